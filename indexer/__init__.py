@@ -1,0 +1,59 @@
+"""Shapes, the Earth Mover's Distance between them, and the building of indexes.
+
+Names that need compiled kernels are imported on first use, so importing this package is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from indexer.errors import (
+    ImageError,
+    IndexBusyError,
+    InvalidInputError,
+    LabelFileError,
+    NoShapeError,
+    SettingsError,
+    ShapemoverError,
+    SolverError,
+    SourceError,
+    StoreError,
+)
+from indexer.shape import Shape
+
+if TYPE_CHECKING:
+    from indexer.prototypes.median import median_point_set
+    from indexer.transport.alignment import align
+    from indexer.transport.distance import emd, emd_matrix, transport_plan
+
+_HOMES = {
+    "align": "indexer.transport.alignment",
+    "emd": "indexer.transport.distance",
+    "emd_matrix": "indexer.transport.distance",
+    "median_point_set": "indexer.prototypes.median",
+    "transport_plan": "indexer.transport.distance",
+}
+
+__all__ = [
+    "ImageError",
+    "IndexBusyError",
+    "InvalidInputError",
+    "LabelFileError",
+    "NoShapeError",
+    "SettingsError",
+    "Shape",
+    "ShapemoverError",
+    "SolverError",
+    "SourceError",
+    "StoreError",
+    "align",
+    "emd",
+    "emd_matrix",
+    "median_point_set",
+    "transport_plan",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""From pixels to a Shape: decoding, foreground, contours and features."""

@@ -1,0 +1,1 @@
+"""The index on disk: the SQLite catalogue and what is derived from it."""

@@ -1,0 +1,1 @@
+"""Exact EMD, its lower bounds and alignment."""
