@@ -1,0 +1,30 @@
+"""Stored Shapes as the search kernels read them: int8 (d / 2, padded n, 2) for each.
+
+Coordinates go in pairs, so that one instruction multiplies two axes of sixteen points. Padding
+repeats the last point, which changes no nearest distance.
+"""
+
+import numpy as np
+
+LANES = 16  # `lanes.WIDTH`, which cannot be imported without numba
+
+
+def packed_shape(points: int, dimensions: int) -> tuple[int, int, int]:
+    """The array shape of one packed Shape."""
+    return -(-dimensions // 2), -(-points // LANES) * LANES, 2
+
+
+def pack(codes: np.ndarray) -> np.ndarray:
+    """(N, n, d) to (N, d / 2, padded n, 2), of the same type."""
+    count, points, dimensions = codes.shape
+    pairs, width, _ = packed_shape(points, dimensions)
+    full = np.zeros((count, width, 2 * pairs), codes.dtype)
+    full[:, :points, :dimensions] = codes
+    full[:, points:] = full[:, points - 1 : points]
+    return np.ascontiguousarray(full.reshape(count, width, pairs, 2).transpose(0, 2, 1, 3))
+
+
+def unpack(packed: np.ndarray, points: int, dimensions: int) -> np.ndarray:
+    """The inverse of `pack`."""
+    count, pairs, width, _ = packed.shape
+    return packed.transpose(0, 2, 1, 3).reshape(count, width, 2 * pairs)[:, :points, :dimensions]
