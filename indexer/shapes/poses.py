@@ -1,0 +1,54 @@
+"""The poses in which shapes are compared, and the orientation that lets a few of them suffice."""
+
+import numpy as np
+
+from indexer.errors import InvalidInputError
+
+INVARIANCES = ("none", "mirror", "rotation", "both")
+TURNS = 8  # steps of 45 degrees: no two orientations are more than 22.5 degrees from a pose
+MIRROR = np.diag([-1.0, 1.0])
+
+# The angular harmonics that may orient a shape. The second is the principal axis, on which
+# similar shapes agree best, so another takes over only where it is several times as strong.
+HARMONICS = np.arange(1, 13)
+PREFERENCE = np.where(HARMONICS == 2, 1.0, 0.6 / np.maximum(HARMONICS, 3))
+
+
+def plane_poses(invariance: str, turns: int) -> np.ndarray:
+    """The (P, 2, 2) group of an invariance: `turns` equal turns, then each after a mirror.
+
+    The identity is first, and the mirror swaps left and right.
+    """
+    if invariance not in INVARIANCES:
+        raise InvalidInputError(
+            f"unknown invariance {invariance!r}: choose from {', '.join(INVARIANCES)}"
+        )
+    count = turns if invariance in ("rotation", "both") else 1
+    # Rounding makes quarter turns exact, so that they keep stored values on their grid.
+    poses = np.array([_rotation(2 * np.pi * turn / count) for turn in range(count)]).round(15)
+    return np.concatenate([poses, poses @ MIRROR]) if invariance in ("mirror", "both") else poses
+
+
+def canonical_turn(points: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """The rotation R for which `points @ R.T` (n, 2) lies in a standard orientation.
+
+    Turned or mirrored copies then differ by a pose of `plane_poses("both", TURNS)`, about their
+    centroid. Where two harmonics tie, copies may disagree, by half a step of those turns at most.
+    """
+    mass = np.ones(len(points)) if weights is None else weights
+    offsets = points @ np.array([1, 1j])
+    offsets = offsets - np.average(offsets, weights=mass)
+    waves = np.exp(1j * np.angle(offsets))[:, None].repeat(len(HARMONICS), 1).cumprod(1)
+    moments = (mass * np.abs(offsets) ** 2) @ waves
+    strongest = np.argmax(PREFERENCE * np.abs(moments))
+    order = HARMONICS[strongest]
+    angles = (np.angle(moments[strongest]) + 2 * np.pi * np.arange(order)) / order
+    # Harmonic m leaves m angles open. Take the one about which the shape is most nearly mirror
+    # symmetric: there, every moment is real. If they tie, the shape looks the same from each.
+    symmetry = ((moments * np.exp(-1j * np.outer(angles, HARMONICS))).real ** 2).sum(1)
+    return _rotation(-angles[np.argmax(symmetry)])
+
+
+def _rotation(angle: float) -> np.ndarray:
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.array([[cos, -sin], [sin, cos]])
