@@ -1,0 +1,187 @@
+"""Labels, groups and regions of images: from their folders, or from a label file."""
+
+import math
+import os
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from indexer.errors import LabelFileError, check_count
+from indexer.label_columns import Columns, Row, cell, read_table
+from indexer.label_paths import ImageFinder
+
+Box = tuple[int, int, int, int]  # x, y, width, height in pixels, from the top left corner
+
+_NUMBER = re.compile(r"[+-]?\d{1,9}(?:[.,]\d+)?(?:[eE][+-]?0?\d)?")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_EXAMPLES = 3  # how many of the images that fit an ambiguous name are shown
+
+_Problem = tuple[int, str]  # a line's number, and what is wrong there
+
+
+class Entry(NamedTuple):
+    """One image, or one region of it, and what is said about it."""
+
+    path: str
+    box: Box | None
+    label: str | None
+    group: str | None
+
+
+@dataclass(frozen=True)
+class LabelTable:
+    """A label file's content, in its own order.
+
+    entries: one for each image or region that it names.
+    problems: what was left out and why, each starting "line N: ".
+    """
+
+    entries: list[Entry]
+    problems: list[str]
+
+
+def folder_label(path: str, level: int | None) -> str | None:
+    """The label that a relative path's folders give, or None if it is not that deep.
+
+    level: 1 for the top folder, 2 for the next; None for the folder that holds the file.
+    """
+    folders = path.split("/")[:-1]
+    depth = len(folders) if level is None else check_count("the label level", level)
+    if not 0 < depth <= len(folders):
+        return None
+    name = folders[depth - 1]
+    if name.isascii():
+        return name
+    return unicodedata.normalize("NFC", os.fsencode(name).decode("utf-8", "backslashreplace"))
+
+
+def read_labels(file: Path, paths: Collection[str], source: Path) -> LabelTable:
+    """Read a label file about the images at `paths`, which are relative to `source`."""
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise LabelFileError(
+            f"the label file {file} is not UTF-8 text; save it as 'CSV UTF-8'"
+        ) from None
+    except OSError as error:
+        raise LabelFileError(f"cannot read the label file {file}: {error.strerror}") from None
+    finder = ImageFinder(paths, source, file.parent)
+    try:
+        columns, rows = read_table(text, finder)
+    except LabelFileError as error:
+        raise LabelFileError(f"cannot use the label file {file}: {error}") from None
+
+    problems: list[_Problem] = []
+    if root := finder.adopt_former_root(cell(row, columns.path) for row in rows):
+        problems.append((rows[0].line, f"{root!r} does not exist, and is taken to mean {source}"))
+    entries = _merge(_read_rows(rows, columns, finder, problems), problems)
+    messages = [f"line {line}: {problem}" for line, problem in sorted(problems)]
+    if not entries:
+        cause = messages[0] if messages else "it has only a header"
+        raise LabelFileError(f"no row of the label file {file} can be used; {cause}")
+    return LabelTable(entries, messages)
+
+
+class _RowError(Exception):
+    """One row cannot be used."""
+
+
+def _read_rows(
+    rows: Sequence[Row], columns: Columns, finder: ImageFinder, problems: list[_Problem]
+) -> Iterator[tuple[int, Entry]]:
+    """The line and entry of each row that can be used. The others go to `problems`."""
+    for row in rows:
+        try:
+            path = _image(cell(row, columns.path), finder)
+            if len(row.cells) > columns.count:
+                raise _RowError(
+                    f"{len(row.cells)} cells where {columns.count} are expected; "
+                    "put quotation marks around a cell that holds the delimiter"
+                )
+            box = _box(row, columns) if columns.box else None
+        except _RowError as error:
+            problems.append((row.line, str(error)))
+        else:
+            yield row.line, Entry(path, box, _text(row, columns.label), _text(row, columns.group))
+
+
+def _text(row: Row, column: int | None) -> str | None:
+    return unicodedata.normalize("NFC", cell(row, column)) or None
+
+
+def _image(name: str, finder: ImageFinder) -> str:
+    if not name:
+        raise _RowError("no image is named")
+    found = finder.find(name)
+    if not found:
+        raise _RowError(f"no image matches {name!r}")
+    if len(found) > 1:
+        examples = ", ".join(map(repr, found[:_EXAMPLES])) + ", ..." * (len(found) > _EXAMPLES)
+        raise _RowError(f"{name!r} is ambiguous: it fits {examples}; give the full path")
+    return found[0]
+
+
+def _box(row: Row, columns: Columns) -> Box | None:
+    """The whole pixels that cover a row's region, or None if its four cells are empty."""
+    values = [cell(row, column) for column in columns.box]
+    if not any(values):
+        return None
+    x, y, right, bottom = map(_pixels, values)
+    if not columns.corners:
+        right, bottom = x + right, y + bottom
+    shown = ", ".join(values)
+    if x < 0 or y < 0:
+        raise _RowError(f"the box {shown} starts outside the image")
+    if right <= x or bottom <= y:
+        raise _RowError(f"the box {shown} is empty")
+    if right - x < 1 or bottom - y < 1:
+        raise _RowError(f"the box {shown} is less than a pixel; give pixels, not fractions")
+    left, top = math.floor(x), math.floor(y)
+    return left, top, math.ceil(right) - left, math.ceil(bottom) - top
+
+
+def _pixels(value: str) -> float:
+    if not value:
+        raise _RowError("the box needs all four of its numbers")
+    if _THOUSANDS_OR_DECIMALS.fullmatch(value):
+        raise _RowError(
+            f"{value!r} in the box could be thousands or decimals; write whole pixels in digits"
+        )
+    if not _NUMBER.fullmatch(value):
+        raise _RowError(f"{value!r} in the box is not a number of pixels")
+    return float(value.replace(",", "."))
+
+
+def _merge(rows: Iterator[tuple[int, Entry]], problems: list[_Problem]) -> list[Entry]:
+    """One entry for each image or region. A field on which its rows disagree is left empty."""
+    first: dict[tuple[str, Box | None], tuple[int, Entry]] = {}
+    repeats: dict[tuple[str, Box | None], list[tuple[int, Entry]]] = {}
+    for row in rows:
+        key = row[1][:2]
+        if first.setdefault(key, row) is not row:
+            repeats.setdefault(key, [first[key]]).append(row)
+    for key, same in repeats.items():
+        label, group = (_agreed(same, field, problems) for field in ("label", "group"))
+        first[key] = same[0][0], Entry(*key, label, group)
+    return [entry for _, entry in first.values()]
+
+
+def _agreed(rows: Sequence[tuple[int, Entry]], field: str, problems: list[_Problem]) -> str | None:
+    given = [(line, value) for line, entry in rows if (value := getattr(entry, field))]
+    if not given:
+        return None
+    (first_line, first), path = given[0], rows[0][1].path
+    conflicts = [
+        (
+            line,
+            f"the {field} {value!r} of {path!r} conflicts with {first!r} on line {first_line}; "
+            f"it is left without a {field}",
+        )
+        for line, value in given
+        if value != first
+    ]
+    problems += conflicts
+    return None if conflicts else first
