@@ -1,0 +1,120 @@
+"""The `silhouette` preset, and lettering at any angle: rim points with context that is pose-free.
+
+A point is its position, its tangent, and a fitted linear projection of its survey: first the even
+measures, then the odd ones, which a mirror negates.
+"""
+
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from indexer.shape import Layout, Shape
+from indexer.shapes.poses import canonical_turn, plane_poses
+from indexer.shapes.recipe import Recipe
+from indexer.shapes.survey import Style, Survey, survey
+
+VERSION = 1
+STEP = 1 / 32
+GEOMETRY = 4  # the columns of position and tangent
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of ink: how it is surveyed and posed. `name` is that of its projection's file."""
+
+    name: str
+    style: Style
+    detail: int
+    points: int
+    turns: int
+
+    @property
+    def path(self) -> Path:
+        """Where the fitted projection is kept."""
+        return Path(__file__).with_name(f"{self.name}.npz")
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Context is `measures @ even + offset`, then `measures @ odd`; tangents are `direction` long."""
+
+    direction: float
+    even: np.ndarray
+    offset: np.ndarray
+    odd: np.ndarray
+
+
+SILHOUETTE = Kind("silhouette", Style(256, 1024, 0.15, 0.0, 0.5), detail=512, points=64, turns=4)
+LETTERING = SILHOUETTE
+
+
+@cache
+def recipe(invariance: str = "both") -> Recipe:
+    """The recipe for solid shapes, which goes mostly by what can be seen from outside."""
+    return _recipe(SILHOUETTE, invariance)
+
+
+@cache
+def lettering_recipe(invariance: str) -> Recipe:
+    """The recipe for writing at any angle, in which holes, dots and thin strokes all count."""
+    return _recipe(LETTERING, invariance)
+
+
+def geometry(found: Survey, *, turned: bool) -> np.ndarray:
+    """The (n, 4) positions and unit tangents, in the standard orientation if `turned`."""
+    columns = np.c_[found.positions, found.tangents].view(np.float64).reshape(-1, 2)
+    if turned:
+        columns = columns @ canonical_turn(np.c_[found.bulk.real, found.bulk.imag]).T
+    return columns.reshape(-1, GEOMETRY)
+
+
+def point_poses(invariance: str, turns: int, even: int, odd: int) -> np.ndarray:
+    """`plane_poses`, acting on whole points with that many even and odd columns."""
+    poses = []
+    for plane in plane_poses(invariance, turns):
+        sign = np.sign(np.linalg.det(plane))
+        pose = np.diag(np.r_[np.ones(GEOMETRY + even), np.full(odd, sign)])
+        pose[:2, :2], pose[2:4, 2:4] = plane, sign * plane
+        poses.append(pose)
+    return np.array(poses)
+
+
+def _recipe(kind: Kind, invariance: str) -> Recipe:
+    with np.load(kind.path) as stored:
+        fitted = Projection(
+            float(stored["direction"]), stored["even"], stored["offset"], stored["odd"]
+        )
+    even, odd = fitted.even.shape[1], fitted.odd.shape[1]
+    layout = Layout(fitted.direction, partial(_odd_context, odd))
+    turned = invariance in ("rotation", "both")
+
+    def describe(ink: np.ndarray, n: int) -> Shape:
+        found = survey(ink, n, kind.style)
+        placed = geometry(found, turned=turned) * np.repeat([1, fitted.direction], 2)
+        context = [found.even @ fitted.even + fitted.offset, found.odd @ fitted.odd]
+        return Shape(np.hstack([placed, *context]), layout=layout)
+
+    def locate(ink: np.ndarray, n: int) -> np.ndarray:
+        places = survey(ink, n, kind.style).places
+        return np.c_[places.real, places.imag]
+
+    return Recipe(
+        version=VERSION,
+        layout=layout,
+        dimensions=GEOMETRY + even + odd,
+        step=STEP,
+        detail=kind.detail,
+        describe=describe,
+        locate=locate,
+        choose_points=lambda _: kind.points,
+        poses=point_poses(invariance, kind.turns, even, odd),
+    )
+
+
+def _odd_context(odd: int, points: np.ndarray, mirrored: bool) -> np.ndarray:
+    """Context is measured in each point's own frame, so only a mirror changes it."""
+    context = points[:, GEOMETRY:].copy()
+    context[:, -odd:] *= -1 if mirrored else 1
+    return context

@@ -1,0 +1,194 @@
+"""A survey of ink from points on its rim: a few hundred measures that turning does not change.
+
+The plane is complex. Every measure is kept as a complex number that a mirror image conjugates, so
+its real part is even (kept by a mirror) and its imaginary part is odd (negated).
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from indexer.shapes.contours import Outline, trace
+from indexer.shapes.rim import Rim
+
+CANVAS = 32  # ink is padded to a multiple of this, so that few resampling matrices are needed
+PIXEL_BLUR = 0.8  # in the ink's pixels: the least that hides their corners
+TINY = 1e-9
+
+# Lengths along the rim, as shares of it.
+POINT_REACH = 0.002
+NORMAL_REACH = 0.008
+BROAD_REACH = 0.03
+SHIFTS = np.array([1 / 64, 1 / 32, 1 / 16, 1 / 8, 3 / 16, 1 / 4, 3 / 8])
+TOOTH_REACHES = np.array([0.0005, 0.001, 0.002, 0.004, 0.008, 0.016])
+
+# Lengths in the plane, in radii of the shape.
+WINDOWS = np.array([0.2, 0.4, 0.8, 1.6], np.float32)
+DISC_SOFTNESS = 0.1
+
+WITNESSES = 128  # the points that stand for the whole rim in the windows
+HARMONICS = 8
+THINNEST = 0.002  # added to the lesser variance, as a share of both, so that a hairline has width
+SMOOTH_MARGIN = 0.02  # in radians: wobble below this is put down to pixels
+
+
+@dataclass(frozen=True)
+class Style:
+    """How ink is surveyed.
+
+    side: cells along the long side of the traced grid.
+    rim_points: the size of the rim.
+    hidden: the mass of rim that cannot be seen from outside, beside 1 for convex rim.
+    bonus: the length added to each contour, as a share of the ink's long side; it favours dots.
+    evening: the share of the elongation that is taken out before measuring.
+    """
+
+    side: int
+    rim_points: int
+    hidden: float
+    bonus: float
+    evening: float
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """n points: `places` in pixels; normalised `positions` and unit `tangents`; their measures."""
+
+    places: np.ndarray
+    positions: np.ndarray
+    tangents: np.ndarray
+    even: np.ndarray
+    odd: np.ndarray
+    bulk: np.ndarray  # the normalised rim as points of equal mass, whatever n
+
+
+def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
+    """Survey `ink` from n points."""
+    plain = Rim.of(_outline(ink, style.side), style.rim_points, bonus=style.bonus * max(ink.shape))
+    exposure = plain.smooth(plain.exposure()[:, None], POINT_REACH)[:, 0]
+    rim, elongation = _normalised(plain, exposure, style)
+    reaches = np.array([POINT_REACH, NORMAL_REACH, BROAD_REACH])
+    curves = rim.smooth(rim.points[:, None].repeat(len(reaches), 1), reaches)
+    normals = -1j * _unit(rim.steps(curves))
+    points, normal, landmark = curves[:, 0], normals[:, 1], np.abs(curves[:, 1])
+
+    stations = rim.stations(n, landmark, np.r_[0, SHIFTS, -SHIFTS])
+    witnesses = rim.stations(WITNESSES, landmark, np.zeros(1))[:, 0]
+    at = stations[:, 0]
+    frame = normal[at, None].conj()
+    teeth = _teeth(plain)
+    whole = _whole(rim, elongation, exposure)
+    complex_measures = [
+        _along(points, normal, stations),
+        _around(points[at], frame, points[witnesses], normal[witnesses]),
+        np.c_[points[at], normals[at, 0], normals[at, 2]] * frame,
+        rim.smooth(teeth, BROAD_REACH)[at],
+        np.tile(rim.mass @ teeth, (n, 1)),
+    ]
+    real_measures = [
+        np.abs(curves[at]),
+        exposure[at, None],
+        _discs(points[at], frame, points[::4]),
+        np.abs(np.hstack(complex_measures[:2])[:, _SIZED]),
+        np.tile(whole, (n, 1)),
+    ]
+    measures = np.hstack(complex_measures)
+    return Survey(
+        places=plain.points[at],
+        positions=points[at],
+        tangents=1j * normal[at],
+        even=np.hstack([measures.real, *real_measures]),
+        odd=measures.imag,
+        bulk=points[witnesses],
+    )
+
+
+_SIZED = slice(4 * len(SHIFTS) + 2 * len(SHIFTS), None)
+
+
+def _outline(ink: np.ndarray, side: int) -> Outline:
+    canvas = np.pad(ink if ink.any() else ink + 1, [(0, -size % CANVAS) for size in ink.shape])
+    longest = max(canvas.shape)
+    cells = min(side, 2 * longest)
+    return trace(canvas, side=cells, blur=max(PIXEL_BLUR * cells / longest, 0.6))
+
+
+def _unit(values: np.ndarray) -> np.ndarray:
+    return values / (np.abs(values) + TINY)
+
+
+def _normalised(plain: Rim, exposure: np.ndarray, style: Style) -> tuple[Rim, float]:
+    """The rim weighed by exposure, centred, evened out and of radius 1; and its log elongation."""
+    mass = style.hidden + (1 - style.hidden) * np.minimum(2 * exposure, 1)
+    mass /= mass.sum()
+    points = plain.points - mass @ plain.points
+    axis = mass @ points**2 / (mass @ np.abs(points) ** 2 + TINY)
+    elongation = np.arctanh(abs(axis) * (1 - THINNEST))
+    points = points - np.tanh(style.evening * elongation / 2) * _unit(axis) * points.conj()
+    points /= np.sqrt(mass @ np.abs(points) ** 2) + TINY
+    stretch = np.abs(plain.steps(points)) / (np.abs(plain.steps(plain.points)) + TINY)
+    mass *= stretch + stretch.mean() * 1e-3 + TINY
+    return replace(plain, points=points, mass=mass / mass.sum()), elongation
+
+
+def _along(points: np.ndarray, normals: np.ndarray, stations: np.ndarray) -> np.ndarray:
+    """The rim at each of SHIFTS ahead and behind: where it is, how it faces, how far out it lies."""
+    here, there = stations[:, :1], stations[:, 1:]
+    frame, chords = normals[here].conj(), points[there] - points[here]
+    seen = np.stack([chords * frame, normals[there] * frame, points[there] * points[here].conj()], 1)
+    ahead, behind = np.split(seen, 2, axis=2)
+    sizes = np.stack([np.abs(chords), np.abs(points[there])], 1)
+    far, near = np.split(sizes, 2, axis=2)
+    parts = [ahead + behind, 1j * (ahead - behind), far + near + 1j * (far - near)]
+    return np.concatenate(parts, 1).reshape(len(stations), -1)
+
+
+def _around(
+    points: np.ndarray, frame: np.ndarray, witnesses: np.ndarray, normals: np.ndarray
+) -> np.ndarray:
+    """Moments of the rim's bearings and normals, under each of WINDOWS about each point."""
+    offsets = ((witnesses - points[:, None]) * frame).astype(np.complex64)
+    facing = (normals * frame).astype(np.complex64)
+    squares = offsets.real**2 + offsets.imag**2
+    bearing = offsets / np.sqrt(squares + 0.01)
+    twice = bearing * bearing
+    waves = [bearing, twice, twice * bearing, facing, facing * facing]
+    waves += [facing * bearing, facing * bearing.conj()]
+    windows = np.exp(np.maximum(squares[:, None] * (-0.5 / WINDOWS**2)[:, None], -30))
+    totals = windows.sum(2, keepdims=True) + 1
+    moments = (windows @ np.stack(waves, 2).view(np.float32)).view(np.complex64) / totals
+    return np.concatenate([moments, np.log(totals / WITNESSES)], 2).reshape(len(points), -1)
+
+
+def _discs(points: np.ndarray, frame: np.ndarray, rim: np.ndarray) -> np.ndarray:
+    """How tight the largest discs are that touch each point from outside and from inside."""
+    offsets = ((rim - points[:, None]) * frame).astype(np.complex64)
+    bends = offsets.real / (offsets.real**2 + offsets.imag**2 + DISC_SOFTNESS**2)
+    reach = [bends.max(1), -bends.min(1), offsets.real.max(1), -offsets.real.min(1)]
+    return np.log(np.maximum(np.stack(reach, 1), 0) + 0.3)
+
+
+def _teeth(plain: Rim) -> np.ndarray:
+    """How much the rim wobbles at each scale, how its teeth lean, and how they point."""
+    curves = plain.smooth(plain.points[:, None].repeat(len(TOOTH_REACHES), 1), TOOTH_REACHES)
+    tangents = _unit(plain.steps(curves))
+    wobble = (tangents[:, :-1] * tangents[:, 1:].conj()).imag
+    bend = plain.steps(wobble) * (TOOTH_REACHES[:-1] * len(wobble))
+    powers = np.hstack([np.abs(wobble), np.abs(bend), wobble * np.abs(wobble), bend * np.abs(bend)])
+    size, sharpness, lean, point = np.split(plain.smooth(powers, NORMAL_REACH * 2), 4, axis=1)
+    size, sharpness = size + SMOOTH_MARGIN / 2, sharpness + SMOOTH_MARGIN / 2
+    lean = lean / size**2
+    return np.hstack([np.log(size) + 1j * lean, np.log(sharpness), point / sharpness**2])
+
+
+def _whole(rim: Rim, elongation: float, exposure: np.ndarray) -> np.ndarray:
+    """Measures of the whole shape: proportions, area, length and the strength of its lobes."""
+    steps, radii = rim.steps(rim.points), np.abs(rim.points)
+    area = max((rim.points.conj() * steps).imag.sum() / 2, 0)
+    waves = _unit(rim.points)[:, None].repeat(HARMONICS, 1).cumprod(1)
+    lobes = np.abs((rim.mass * radii**2) @ waves)
+    corners = np.abs(rim.mass @ _unit(steps)[:, None].repeat(HARMONICS, 1).cumprod(1))
+    length = np.log(np.abs(steps).sum() + 1)
+    sizes = [elongation, np.tanh(elongation), np.sqrt(area), length, rim.mass @ exposure]
+    spread = [radii.max(), np.sqrt(rim.mass @ (radii - rim.mass @ radii) ** 2)]
+    return np.r_[sizes, spread, np.sqrt(lobes + 0.01), np.sqrt(corners + 0.01)]
