@@ -14,6 +14,7 @@ from indexer.label_paths import INVISIBLE, ImageFinder, has_image_suffix
 
 DELIMITERS = ("\t", ";", ",", "|", " ")  # of two that fit equally, the earlier is taken
 SAMPLE_ROWS = 200
+_COMMENT_MARKS = ("#", "```")
 
 # Headings, in lower case and without punctuation. An earlier line wins over a later one.
 HEADINGS = {
@@ -40,6 +41,8 @@ HEADINGS = {
     "bottom": ("bottom ymax maxy y2", "y1"),
 }
 _KNOWN = {word for lines in HEADINGS.values() for line in lines for word in line.split()}
+_PATH_HEADINGS = set(HEADINGS["path"][0].split())
+_NEVER_STEMS = _KNOWN - _PATH_HEADINGS - {"name"}
 _UNIT_OR_PUNCTUATION = re.compile(r"\(.*\)|\[.*\]|[\W_]+px$|[\W_]")
 
 
@@ -68,6 +71,8 @@ def read_table(text: str, finder: ImageFinder) -> tuple[Columns, list[Row]]:
     """The columns of the table in `text`, and its rows without titles, headers and comments."""
     delimiter, path = _find_path_column(text, finder)
     rows = list(_rows(text, delimiter))
+    if '"' in text:
+        _check_quotes(rows, delimiter, finder)
     start = _find_header(rows, path, finder)
     if start is None:
         rows = _without_titles(rows, path, finder)
@@ -77,8 +82,8 @@ def read_table(text: str, finder: ImageFinder) -> tuple[Columns, list[Row]]:
         columns = _columns_by_heading(header, path)
         rows = [row for row in rows[start + 1 :] if row.cells != header.cells]
     rows = [row for row in rows if not _is_comment(row, path, finder)]
-    if '"' in text:
-        _check_quotes(rows, columns, delimiter, finder)
+    if not columns.box and not any(cell(r, columns.label) or cell(r, columns.group) for r in rows):
+        raise LabelFileError("its column of labels is empty")
     return columns, rows
 
 
@@ -90,7 +95,7 @@ def cell(row: Row, column: int | None) -> str:
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
     """The rows that are not empty, their cells trimmed, without empty cells at the end."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    padding = INVISIBLE + "\t\u00a0\u202f\u3000"  # not line breaks: they betray an open quote
+    padding = INVISIBLE + "\0\t\u00a0\u202f\u3000"  # not line breaks: they betray an open quote
     line = 1
     try:
         for raw in reader:
@@ -117,24 +122,24 @@ def _find_path_column(text: str, finder: ImageFinder) -> tuple[str, int]:
         (finder.resembles, SAMPLE_ROWS),
         (finder.resembles, None),
     ):
-        scores = {}
-        for delimiter in delimiters:
-            for column, score in _score_columns(text, delimiter, limit, find).items():
-                scores[delimiter, column] = score
-        if not scores:
+        readings = {d: s for d in delimiters if (s := _score_columns(text, d, limit, find))}
+        if not readings:
             continue
-        delimiter, column = max(scores, key=scores.__getitem__)
-        best = scores.pop((delimiter, column))
+        delimiter = max(
+            readings, key=lambda d: max((s.suffixed, s.images) for s in readings[d].values())
+        )
+        scores = readings[delimiter]
+        column = max(scores, key=scores.__getitem__)
+        best = scores.pop(column)
         if not (best.headed or best.suffixed):
             if limit is not None:
                 continue  # labels such as "7" can pass for the stems of files
-            for (other, rival), score in scores.items():
-                if other == delimiter and 2 * score.images > best.images:
-                    first, second = sorted((column + 1, rival + 1))
-                    raise LabelFileError(
-                        f"columns {first} and {second} could both name the images; "
-                        "add a header such as 'path,label'"
-                    )
+            if rivals := [c for c, score in scores.items() if 2 * score.images > best.images]:
+                first, second = sorted((column + 1, rivals[0] + 1))
+                raise LabelFileError(
+                    f"columns {first} and {second} could both name the images; "
+                    "add a header such as 'path,label'"
+                )
         return delimiter, column
     if not text.strip():
         raise LabelFileError("it is empty")
@@ -158,19 +163,25 @@ def _score_columns(
     text: str, delimiter: str, limit: int | None, find: Callable[[str], list[str]]
 ) -> dict[int, _Score]:
     images: dict[int, set[str]] = defaultdict(set)
-    suffixed, headed = set(), set()
-    path_headings = HEADINGS["path"][0].split()
+    suffixed = set()
+    headings: dict[int, str] = {}
     # Line by line, so that a stray quotation mark hides nothing.
     for line in islice(filter(str.strip, io.StringIO(text)), limit):
         for row in _rows(line, delimiter):
-            for column, value in enumerate(row.cells):
-                if not images and _heading(value) in path_headings:
-                    headed.add(column)
-                elif value and (found := find(value)):
+            if not images:
+                headings |= {c: h for c, h in enumerate(map(_heading, row.cells)) if h in _KNOWN}
+            files = [column for column, value in enumerate(row.cells) if has_image_suffix(value)]
+            # Only a row without a file name is searched for stems.
+            for column in files or range(len(row.cells)):
+                if (files or headings.get(column) not in _NEVER_STEMS) and (
+                    found := find(row.cells[column])
+                ):
                     images[column].add(found[0])
-                    if has_image_suffix(value):
-                        suffixed.add(column)
-    return {c: _Score(c in suffixed, c in headed, len(found)) for c, found in images.items()}
+                    suffixed.update(files)
+    return {
+        column: _Score(column in suffixed, headings.get(column) in _PATH_HEADINGS, len(found))
+        for column, found in images.items()
+    }
 
 
 def _heading(text: str) -> str:
@@ -205,7 +216,10 @@ def _without_titles(rows: list[Row], path: int, finder: ImageFinder) -> list[Row
 
 
 def _is_comment(row: Row, path: int, finder: ImageFinder) -> bool:
-    return row.cells[0].startswith("#") and not finder.resembles(cell(row, path))
+    remark = row.cells[0].startswith(_COMMENT_MARKS)
+    name = cell(row, path)
+    # A row about a missing image is no comment if "#" is its label.
+    return remark and not ((path and has_image_suffix(name)) or finder.resembles(name))
 
 
 def _columns_by_content(rows: Sequence[Row], path: int) -> Columns:
@@ -266,19 +280,18 @@ def _listed(header: Row, columns: Sequence[int]) -> str:
     return ", ".join(repr(header.cells[column]) for column in columns)
 
 
-def _check_quotes(
-    rows: Sequence[Row], columns: Columns, delimiter: str, finder: ImageFinder
-) -> None:
-    """Refuse a quotation mark that swallows the lines after it. A note may span lines."""
+def _check_quotes(rows: Sequence[Row], delimiter: str, finder: ImageFinder) -> None:
+    """Refuse a stray quotation mark, which swallows the rows after it. A cell may span lines."""
     for row in rows:
-        for column, value in enumerate(row.cells):
+        for value in row.cells:
             if "\n" not in value:
                 continue
-            swallowed = re.split(f"[\n{delimiter}]", value.partition("\n")[2])
-            if column in (columns.path, columns.label, columns.group) or any(
-                has_image_suffix(name.strip()) and finder.resembles(name) for name in swallowed
+            swallowed = [piece.strip() for piece in re.split(f"[\n{delimiter}]", value)]
+            if value.isspace() or (
+                delimiter in value
+                and any(has_image_suffix(name) or finder.resembles(name) for name in swallowed)
             ):
                 raise LabelFileError(
-                    f"line {row.line}: a quotation mark opens a cell that runs past the end of "
-                    'the line; close it, or write a quotation mark that is a label as """"'
+                    f"line {row.line}: a quotation mark is left open; close it, or write a "
+                    'quotation mark that is a label as """"'
                 )

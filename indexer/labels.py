@@ -4,7 +4,7 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ Box = tuple[int, int, int, int]  # x, y, width, height in pixels, from the top l
 
 _NUMBER = re.compile(r"[+-]?\d{1,9}(?:[.,]\d+)?(?:[eE][+-]?0?\d)?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_DIGIT_GROUPING = re.compile(r"(?<=\d)(?:[\s'](?=\d{3})|,(?=\d{3}\.)|\.(?=\d{3},))")
 _EXAMPLES = 3  # how many of the images that fit an ambiguous name are shown
 
 _Problem = tuple[int, str]  # a line's number, and what is wrong there
@@ -93,6 +94,7 @@ def _read_rows(
     rows: Sequence[Row], columns: Columns, finder: ImageFinder, problems: list[_Problem]
 ) -> Iterator[tuple[int, Entry]]:
     """The line and entry of each row that can be used. The others go to `problems`."""
+    marks = _decimal_marks(cell(row, column) for column in columns.box for row in rows)
     for row in rows:
         try:
             path = _image(cell(row, columns.path), finder)
@@ -101,7 +103,7 @@ def _read_rows(
                     f"{len(row.cells)} cells where {columns.count} are expected; "
                     "put quotation marks around a cell that holds the delimiter"
                 )
-            box = _box(row, columns) if columns.box else None
+            box = _box(row, columns, marks) if columns.box else None
         except _RowError as error:
             problems.append((row.line, str(error)))
         else:
@@ -109,7 +111,8 @@ def _read_rows(
 
 
 def _text(row: Row, column: int | None) -> str | None:
-    return unicodedata.normalize("NFC", cell(row, column)) or None
+    """A cell as it looks: in one normal form, with one plain space between words."""
+    return unicodedata.normalize("NFC", " ".join(cell(row, column).split())) or None
 
 
 def _image(name: str, finder: ImageFinder) -> str:
@@ -124,12 +127,12 @@ def _image(name: str, finder: ImageFinder) -> str:
     return found[0]
 
 
-def _box(row: Row, columns: Columns) -> Box | None:
+def _box(row: Row, columns: Columns, marks: set[str]) -> Box | None:
     """The whole pixels that cover a row's region, or None if its four cells are empty."""
     values = [cell(row, column) for column in columns.box]
     if not any(values):
         return None
-    x, y, right, bottom = map(_pixels, values)
+    x, y, right, bottom = (_pixels(value, marks) for value in values)
     if not columns.corners:
         right, bottom = x + right, y + bottom
     shown = ", ".join(values)
@@ -143,10 +146,22 @@ def _box(row: Row, columns: Columns) -> Box | None:
     return left, top, math.ceil(right) - left, math.ceil(bottom) - top
 
 
-def _pixels(value: str) -> float:
+def _decimal_marks(values: Iterable[str]) -> set[str]:
+    """Those of "." and "," that some number uses where they cannot separate thousands."""
+    return {
+        mark
+        for value in values
+        if not value.isdigit() and _NUMBER.fullmatch(value)
+        for mark in ".,"
+        if mark in value and not _THOUSANDS_OR_DECIMALS.fullmatch(value)
+    }
+
+
+def _pixels(value: str, marks: set[str]) -> float:
     if not value:
         raise _RowError("the box needs all four of its numbers")
-    if _THOUSANDS_OR_DECIMALS.fullmatch(value):
+    value = _DIGIT_GROUPING.sub("", value)
+    if _THOUSANDS_OR_DECIMALS.fullmatch(value) and marks != {value[-4]}:
         raise _RowError(
             f"{value!r} in the box could be thousands or decimals; write whole pixels in digits"
         )

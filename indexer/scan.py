@@ -151,6 +151,7 @@ def _compile_patterns(patterns: Sequence[str], source: Path) -> Callable[[str], 
     expressions = {
         _translate(unicodedata.normalize(form, _within(pattern, source)))
         for pattern in patterns
+        if pattern.strip("./")
         for form in ("NFC", "NFD")
     }
     return re.compile("|".join(expressions)).fullmatch if expressions else None
