@@ -1,0 +1,130 @@
+"""The EMD under a transformation, by alternating flow and transformation steps.
+
+The method is section 3 of Ding and Xu, "Finding Median Point-Set Using Earth Mover's Distance".
+It finds a local optimum, and never one worse than leaving the Shape where it is.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from indexer.errors import InvalidInputError, check_count
+from indexer.shape import Shape
+from indexer.transport.distance import assignable, check_comparable, emd
+from indexer.transport.matching import Batch, Matching, check_range
+from indexer.transport.motion import DEFAULT_BOUNDS, FAMILIES, Bounds, Freedom
+
+__all__ = ["FAMILIES", "Alignment", "Bounds", "align", "starting_poses"]
+
+STEPS = 30
+TOLERANCE = 2e-3  # the descent ends with a step that gains less than this share
+STILL = Freedom.of("none")
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """`shape` is `b.transformed(matrix, offset)`, and `distance` is its EMD to `a`."""
+
+    distance: float
+    matrix: np.ndarray
+    offset: np.ndarray
+    shape: Shape
+
+
+def align(
+    a: Shape,
+    b: Shape,
+    family: str = "affine",
+    *,
+    bounds: Bounds = DEFAULT_BOUNDS,
+    starts: int = 1,
+    mirror: bool = False,
+    steps: int = STEPS,
+) -> Alignment:
+    """Move `b` onto `a` by a transformation of `family`, one of `FAMILIES`.
+
+    bounds: limits on distortion. By default a 6 cannot turn into a 9, nor any Shape collapse.
+    starts: how many evenly turned poses to start from. With 4, every turn is within reach.
+    mirror: also start from the mirror image of each.
+    steps: the most flow and transformation steps from one start.
+    """
+    check_comparable((a, b))
+    freedom = Freedom.of(family, bounds)
+    poses, steps = starting_poses(freedom, starts, mirror), check_count("steps", steps)
+    check_range(a.points, freedom)
+    best = Alignment(_distance(a, b), np.eye(2), np.zeros(2), b)
+    if not freedom.shifts or not best.distance:
+        return best
+    descend = _descend if _balanced(a, b) else _descend_partly
+    for index, pose in enumerate(poses):
+        posed = b.transformed(pose) if index else b
+        matrix, offset = descend(a, Batch.of([posed], freedom), steps).transform(0)
+        moved = b.transformed(matrix @ pose, offset)
+        distance = _distance(a, moved)  # the true cost: the descent held the context still
+        if distance < best.distance:
+            best = Alignment(distance, matrix @ pose, offset, moved)
+    return best
+
+
+def starting_poses(freedom: Freedom, starts: int, mirror: bool) -> list[np.ndarray]:
+    """The 2x2 matrices of `starts` even turns, and of their mirror images. The first is still."""
+    starts = check_count("starts", starts)
+    if (starts > 1 or mirror) and not freedom.turns:
+        raise InvalidInputError("starts and mirror need a family that turns: rigid or wider")
+    angles = [math.tau * turn / starts for turn in range(starts)]
+    turns = [np.array([[math.cos(x), -math.sin(x)], [math.sin(x), math.cos(x)]]) for x in angles]
+    return turns + [turn * (-1, 1) for turn in turns if mirror]
+
+
+def _balanced(a: Shape, b: Shape) -> bool:
+    return assignable(a, b) or math.isclose(a.weights.sum(), b.weights.sum(), rel_tol=1e-9)
+
+
+def _demand(a: Shape) -> np.ndarray | None:
+    return None if a.equal_weights else a.weights / a.weights.sum()
+
+
+def _distance(a: Shape, b: Shape) -> float:
+    if assignable(a, b) or not _balanced(a, b):
+        return emd(a, b)
+    return Matching.start(Batch.of([b], STILL), a.points, _demand(a), None).total
+
+
+def _descend(a: Shape, batch: Batch, steps: int) -> Matching:
+    """Descend from where the two have one centre and one size."""
+    shares, z = a.weights / a.weights.sum(), a.points[:, 0] + 1j * a.points[:, 1]
+    centre = shares @ z
+    radius = math.sqrt(shares @ np.abs(z - centre) ** 2)
+    batch = batch.resized(np.sqrt(batch.means(np.abs(batch.rest[:, 0]) ** 2)), radius)
+    start = Matching.start(batch, a.points, _demand(a), centre)
+    found = start.descended(steps, TOLERANCE)
+    if batch.searches:
+        found = found.or_better(start.searched().descended(steps, TOLERANCE))
+    return found
+
+
+def _descend_partly(a: Shape, batch: Batch, steps: int) -> Matching:
+    """Descend with a ghost on the lighter side, from where the Shape lies and from the centre.
+
+    A part's size says nothing of the whole's, so here scale is bounded about the Shape's own.
+    """
+    own, other = batch.shapes[0].weights.sum(), a.weights.sum()
+    ghost, spare = np.full((1, a.points.shape[1]), np.nan), abs(own - other) / max(own, other)
+    fixed, demand = a.points, a.weights / max(own, other)
+    if own > other:
+        fixed, demand = np.vstack([fixed, ghost]), np.append(demand, spare)
+    else:
+        batch = replace(
+            batch,
+            points=np.vstack([batch.points, ghost]),
+            weights=np.append(batch.weights * (1 - spare), spare),
+            starts=batch.starts + np.arange(2),
+            rest=np.vstack([batch.rest, [np.nan, 0]]),
+        )
+    middle = complex(*(a.weights @ a.positions / other))
+    here, centred = (
+        Matching.start(batch, fixed, demand, centre).descended(steps, TOLERANCE)
+        for centre in (None, middle)
+    )
+    return here.or_better(centred)
