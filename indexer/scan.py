@@ -25,7 +25,7 @@ _ANY_FOLDERS = "(?:[^/]+/)*"
 class Listing:
     """What a source holds. Paths are relative to it, with "/", in sorted order.
 
-    files: each image's (size, mtime_ns). Undecodable bytes in a path are surrogate escapes.
+    files: each image's `file_status`. Undecodable bytes in a path are surrogate escapes.
     unreadable: the cause for each folder, file or link that could not be looked at. Whatever was
         known to be at or under such a path may still be there.
     """
@@ -49,6 +49,15 @@ def scan(source: Path, *, exclude: Sequence[str] = (), skip: Collection[Path] = 
     except OSError as error:
         raise SourceError(f"cannot read the folder {source}: {_cause(error)}") from None
     return _Walk(source, exclude, skip).run()
+
+
+def file_status(status: os.stat_result) -> tuple[int, int]:
+    """A file's size, and a stamp that changes with it.
+
+    The change time counts too: a file renamed or copied over another can bring along the same size
+    and modification time.
+    """
+    return status.st_size, (status.st_mtime_ns + status.st_ctime_ns) % 2**63
 
 
 class _Walk:
@@ -118,7 +127,7 @@ class _Walk:
                         self.unreadable[path] = _cause(error)
                     continue
                 if is_image and stat.S_ISREG(status.st_mode):
-                    add_file((path, (status.st_size, status.st_mtime_ns)))
+                    add_file((path, file_status(status)))
                 elif stat.S_ISDIR(status.st_mode) and not (excluded and excluded(f"{path}/")):
                     (links if entry.is_symlink() else folders).append(path)
         # Sorted, so that of two links to one folder the same one wins every time.

@@ -56,6 +56,11 @@ class Stack:
     def __len__(self) -> int:
         return len(self.packed)
 
+    def take(self, rows: np.ndarray | slice) -> "Stack":
+        """A stack of some rows."""
+        weights = None if self.weights is None else self.weights[rows]
+        return Stack(self.recipe, self.points, self.packed[rows], weights)
+
     def codes(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray | None]:
         """The int8 (N, n, d) codes of some rows, and their weights."""
         weights = None if self.weights is None else self.weights[rows]

@@ -1,0 +1,134 @@
+"""Images added to an index, or removed from it, one by one."""
+
+import os
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from indexer.errors import InvalidInputError, NoShapeError
+from indexer.extraction import foreground_of, listed, naming, settle, stored_shape
+from indexer.labels import folder_label
+from indexer.scan import file_status
+from indexer.settings import Options, Settings
+from indexer.shapes.decode import ImageLike, decode
+from indexer.store.catalogue import Catalogue, transaction
+from indexer.store.folder import Folder
+from indexer.store.records import Item, StoredShape, digest_of
+from indexer.upkeep import finish
+
+Names = Sequence[str | None] | None
+
+
+def create(
+    folder: Folder, asked: Settings, images: Iterable[ImageLike], labels: Names, groups: Names
+) -> None:
+    """Make an index without a source, choosing its settings from `images`."""
+    given, options = listed(images), Options()
+    with folder.locked():
+        if folder.catalogue.exists():
+            raise InvalidInputError(f"{folder.path} is an index already: open it, and use add()")
+        mixed = np.random.RandomState(0).permutation(len(given))
+        settings = settle(asked, (decode(given[at]) for at in mixed))
+        if settings is None:
+            raise NoShapeError("no shape found in any of the images")
+        new = _items(given, labels, groups, settings, options, None)
+        with folder.drafted() as draft, transaction(draft, create=True) as catalogue:
+            catalogue.settings, catalogue.options = settings, options
+            _insert(catalogue, new)
+        finish(folder)
+
+
+def add(folder: Folder, images: Iterable[ImageLike], labels: Names, groups: Names) -> list[str]:
+    """Add all of `images`, or none if one is bad. Return their paths in the index.
+
+    A file in the source is stored as a scan would store it. Anything else is named `added/...`,
+    and no scan removes it.
+    """
+    with folder.locked():
+        with folder.read() as catalogue:
+            settings, options = catalogue.settings, catalogue.options
+        new = _items(listed(images), labels, groups, settings, options, folder.source(options))
+        with folder.write() as catalogue:
+            paths = _insert(catalogue, new)
+        finish(folder)
+    return paths
+
+
+def remove(folder: Folder, paths: Sequence[str]) -> int:
+    """Remove every item of these paths, or none if a path is unknown. Return how many went."""
+    with folder.locked():
+        with folder.write() as catalogue:
+            found = catalogue.items("path", paths)
+            if unknown := set(paths) - {item.path for item in found.values()}:
+                raise InvalidInputError(f"{min(unknown)} is not in the index")
+            catalogue.remove(list(found))
+        finish(folder)
+    return len(found)
+
+
+def _items(
+    images: list[ImageLike],
+    labels: Names,
+    groups: Names,
+    settings: Settings,
+    options: Options,
+    source: Path | None,
+) -> list[tuple[Item, StoredShape]]:
+    labels, groups = _names("labels", labels, len(images)), _names("groups", groups, len(images))
+    new = []
+    for position, (image, label, group) in enumerate(zip(images, labels, groups, strict=True)):
+        with naming(image, position):
+            item, shape = _extracted(image, settings, options, source)
+        if label is not None or group is not None:
+            item = item._replace(label=label or item.label, group=group, own_label=True)
+        new.append((item, shape))
+    return new
+
+
+def _names(what: str, names: Names, size: int) -> list[str | None]:
+    if names is None or isinstance(names, str):
+        names = [names] * size
+    if len(names) != size:
+        raise InvalidInputError(f"{size} images need {size} {what}, not {len(names)}")
+    return [
+        None if name is None else unicodedata.normalize("NFC", str(name)) or None for name in names
+    ]
+
+
+def _extracted(
+    image: ImageLike, settings: Settings, options: Options, source: Path | None
+) -> tuple[Item, StoredShape]:
+    picture = decode(image, max_pixels=options.max_pixels)
+    shape = stored_shape(foreground_of(picture, settings).ink, settings)
+    digest = digest_of(shape.ink)
+    item = Item(
+        f"added/{digest.hex()[:12]}", None, None, None, digest, picture.width, picture.height
+    )
+    if not isinstance(image, str | os.PathLike):
+        return item, shape
+    file = Path(image).absolute()
+    file = file.parent.resolve() / file.name
+    item = item._replace(path=f"added/{file.name}", digest=digest_of(file))
+    if source and file.is_relative_to(source):
+        path, (size, stamp) = file.relative_to(source).as_posix(), file_status(file.stat())
+        label = None if options.labels else folder_label(path, options.label_level)
+        item = item._replace(path=path, label=label, size=size, stamp=stamp)
+    return item, shape
+
+
+def _insert(catalogue: Catalogue, new: list[tuple[Item, StoredShape]]) -> list[str]:
+    """A file of the source replaces its old entry; any other image gets a name of its own."""
+    paths = []
+    for item, shape in new:
+        same = catalogue.items("path", [item.path])
+        if item.stamp is not None:
+            catalogue.remove([i for i, old in same.items() if old.box is None and old.stamp])
+        elif same:
+            names = (f"{item.path}~{number}" for number in count(2))
+            item = item._replace(path=next(n for n in names if not catalogue.items("path", [n])))
+        catalogue.add([(item, shape)])
+        paths.append(item.path)
+    return paths

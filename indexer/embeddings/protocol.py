@@ -1,0 +1,20 @@
+"""What a module provides to be a preset's embedding."""
+
+from typing import Protocol
+
+import numpy as np
+
+Fitted = dict[str, np.ndarray]
+
+
+class Embedding(Protocol):
+    """`points` are float32 (N, n, d); `weights` are (N, n) summing to 1, or None if equal."""
+
+    SHORTLIST: int
+    """How many candidates its sketch must pass on for the exact top 10 to be among them."""
+
+    def fit(self, points: np.ndarray, weights: np.ndarray | None) -> Fitted:
+        """Parameters for a collection, from a sample; `sketch` (D, k) maps vectors to sketches."""
+
+    def embed(self, points: np.ndarray, weights: np.ndarray | None, fitted: Fitted) -> np.ndarray:
+        """float32 (N, D) vectors, whose L1 distance follows the EMD."""

@@ -1,0 +1,60 @@
+"""A preset's embedding with its fitted parameters: from Shapes to vectors and sketches."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from indexer.embeddings.product import product
+from indexer.embeddings.protocol import Fitted
+from indexer.settings import Settings
+from indexer.shape import Shape
+from indexer.shapes.recipe import WEIGHT_UNITS
+from indexer.threads import map_threads, spans
+from indexer.transport.nearest import Stack
+
+FIT_SAMPLE = 3000
+BATCH = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Sketcher:
+    settings: Settings
+    fitted: Fitted
+
+    @classmethod
+    def fit(cls, settings: Settings, sample: Stack) -> "Sketcher":
+        return cls(settings, settings.embedding.fit(*_arrays(sample, slice(None))))
+
+    @property
+    def size(self) -> int:
+        """The length of a sketch."""
+        return self.fitted["sketch"].shape[1]
+
+    def embed(self, shape: Shape) -> np.ndarray:
+        """The (P, D) vectors of a Shape in every pose."""
+        recipe = self.settings.recipe
+        points = recipe.posed_points(shape).astype(np.float32)
+        weights = np.tile(shape.weights, (len(points), 1)) if recipe.weighted else None
+        return self.settings.embedding.embed(points, weights, self.fitted)
+
+    def embed_rows(self, stack: Stack, rows: np.ndarray | slice) -> np.ndarray:
+        """The vectors of stored Shapes."""
+        return self.settings.embedding.embed(*_arrays(stack, rows), self.fitted)
+
+    def sketch(self, vectors: np.ndarray) -> np.ndarray:
+        """The sketches of some vectors."""
+        return product(vectors, self.fitted["sketch"])
+
+    def sketch_stack(self, stack: Stack, jobs: int | None = 1) -> np.ndarray:
+        """The sketches of all stored Shapes of a stack that is not empty."""
+
+        def work(span: slice) -> np.ndarray:
+            return self.sketch(self.embed_rows(stack, span))
+
+        return np.concatenate(map_threads(work, spans(len(stack), BATCH), jobs))
+
+
+def _arrays(stack: Stack, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray | None]:
+    codes, weights = stack.codes(rows)
+    points = np.ascontiguousarray(codes * np.float32(stack.recipe.step))
+    return points, None if weights is None else weights / WEIGHT_UNITS

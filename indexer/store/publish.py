@@ -1,0 +1,159 @@
+"""Bring the derived files up to a state of the catalogue, reusing what they already hold."""
+
+import io
+import json
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from indexer.embeddings.sketcher import FIT_SAMPLE, Sketcher
+from indexer.progress import Progress, silent
+from indexer.store.catalogue import CHUNK, Catalogue
+from indexer.store.derived import Derived, Draft, sweep
+from indexer.store.rows import NONE, ROW, find
+from indexer.store.snapshot import stack_of
+from indexer.store.vectors import TRAINING_A_LIST, SketchIndex, list_count
+from indexer.threads import spans
+
+MOST_REMOVED = 0.25  # the share of dead rows at which the files are written afresh
+STAGE = "Sketching"
+
+
+def fit_sketcher(catalogue: Catalogue) -> Sketcher:
+    """Fit the sketch to a sample that depends on the collection alone."""
+    sample = catalogue.shapes(catalogue.sample(FIT_SAMPLE))
+    return Sketcher.fit(catalogue.settings, stack_of(sample, catalogue.settings))
+
+
+def publish(
+    catalogue: Catalogue,
+    directory: Path,
+    old: Derived | None,
+    *,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> Derived:
+    """Write the set of files for `catalogue` into `directory`, adding to `old` where that pays."""
+    draft = Draft(directory)
+    sweep(directory, old.parts if old else {})
+    settings, fitted = catalogue.settings, catalogue.fitted
+    sketcher = Sketcher(settings, fitted) if fitted else fit_sketcher(catalogue)
+    current, labels = _write_names(catalogue, draft)
+    facts = {name: catalogue.get(name) for name in ("identity", "revision", "fit")}
+    facts |= {"settings": asdict(settings), "options": asdict(catalogue.options)}
+    facts["images"] = len(current)
+
+    rows, fresh, old = _arranged(current, old, facts)
+    with draft.writing("rows", ".bin") as write:
+        write(rows.view(np.uint8))
+    with draft.writing("fitted", ".bin") as write:
+        np.savez(buffer := io.BytesIO(), allow_pickle=False, **sketcher.fitted)
+        write(buffer.getbuffer())
+    _write_prototypes(catalogue, draft, labels)
+    if old and not len(fresh):
+        draft.parts |= {role: old.parts[role] for role in ("shapes", "weights", "sketches")}
+    else:
+        _write_shapes(catalogue, draft, old, fresh, sketcher, jobs, progress)
+    draft.commit(facts)
+    sweep(directory, draft.parts)
+    published = Derived.open(directory)
+    if published is None:
+        raise OSError("the derived files changed while they were written")
+    return published
+
+
+def _write_names(catalogue: Catalogue, draft: Draft) -> tuple[np.ndarray, list[str]]:
+    """Write paths, labels and groups. Return a row for each item, and the labels."""
+    labels, groups = catalogue.distinct("label"), catalogue.distinct("group")
+    for role, names in (("labels", labels), ("groups", groups)):
+        with draft.writing(role, ".json") as write:
+            write(json.dumps(names).encode())
+    label_codes, group_codes = ({name: i for i, name in enumerate(n)} for n in (labels, groups))
+    chunks, end = [np.empty(0, ROW)], 0
+    stream = catalogue.columns("id", "key", "label", "group", "box", "path")
+    with draft.writing("paths", ".bin") as write:
+        while batch := list(islice(stream, CHUNK)):
+            chunk = np.zeros(len(batch), ROW)
+            chunk["id"], chunk["key"], label, group, boxes, paths = zip(*batch, strict=True)
+            chunk["label"] = [label_codes.get(name, NONE) for name in label]
+            chunk["group"] = [group_codes.get(name, NONE) for name in group]
+            if any(boxes):
+                chunk["box"] = [box or (0, 0, 0, 0) for box in boxes]
+            encoded = [path.encode(errors="surrogateescape") for path in paths]
+            ends = np.cumsum([end, *map(len, encoded)])
+            chunk["path"] = np.column_stack([ends[:-1], ends[1:]])
+            end += write(b"".join(encoded))
+            chunks.append(chunk)
+    return np.concatenate(chunks), labels
+
+
+def _arranged(
+    current: np.ndarray, old: Derived | None, facts: dict[str, object]
+) -> tuple[np.ndarray, np.ndarray, Derived | None]:
+    """All rows, with items that `old` holds in their old places; the ids of the others; and `old`
+    if it is of use."""
+    if old is None or any(old.facts[name] != facts[name] for name in ("identity", "fit")):
+        return current, current["id"], None
+    before = old.memory["rows"].view(ROW)
+    places = find(current["key"], before["key"])
+    known = places != NONE
+    size = len(before) + np.count_nonzero(~known)
+    if len(current) < (1 - MOST_REMOVED) * size or bool(list_count(size)) != bool(
+        list_count(len(before))
+    ):
+        return current, current["id"], None
+    places[~known] = np.arange(len(before), size)
+    rows = np.zeros(size, ROW)
+    rows["id"] = rows["label"] = rows["group"] = NONE
+    rows["key"][: len(before)] = before["key"]
+    rows[places] = current
+    return rows, current["id"][~known], old
+
+
+def _write_prototypes(catalogue: Catalogue, draft: Draft, labels: list[str]) -> None:
+    codes = {label: code for code, label in enumerate(labels)}
+    stored = [prototype for prototype in catalogue.prototypes() if prototype[0] in codes]
+    stack = stack_of([shape for _, _, shape in stored], catalogue.settings)
+    classes = np.array([(codes[label], members) for label, members, _ in stored], "<i8")
+    for role, array in (
+        ("prototypes", stack.packed),
+        ("masses", stack.weights),
+        ("classes", classes),
+    ):
+        with draft.writing(role, ".bin") as write:
+            write(b"" if array is None else array.tobytes())
+
+
+def _write_shapes(
+    catalogue: Catalogue,
+    draft: Draft,
+    old: Derived | None,
+    ids: np.ndarray,
+    sketcher: Sketcher,
+    jobs: int | None,
+    progress: Progress,
+) -> None:
+    """Append the Shapes and sketches of `ids`."""
+    settings = catalogue.settings
+    if old:
+        index = SketchIndex.copy(old.memory["sketches"])
+    elif lists := list_count(len(ids)):
+        sample = stack_of(catalogue.shapes(catalogue.sample(lists * TRAINING_A_LIST)), settings)
+        index = SketchIndex.partitioned(sketcher.sketch_stack(sample, jobs), lists)
+        del sample
+    else:
+        index = SketchIndex.flat(sketcher.size)
+    with (
+        draft.writing("shapes", ".bin", old.parts["shapes"] if old else None) as write_codes,
+        draft.writing("weights", ".bin", old.parts["weights"] if old else None) as write_weights,
+    ):
+        for span in spans(len(ids), 2 * CHUNK):
+            stack = stack_of(catalogue.shapes(ids[span].tolist()), settings)
+            write_codes(stack.packed)
+            write_weights(b"" if stack.weights is None else stack.weights)
+            index.add(sketcher.sketch_stack(stack, jobs))
+            progress(STAGE, span.stop, len(ids))
+    with draft.writing("sketches", ".faiss") as write:
+        index.save(write)

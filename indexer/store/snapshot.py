@@ -1,0 +1,139 @@
+"""One whole state of an index, as searches read it: from mapped files, without SQLite."""
+
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from indexer.embeddings.sketcher import Sketcher
+from indexer.errors import InvalidInputError, StoreError
+from indexer.settings import Options, Settings
+from indexer.store.derived import Derived
+from indexer.store.records import Member, StoredShape
+from indexer.store.rows import NONE, ROW, RowSet
+from indexer.store.vectors import SketchIndex
+from indexer.transport.nearest import Stack
+from indexer.transport.packed import pack, packed_shape
+
+
+@dataclass(frozen=True, eq=False)
+class Prototypes:
+    """Prototypes with, for each, its class's code and how many images it stands for."""
+
+    stack: Stack
+    labels: np.ndarray
+    members: np.ndarray
+
+
+def stack_of(shapes: Sequence[StoredShape], settings: Settings) -> Stack:
+    """Shapes from the catalogue, ready to be searched."""
+    recipe, size = settings.recipe, (len(shapes), settings.points)
+    codes = np.frombuffer(b"".join(shape.codes for shape in shapes), np.int8)
+    weights = np.frombuffer(b"".join(shape.weights or b"" for shape in shapes), "<u2")
+    packed = pack(codes.reshape(*size, recipe.dimensions))
+    return Stack(
+        recipe, settings.points, packed, weights.reshape(size) if recipe.weighted else None
+    )
+
+
+class Snapshot:
+    """Everything is addressed by row. Removed rows stay in the arrays, outside `alive`."""
+
+    def __init__(self, derived: Derived) -> None:
+        self.derived = derived
+        self.revision: str = derived.facts["revision"]
+        self.settings = Settings(**derived.facts["settings"])
+        self.options = Options(**derived.facts["options"])
+        self.rows = derived.memory["rows"].view(ROW)
+        self.keys, self.label_codes = self.rows["key"], self.rows["label"]
+        self.stack = self._stack("shapes", "weights")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker on another machine maps the same files, and receives no copy."""
+        return _reopened, (self.derived.directory, self.revision)
+
+    def __len__(self) -> int:
+        return self.derived.facts["images"]
+
+    @cached_property
+    def alive(self) -> RowSet:
+        whole = len(self) == len(self.rows)
+        return RowSet(np.ones(len(self), bool) if whole else self.rows["id"] != NONE)
+
+    @cached_property
+    def shuffled(self) -> np.ndarray:
+        """The rows in the order of their keys: mixed, and the same however the index grew."""
+        return self.alive.rows[np.argsort(self.keys[self.alive.rows])]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The sorted labels; a row's label code is a position here."""
+        return json.loads(self.derived.memory["labels"].tobytes())
+
+    @cached_property
+    def groups(self) -> list[str]:
+        """The sorted groups; a row's group code is a position here."""
+        return json.loads(self.derived.memory["groups"].tobytes())
+
+    @cached_property
+    def sketcher(self) -> Sketcher:
+        return Sketcher(
+            self.settings, dict(np.load(io.BytesIO(self.derived.memory["fitted"].data)))
+        )
+
+    @cached_property
+    def sketches(self) -> SketchIndex:
+        return SketchIndex.view(self.derived.memory["sketches"])
+
+    @cached_property
+    def prototypes(self) -> Prototypes:
+        labels, members = self.derived.memory["classes"].view("<i8").reshape(-1, 2).T
+        return Prototypes(self._stack("prototypes", "masses"), labels, members)
+
+    def row_of(self, item: int) -> int:
+        """The row of the image with the id `item`."""
+        rows = np.flatnonzero(self.rows["id"] == item) if 0 < item < 2**63 else ()
+        if not len(rows):
+            raise InvalidInputError(f"no indexed image has the id {item}")
+        return int(rows[0])
+
+    def fields(self, rows: Sequence[int] | np.ndarray) -> list[dict[str, Any]]:
+        """The fields of the `Member` in each of `rows`."""
+        chosen, paths = self.rows[rows], self.derived.memory["paths"].data
+        columns = (chosen[name].tolist() for name in ("id", "label", "group", "box", "path"))
+        return [
+            {
+                "id": item,
+                "path": str(paths[start:end], "utf-8", "surrogateescape"),
+                "label": None if label == NONE else self.labels[label],
+                "group": None if group == NONE else self.groups[group],
+                "box": tuple(box) if any(box) else None,
+            }
+            for item, label, group, box, (start, end) in zip(*columns, strict=True)
+        ]
+
+    def members(self, rows: Sequence[int] | np.ndarray) -> list[Member]:
+        """The images in `rows`."""
+        return [Member(**fields) for fields in self.fields(rows)]
+
+    def _stack(self, codes: str, weights: str) -> Stack:
+        recipe, points, memory = self.settings.recipe, self.settings.points, self.derived.memory
+        packed = memory[codes].view(np.int8).reshape(-1, *packed_shape(points, recipe.dimensions))
+        mass = memory[weights].view("<u2").reshape(-1, points) if recipe.weighted else None
+        return Stack(recipe, points, packed, mass)
+
+
+@lru_cache(maxsize=1)
+def _reopened(directory: Path, revision: str) -> Snapshot:
+    derived = Derived.open(directory)
+    if derived is None or derived.facts["revision"] != revision:
+        raise StoreError(
+            f"a worker cannot read {directory.parent} as it stood when the job began: every worker "
+            "needs the index at that path, and nothing may update it meanwhile"
+        )
+    return Snapshot(derived)

@@ -1,0 +1,128 @@
+"""Batches of work handed to threads, processes or a Dask cluster, with results kept in order."""
+
+import signal
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from indexer.errors import InvalidInputError, ShapemoverError
+from indexer.threads import job_count
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+QUEUED = 2  # batches in hand for each worker, so that none waits for its next
+MOST_WAITING = 64  # finished batches held back behind a slow one
+IDLE_SECONDS = 10  # a worker process whose parent was killed exits after this
+CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`count` workers behind `submit`. If `caller_works`, the calling thread is one more."""
+
+    submit: Callable[..., Any]
+    count: int
+    caller_works: bool = True
+
+    def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        """`map(work, tasks)`, looking ahead by a bounded number of tasks."""
+        waiting: deque[Any] = deque()
+        room = QUEUED * self.count
+        limit = room + MOST_WAITING if self.caller_works else room
+        for task in tasks:
+            if self.caller_works and sum(not future.done() for future in waiting) >= room:
+                waiting.append(_run_here(work, task))
+            else:
+                waiting.append(self.submit(work, task))
+            while waiting and (waiting[0].done() or len(waiting) > limit):
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+@contextmanager
+def open_workers(
+    jobs: int | None = None, *, cluster: str | None = None, processes: bool = False
+) -> Iterator[Workers]:
+    """Threads; or `processes`, for work that holds the GIL; or the Dask scheduler at `cluster`."""
+    count = job_count(jobs)
+    if cluster is not None:
+        with _dask(cluster) as workers:
+            yield workers
+    elif count == 1:
+        yield Workers(_run_here, 0)
+    elif processes:
+        with _processes(count - 1) as workers:
+            yield workers
+    else:
+        pool = ThreadPoolExecutor(count)
+        try:
+            yield Workers(pool.submit, count, caller_works=False)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _run_here(work: Callable[[Task], Result], task: Task) -> "Future[Result]":
+    future: Future[Result] = Future()
+    future.set_result(work(task))
+    return future
+
+
+@contextmanager
+def _processes(count: int) -> Iterator[Workers]:
+    """Unlike multiprocessing's, loky's workers never run the user's script again."""
+    import loky
+
+    pool = loky.ProcessPoolExecutor(
+        count,
+        timeout=IDLE_SECONDS,
+        initializer=signal.signal,  # Ctrl-C is the parent's to report
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+        env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+    )
+    try:
+        yield Workers(pool.submit, count)
+    except loky.BrokenProcessPool as error:
+        raise ShapemoverError(
+            "a worker process died, perhaps for lack of memory: run again with --jobs 1"
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _dask(address: str) -> Iterator[Workers]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError as error:
+        raise ShapemoverError(
+            "--cluster needs Dask: install shapemover's `cluster` extra"
+        ) from error
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InvalidInputError(f"no Dask scheduler answers at {address}: {error}") from error
+
+    def submit(work: Callable[[Task], Result], task: Task) -> Any:
+        return client.submit(_call, _Parcel(work, task), pure=False)
+
+    with client:
+        try:
+            yield Workers(submit, max(sum(client.nthreads().values()), 1), caller_works=False)
+        except KilledWorker as error:
+            raise ShapemoverError("a batch was lost on several Dask workers in a row") from error
+
+
+class _Parcel:
+    """A call that Dask cannot look into: it would walk lists, and take strings for task names."""
+
+    def __init__(self, work: Callable[[Any], Any], task: Any) -> None:
+        self.work, self.task = work, task
+
+
+def _call(parcel: _Parcel) -> Any:
+    return parcel.work(parcel.task)
