@@ -1,0 +1,32 @@
+"""The `shapemover` command. Each module adds its commands to `app`, and imports lazily."""
+
+import gc
+import os
+import sys
+
+from indexer.errors import InvalidInputError, ShapemoverError
+from retrieval.cli import demo, evaluating, indexing, searching
+from retrieval.cli.app import app
+from retrieval.cli.terminal import announce_compilation, note, use_utf8
+
+__all__ = ["app", "demo", "evaluating", "indexing", "main", "searching"]
+
+FAILED, WRONG_USAGE = 1, 2
+
+
+def main() -> None:
+    """Run the command line. Every expected failure ends in one line on stderr."""
+    gc.set_threshold(100_000, 50, 50)  # imports and batches make many objects and little garbage
+    use_utf8()
+    announce_compilation()
+    try:
+        app(prog_name="shapemover")
+    except ShapemoverError as error:
+        note(f"error: {error}")
+        sys.exit(WRONG_USAGE if isinstance(error, InvalidInputError) else FAILED)
+    except OSError as error:
+        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        note(f"error: {place}{error.strerror or error}")
+        sys.exit(FAILED)
+    finally:
+        gc.freeze()  # spares the interpreter a walk over every library's objects as it exits

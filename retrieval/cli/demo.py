@@ -1,0 +1,43 @@
+"""`demo`."""
+
+import shlex
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from retrieval.cli.app import app
+from retrieval.cli.evaluating import print_scores
+from retrieval.cli.indexing import print_report
+from retrieval.cli.searching import print_hits
+from retrieval.cli.terminal import printable, progress_bars
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, typer.Argument(help="Where to put it all.")] = Path("shapemover-demo"),
+) -> None:
+    """Draw a small synthetic collection; index, query and evaluate it."""
+    from retrieval.demo import draw_demo
+    from retrieval.index import Index
+
+    images, query = draw_demo(folder)
+    directory = folder / "index"
+    print(printable(f"Drew a synthetic collection in {images}: glyphs under random warps."))
+    with progress_bars() as progress:
+        started = time.monotonic()
+        index = Index.build(images, directory, progress=progress)
+        seconds = time.monotonic() - started
+        hits = index.query(query, k=5)
+        scores = index.evaluate(methods=["rerank", "exact", "sketch", "prototype"])
+    if index.report:
+        print_report(index.report, directory, seconds)
+    print("\nThe nearest images to one that is not in the collection:")
+    print_hits([hits], "table")
+    print("\nEach image as a query against the others:")
+    print_scores(scores, "table")
+    where = f"--index {shlex.quote(str(directory))}"
+    print("\nNext:")
+    for command in (f"classify {shlex.quote(str(query))} {where}", "index YOUR_FOLDER"):
+        print(printable(f"  shapemover {command}"))

@@ -1,0 +1,153 @@
+"""`index`, `info` and `check`."""
+
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from indexer.errors import StoreError
+from indexer.store.records import Skipped
+from retrieval.cli import app as shared
+from retrieval.cli.app import DEFAULT_INDEX, app, opened, plain
+from retrieval.cli.output import print_csv, print_json, print_table
+from retrieval.cli.terminal import counted, note, progress_bars, warn_each
+
+if TYPE_CHECKING:
+    from indexer.build import BuildReport
+
+
+@app.command()
+def index(
+    source: Annotated[Path, typer.Argument(help="The folder of images.")],
+    directory: shared.IndexOption = DEFAULT_INDEX,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CSV or TSV file of paths and labels.")
+    ] = None,
+    label_level: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Label by the folder at this depth; 1 is the top."),
+    ] = None,
+    folder_labels: Annotated[
+        bool, typer.Option("--folder-labels", help="Go back to labelling by the image's folder.")
+    ] = False,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="GLOB", help="Leave these out. Repeatable; '' clears the stored list."
+        ),
+    ] = None,
+    preset: shared.PresetOption = None,
+    invariance: shared.InvarianceOption = None,
+    points: shared.PointsOption = None,
+    polarity: shared.PolarityOption = None,
+    threshold: shared.ThresholdOption = None,
+    max_pixels: shared.MaxPixelsOption = None,
+    prototypes: Annotated[
+        bool | None, typer.Option("--prototypes/--no-prototypes", help="Build class prototypes.")
+    ] = None,
+    per_class: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Prototypes a class; up to 8 by default.")
+    ] = None,
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Make every Shape again, under changed settings.")
+    ] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Drop missing images even if SOURCE looks wrong.")
+    ] = False,
+    jobs: shared.JobsOption = None,
+    cluster: shared.ClusterOption = None,
+) -> None:
+    """Index a folder of images, or update its index.
+
+    Only what was added, changed or removed is handled. Options left out keep their stored values.
+    """
+    from retrieval.index import Index
+
+    started = time.monotonic()
+    with progress_bars() as progress:
+        built = Index.build(
+            source,
+            directory,
+            preset=plain(preset),
+            invariance=plain(invariance),
+            points=points,
+            polarity=plain(polarity),
+            threshold=threshold,
+            labels=labels,
+            label_level=label_level,
+            folder_labels=folder_labels,
+            exclude=exclude or None,
+            max_pixels=max_pixels,
+            prototypes=prototypes,
+            per_class=per_class,
+            rebuild=rebuild,
+            prune=prune,
+            cluster=cluster,
+            jobs=jobs,
+            progress=progress,
+        )
+    if built.report:
+        print_report(built.report, directory, time.monotonic() - started)
+
+
+def print_report(report: "BuildReport", directory: Path, seconds: float) -> None:
+    """Say what a run of `index` did."""
+    warn_each("labels", report.problems)
+    warn_each("skipped", report.skipped, "; `shapemover info` lists all")
+    counts = {name: getattr(report, name) for name in ("added", "changed", "removed", "relabelled")}
+    changes = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    skipped = f", {len(report.skipped):,} skipped" if report.skipped else ""
+    note(
+        f"{directory} holds {counted(report.images, 'image')}: "
+        f"{changes or 'nothing changed'}{skipped} ({seconds:.1f} s)"
+    )
+    if report.added == report.images > 0:
+        settings = report.settings
+        ink = settings.assumed_polarity or "either"
+        ink = f"{ink} where unclear" if settings.polarity == "auto" else settings.polarity
+        note(
+            f"preset {settings.preset}, invariance {settings.invariance}, "
+            f"{settings.points} points, ink {ink}"
+        )
+
+
+@app.command()
+def info(
+    directory: shared.IndexOption = DEFAULT_INDEX, output: shared.FormatOption = "table"
+) -> None:
+    """Show what an index holds, its settings, and the files that it skipped."""
+    with opened(directory) as found:
+        facts = asdict(found.info())
+    if output == "json":
+        return print_json(facts)
+    skipped = [Skipped(**skip) for skip in facts["skipped"]]
+    facts |= {"exclude": " ".join(facts["exclude"]) or None, "skipped": len(skipped)}
+    if output == "csv":
+        return print_csv(list(facts), [list(facts.values())])
+    print_table(None, [(name.replace("_", " "), value) for name, value in facts.items()])
+    if skipped:
+        print()
+        print_table(["skipped"], [[str(skip)] for skip in skipped])
+
+
+@app.command()
+def check(
+    directory: shared.IndexOption = DEFAULT_INDEX, output: shared.FormatOption = "table"
+) -> None:
+    """Verify an index, and repair what is derived."""
+    with opened(directory) as found:
+        report = found.check()
+    rows = [("repaired", text) for text in report.repaired] + [("lost", p) for p in report.damaged]
+    if output == "json":
+        print_json(asdict(report))
+    elif output == "csv":
+        print_csv(["outcome", "subject"], rows)
+    else:
+        print_table(None, [*rows, ("sound", counted(report.images, "image"))])
+    if report.damaged:
+        raise StoreError(
+            f"{counted(len(report.damaged), 'damaged Shape')} dropped: "
+            "run `shapemover index` to read those images again"
+        )

@@ -1,0 +1,189 @@
+"""`query`, `classify` and `prototypes`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from indexer.errors import ImageError, SourceError
+from indexer.store.records import Box, box_text
+from retrieval.cli import app as shared
+from retrieval.cli.app import DEFAULT_INDEX, app, choices, opened, parse_crop, plain
+from retrieval.cli.output import print_csv, print_json, print_table
+from retrieval.cli.terminal import note, printable, warn_each
+
+if TYPE_CHECKING:
+    from retrieval.index import Index
+    from retrieval.results import Hit, Hits
+
+    HitFormat = str
+else:
+    HitFormat = choices("HitFormat", ("table", "json", "csv", "paths"))
+
+Result = TypeVar("Result")
+ImagesArgument = Annotated[
+    list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER...", help="What to look for.")
+]
+
+
+@app.command()
+def query(
+    images: ImagesArgument,
+    directory: shared.IndexOption = DEFAULT_INDEX,
+    k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="Hits for each query.")] = 10,
+    method: Annotated[shared.Method, typer.Option(help="What to rank by.")] = "rerank",
+    label: Annotated[str | None, typer.Option(help="Search only this class.")] = None,
+    group: Annotated[str | None, typer.Option(help="Search only this group.")] = None,
+    crop: shared.CropOption = None,
+    max_distance: Annotated[
+        float | None, typer.Option(min=0, metavar="D", help="Leave out hits that are farther.")
+    ] = None,
+    shortlist: shared.ShortlistOption = None,
+    align: shared.AlignOption = None,
+    diffuse: shared.DiffuseOption = False,
+    output: Annotated[HitFormat, typer.Option("--format", help="How to print the hits.")] = "table",
+    jobs: shared.JobsOption = None,
+) -> None:
+    """Find the indexed images that are most like each given one."""
+    box = parse_crop(crop)
+    with opened(directory, jobs) as index:
+
+        def search(given: Any) -> "list[Hits]":
+            return index.query_many(
+                given,
+                k,
+                str(method),
+                label=label,
+                group=group,
+                shortlist=shortlist,
+                max_distance=max_distance,
+                align=plain(align),
+                diffuse=diffuse,
+            )
+
+        answers, complete = _answer_each(index, images, box, search)
+    print_hits([hits for _, hits in answers], output)
+    raise typer.Exit(0 if complete else 1)
+
+
+def print_hits(results: "list[Hits]", output: str) -> None:
+    """Print the hits of some queries."""
+    if output == "json":
+        print_json([hits.as_dict() for hits in results])
+    elif output == "csv":
+        header = ["query", "rank", "path", "label", "distance", "percentile", "group", "box"]
+        print_csv(header, [_csv_row(hits.query, hit) for hits in results for hit in hits])
+    elif output == "paths":
+        _print_paths([hit.path for hits in results for hit in hits])
+    else:
+        for number, hits in enumerate(results):
+            print("\n" * bool(number) + printable(hits.query))
+            rows = [(h.rank, h.distance, _strength(h), h.label, h.name) for h in hits]
+            print_table(["rank", "distance", "percentile", "label", "path"], rows)
+
+
+@app.command()
+def classify(
+    images: ImagesArgument,
+    directory: shared.IndexOption = DEFAULT_INDEX,
+    k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="Classes for each image.")] = 3,
+    crop: shared.CropOption = None,
+    output: shared.FormatOption = "table",
+    jobs: shared.JobsOption = None,
+) -> None:
+    """Name the classes whose prototypes are nearest to each image."""
+    box = parse_crop(crop)
+    with opened(directory, jobs) as index:
+        answers, complete = _answer_each(
+            index, images, box, lambda given: index.classify_many(given, k)
+        )
+    if output == "json":
+        print_json(
+            [{"query": name, "classes": list(map(asdict, found))} for name, found in answers]
+        )
+    else:
+        rows = [
+            (name, rank, match.label, match.distance)
+            for name, found in answers
+            for rank, match in enumerate(found, 1)
+        ]
+        (print_csv if output == "csv" else print_table)(
+            ["query", "rank", "label", "distance"], rows
+        )
+    raise typer.Exit(0 if complete else 1)
+
+
+@app.command()
+def prototypes(
+    directory: shared.IndexOption = DEFAULT_INDEX,
+    per_class: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="Rebuild with N a class; 0 lets each class choose."),
+    ] = None,
+    output: shared.FormatOption = "table",
+    jobs: shared.JobsOption = None,
+) -> None:
+    """List the median prototypes of each class, building any that are missing."""
+    with opened(directory, jobs) as index:
+        found = index.build_prototypes(per_class)
+    header = ["label", "number", "members"]
+    rows = [(prototype.label, prototype.number, prototype.members) for prototype in found]
+    if output == "json":
+        print_json([dict(zip(header, row, strict=True)) for row in rows])
+    else:
+        (print_csv if output == "csv" else print_table)(header, rows)
+
+
+def _answer_each(
+    index: "Index", paths: list[Path], crop: Box | None, answer: Callable[[Any], list[Result]]
+) -> tuple[list[tuple[str, Result]], bool]:
+    """Each query's name and result, and whether every file that was named could be used.
+
+    A bad file in a folder is only skipped. With no result at all, the last error is raised.
+    """
+    answers: list[tuple[str, Result]] = []
+    errors: list[Exception] = []
+    for names, given in _inputs(index, paths, crop, errors):
+        answers += zip(names, answer(given), strict=True)
+    for error in errors if answers else errors[:-1]:
+        note(f"error: {error}")
+    if not answers:
+        raise errors[-1]
+    return answers, not errors
+
+
+def _inputs(
+    index: "Index", paths: list[Path], crop: Box | None, errors: list[Exception]
+) -> Iterator[tuple[list[str], Any]]:
+    """Folders and runs of readable files, in the order given, with the name of each query."""
+    for are_folders, run in groupby(paths, Path.is_dir):
+        if not are_folders:
+            batch = index.read_files(list(run), crop=crop)
+            errors += [ImageError(str(skip)) for skip in batch.skipped]
+            yield batch.names, batch
+            continue
+        for folder in run:
+            batch = index.read_folder(folder, crop=crop)
+            warn_each("skipped", batch.skipped)
+            if not batch.entries:
+                errors.append(SourceError(f"no usable images were found in {folder}"))
+            yield batch.names, batch
+
+
+def _strength(hit: "Hit") -> str | None:
+    return hit.strength and f"{hit.percentile:3.0f}% {hit.strength}"
+
+
+def _csv_row(name: str, hit: "Hit") -> tuple[Any, ...]:
+    box = hit.box and box_text(hit.box)
+    return name, hit.rank, hit.path, hit.label, hit.distance, hit.percentile, hit.group, box
+
+
+def _print_paths(paths: list[str]) -> None:
+    """For another program, each path as its bytes are."""
+    for path in paths:
+        print(printable(path) if sys.stdout.isatty() else path)

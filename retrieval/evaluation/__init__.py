@@ -1,0 +1,1 @@
+"""How well an index finds images of a query's own class."""

@@ -1,0 +1,67 @@
+"""A batch of an evaluation's queries, as a thread or a cluster's worker answers it."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.store.rows import NONE
+from indexer.store.snapshot import Prototypes, Snapshot
+from indexer.transport.nearest import Stack
+from retrieval.methods import Query, sketch
+from retrieval.request import Request
+from retrieval.search import Search
+
+
+class Answer(NamedTuple):
+    """A query's ranked rows and, if prototypes were consulted, the nearest one's label code."""
+
+    rows: np.ndarray
+    recognised: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Queries that are rows of the snapshot or, if it is given, the Shapes of `outside`.
+
+    depths: how many results each query needs. With `whole`, the rest follow in sketch order.
+    prototypes: to use in place of the stored prototypes.
+    """
+
+    snapshot: Snapshot
+    request: Request
+    places: np.ndarray
+    shunned: np.ndarray
+    depths: np.ndarray
+    whole: bool
+    outside: Stack | None
+    prototypes: Prototypes | None
+
+
+def answer(batch: Batch) -> list[Answer]:
+    """Search for each query of a batch on this thread."""
+    snapshot, answers = batch.snapshot, []
+    for at, (place, group) in enumerate(zip(batch.places, batch.shunned, strict=True)):
+        search = Search(snapshot, replace(batch.request, k=int(batch.depths[at])), batch.prototypes)
+        own = NONE if batch.outside else int(place)
+        shape = batch.outside.shape(at) if batch.outside else snapshot.stack.shape(own)
+        allowed = (
+            snapshot.alive if group == NONE else snapshot.alive & (snapshot.rows["group"] != group)
+        )
+        query = search.query(shape, allowed)
+        rows = search.rank(query, own).rows
+        if batch.whole:
+            rows = _completed(query, rows, own)
+        by_prototype = batch.request.method == "prototype"
+        answers.append(
+            Answer(rows, int(query.nearest_classes(1).rows[0]) if by_prototype else None)
+        )
+    return answers
+
+
+def _completed(query: Query, rows: np.ndarray, own: int) -> np.ndarray:
+    if len(rows) + (own != NONE and query.allowed.mask[own]) == query.allowed.count:
+        return rows
+    rest = sketch(query, query.allowed.count, math.inf).rows
+    return np.concatenate([rows, rest[~np.isin(rest, rows) & (rest != own)]])

@@ -1,0 +1,47 @@
+"""Prototypes built without the images that they are scored on."""
+
+import numpy as np
+
+from indexer.errors import InvalidInputError
+from indexer.store.records import StoredShape
+from indexer.store.rows import NONE
+from indexer.store.snapshot import Prototypes, Snapshot, stack_of
+from indexer.threads import map_threads
+from indexer.upkeep import CLASS_SAMPLE, stored_prototypes
+
+FOLDS = 5
+
+
+def assign_folds(snapshot: Snapshot, seed: int, *, by_group: bool) -> np.ndarray:
+    """Each row's fold. Every class is spread evenly, unless `by_group` keeps groups whole."""
+    rng = np.random.default_rng(seed)
+    rows = rng.permutation(snapshot.shuffled)
+    rows = rows[np.argsort(snapshot.label_codes[rows], kind="stable")]
+    folds = np.full(len(snapshot.rows), NONE)
+    folds[rows] = np.arange(len(rows)) % FOLDS
+    if by_group:
+        groups = snapshot.rows["group"]
+        grouped = groups != NONE
+        folds[grouped] = (rng.permutation(len(snapshot.groups)) % FOLDS)[groups[grouped]]
+    return folds
+
+
+def prototypes_of(snapshot: Snapshot, training: np.ndarray, jobs: int | None) -> Prototypes:
+    """The prototypes that an index of only the rows where `training` is true would have."""
+    rows = snapshot.shuffled
+    rows = rows[training[rows] & (snapshot.label_codes[rows] != NONE)]
+    if not len(rows):
+        raise InvalidInputError("too few labelled images are left to build prototypes from")
+    rows = rows[np.argsort(snapshot.label_codes[rows], kind="stable")]
+    labels, starts = np.unique(snapshot.label_codes[rows], return_index=True)
+
+    def build(members: np.ndarray) -> list[tuple[StoredShape, int]]:
+        sample = snapshot.stack.take(members[:CLASS_SAMPLE])
+        return stored_prototypes(
+            sample, len(members), snapshot.sketcher, snapshot.options.per_class
+        )
+
+    classes = map_threads(build, np.split(rows, starts[1:]), jobs)
+    shapes, members = zip(*(made for found in classes for made in found), strict=True)
+    codes = np.repeat(labels, [len(found) for found in classes])
+    return Prototypes(stack_of(shapes, snapshot.settings), codes, np.array(members))

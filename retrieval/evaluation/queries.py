@@ -1,0 +1,101 @@
+"""The labelled queries of an evaluation: the index's own images, or those of another folder."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from indexer.batch import ShapeBatch
+from indexer.errors import InvalidInputError
+from indexer.store.records import Member
+from indexer.store.rows import NONE
+from indexer.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class Queries:
+    """Parallel arrays over the queries that have a relevant image.
+
+    places: each query's row in `outside.stack` or, for leave-one-out, in the snapshot.
+    shunned: the group that a query may not find, or NONE.
+    """
+
+    snapshot: Snapshot
+    outside: ShapeBatch | None
+    places: np.ndarray
+    labels: np.ndarray
+    shunned: np.ndarray
+    relevant: np.ndarray
+    unanswerable: int
+
+    @classmethod
+    def choose(
+        cls,
+        snapshot: Snapshot,
+        outside: ShapeBatch | None,
+        *,
+        sample: int | None,
+        seed: int,
+        exclude_same_group: bool,
+    ) -> "Queries":
+        """All queries, or a seeded sample of those that can be answered, in a mixed order."""
+        if exclude_same_group and not snapshot.groups:
+            raise InvalidInputError("no image has a group: give the label file a `group` column")
+        if outside is None:
+            places = snapshot.shuffled
+            labels, groups = snapshot.label_codes[places], snapshot.rows["group"][places]
+        else:
+            places = np.arange(len(outside.entries))
+            labels = _codes([entry.label for entry in outside.entries], snapshot.labels)
+            groups = _codes([entry.group for entry in outside.entries], snapshot.groups)
+        shunned = groups if exclude_same_group else np.full(len(places), NONE)
+        own = snapshot.rows[snapshot.alive.rows]
+        relevant = _occurrences(labels, own["label"])
+        same = _occurrences(_pairs(labels, shunned), _pairs(own["label"], own["group"]))
+        relevant -= np.where(shunned == NONE, outside is None, same)
+        answerable = np.flatnonzero((labels != NONE) & (relevant > 0))
+        if not len(answerable):
+            raise InvalidInputError(
+                "no query has another image of its class in the index: evaluation needs labels, "
+                "from one folder a class or from a label file"
+            )
+        chosen = np.random.default_rng(seed).permutation(answerable)[:sample]
+        left_out = len(places) - len(answerable)
+        return cls(
+            snapshot,
+            outside,
+            places[chosen],
+            labels[chosen],
+            shunned[chosen],
+            relevant[chosen],
+            left_out,
+        )
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def member(self, at: int) -> Member:
+        """The image behind query number `at`."""
+        if self.outside is None:
+            return self.snapshot.members([self.places[at]])[0]
+        path, box, label, group = self.outside.entries[self.places[at]]
+        return Member(
+            id=NONE,
+            path=str(self.outside.source.absolute() / path),
+            label=label,
+            group=group,
+            box=box,
+        )
+
+
+def _codes(names: list[str | None], known: list[str]) -> np.ndarray:
+    codes: dict[str | None, int] = {name: code for code, name in enumerate(known)}
+    return np.array([codes.get(name, NONE) for name in names], np.int32)
+
+
+def _pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (first.astype(np.int64) << 32) + second
+
+
+def _occurrences(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    ordered = np.sort(among)
+    return np.searchsorted(ordered, values, "right") - np.searchsorted(ordered, values)

@@ -1,0 +1,443 @@
+"""`Index`: the Python interface. The command line is a thin layer over it.
+
+Most imports are local. Opening an index, or finding that a folder is unchanged, needs neither numba
+nor FAISS, which take longer to import than those jobs take to run.
+"""
+
+import os
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from indexer import upkeep
+from indexer.build import Build, BuildReport
+from indexer.check import CheckReport, check
+from indexer.errors import InvalidInputError, check_count
+from indexer.progress import Progress, silent
+from indexer.settings import Settings
+from indexer.shape import Shape
+from indexer.store.derived import stamp_version
+from indexer.store.folder import Folder
+from indexer.store.records import Box, Member
+from indexer.store.tables import FORMAT_VERSION
+from retrieval.request import Request
+from retrieval.results import ClassMatch, Hits, Info, Prototype
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from indexer.batch import Reader, ShapeBatch
+    from indexer.shapes.decode import ImageLike
+    from indexer.store.snapshot import Snapshot
+    from retrieval.evaluation.scores import Evaluation
+
+PathLike = str | os.PathLike[str]
+DEFAULT_DIRECTORY = "shapemover-index"
+
+
+class Index:
+    """A searchable collection of shapes. Threads may share one, and it follows any writer.
+
+    `jobs` is the number of cores to use, all by default. `progress(stage, done, total)` is called
+    during long jobs. After `build`, `report` says what that run did.
+    """
+
+    def __init__(
+        self, directory: PathLike, *, jobs: int | None = None, progress: Progress = silent
+    ) -> None:
+        self.folder = Folder.at(directory)
+        self.jobs = None if jobs is None else check_count("jobs", jobs)
+        self.progress = progress
+        self.report: BuildReport | None = None
+        self._loaded: tuple[object, Snapshot] | None = None
+        self._loading = threading.Lock()
+
+    @classmethod
+    def open(
+        cls,
+        directory: PathLike = DEFAULT_DIRECTORY,
+        *,
+        jobs: int | None = None,
+        progress: Progress = silent,
+    ) -> "Index":
+        """Open an index that exists."""
+        index = cls(directory, jobs=jobs, progress=progress)
+        with index.folder.read():
+            return index
+
+    @classmethod
+    def build(
+        cls,
+        source: PathLike,
+        directory: PathLike = DEFAULT_DIRECTORY,
+        *,
+        preset: str | None = None,
+        invariance: str | None = None,
+        points: int | None = None,
+        polarity: str | None = None,
+        threshold: float | None = None,
+        labels: PathLike | None = None,
+        label_level: int | None = None,
+        folder_labels: bool = False,
+        exclude: Sequence[str] | None = None,
+        max_pixels: int | None = None,
+        prototypes: bool | None = None,
+        per_class: int | None = None,
+        rebuild: bool = False,
+        prune: bool = False,
+        cluster: str | None = None,
+        jobs: int | None = None,
+        progress: Progress = silent,
+    ) -> "Index":
+        """Index the images under `source`, or bring an index up to date with them.
+
+        Every option left out keeps its stored value. `rebuild` makes every Shape again, which
+        changing any of the first five takes. `folder_labels` leaves a stored label file behind.
+        `prune` drops missing images even if the folder looks like the wrong one.
+        """
+        if labels is not None and (folder_labels or label_level is not None):
+            raise InvalidInputError("labels come from a file or from folders, not from both")
+        index = cls(directory, jobs=jobs, progress=progress)
+        options: dict[str, Any] = {"labels": None, "label_level": None} if folder_labels else {}
+        options |= _given(labels=labels, label_level=label_level, exclude=exclude)
+        options |= _given(max_pixels=max_pixels, prototypes=prototypes, per_class=per_class)
+        index.report = Build(
+            source=Path(source).expanduser().resolve(),
+            folder=index.folder,
+            settings=_given(
+                preset=preset,
+                invariance=invariance,
+                points=points,
+                polarity=polarity,
+                threshold=threshold,
+            ),
+            options=options,
+            rebuild=rebuild,
+            prune=prune,
+            cluster=cluster,
+            jobs=jobs,
+            progress=progress,
+        ).run()
+        return index
+
+    @classmethod
+    def from_images(
+        cls,
+        images: Iterable["ImageLike"],
+        directory: PathLike = DEFAULT_DIRECTORY,
+        *,
+        labels: Sequence[str | None] | None = None,
+        groups: Sequence[str | None] | None = None,
+        preset: str | None = None,
+        invariance: str | None = None,
+        points: int | None = None,
+        polarity: str | None = None,
+    ) -> "Index":
+        """Make a new index of images that are in memory."""
+        from indexer import edit
+
+        asked = Settings.asked(
+            preset=preset, invariance=invariance, points=points, polarity=polarity
+        )
+        index = cls(directory)
+        edit.create(index.folder, asked, images, labels, groups)
+        return index
+
+    def add(
+        self,
+        images: Iterable["ImageLike"],
+        labels: Sequence[str | None] | None = None,
+        *,
+        groups: Sequence[str | None] | None = None,
+    ) -> list[str]:
+        """Add images, all or none, and return their paths. A later `build` keeps them."""
+        from indexer import edit
+
+        return edit.add(self.folder, images, labels, groups)
+
+    def remove(self, paths: PathLike | Iterable[PathLike]) -> int:
+        """Remove images by their paths in the index; return how many went. No file is touched."""
+        from indexer import edit
+
+        names = [paths] if isinstance(paths, str | os.PathLike) else paths
+        return edit.remove(
+            self.folder, [n if isinstance(n, str) else Path(n).as_posix() for n in names]
+        )
+
+    def shape_of(self, image: "ImageLike | Shape", *, crop: Box | None = None) -> Shape:
+        """The Shape that this index would store for an image, or for a region of it."""
+        from retrieval.answers import shape_for
+
+        return shape_for(self.snapshot, image, crop)
+
+    def query(
+        self,
+        image: "ImageLike | Shape",
+        k: int = 10,
+        method: str = "rerank",
+        *,
+        label: str | None = None,
+        group: str | None = None,
+        crop: Box | None = None,
+        shortlist: int | None = None,
+        max_distance: float | None = None,
+        align: str | None = None,
+        diffuse: bool = False,
+    ) -> Hits:
+        """The k images most like a path, PIL image, array or Shape, best first.
+
+        `label` and `group` filter before ranking. `crop` is (x, y, width, height).
+        """
+        return self.query_many(
+            [image],
+            k,
+            method,
+            label=label,
+            group=group,
+            crop=crop,
+            shortlist=shortlist,
+            max_distance=max_distance,
+            align=align,
+            diffuse=diffuse,
+        )[0]
+
+    def query_many(
+        self,
+        images: "Iterable[ImageLike | Shape] | ShapeBatch",
+        k: int = 10,
+        method: str = "rerank",
+        *,
+        label: str | None = None,
+        group: str | None = None,
+        crop: Box | None = None,
+        shortlist: int | None = None,
+        max_distance: float | None = None,
+        align: str | None = None,
+        diffuse: bool = False,
+    ) -> list[Hits]:
+        """`query` for each of some images, or of a folder that `read_folder` read."""
+        from retrieval.answers import search_all
+
+        request = Request(
+            k=k,
+            method=method,
+            shortlist=shortlist,
+            max_distance=max_distance,
+            align=align,
+            diffuse=diffuse,
+        )
+        return search_all(self, images, request, label=label, group=group, crop=crop)
+
+    def classify(
+        self, image: "ImageLike | Shape", k: int = 3, *, crop: Box | None = None
+    ) -> list[ClassMatch]:
+        """The k classes whose prototypes are nearest, best first."""
+        return self.classify_many([image], k, crop=crop)[0]
+
+    def classify_many(
+        self,
+        images: "Iterable[ImageLike | Shape] | ShapeBatch",
+        k: int = 3,
+        *,
+        crop: Box | None = None,
+    ) -> list[list[ClassMatch]]:
+        """`classify` for each of some images, or of a folder that `read_folder` read."""
+        from retrieval.answers import classify_all
+
+        return classify_all(self, images, check_count("k", k), crop)
+
+    def read_folder(
+        self,
+        folder: PathLike,
+        *,
+        labels: PathLike | None = None,
+        crop: Box | None = None,
+        cluster: str | None = None,
+    ) -> "ShapeBatch":
+        """The Shapes and labels of another folder. Bad files are listed in `.skipped`."""
+        file = None if labels is None else Path(labels)
+        return self._reader(cluster).folder(Path(folder).expanduser(), file, crop)
+
+    def read_files(self, paths: Iterable[PathLike], *, crop: Box | None = None) -> "ShapeBatch":
+        """The Shapes of some files. Bad ones are listed in `.skipped`."""
+        return self._reader().files([Path(path) for path in paths], crop)
+
+    def evaluate(
+        self,
+        queries: "PathLike | ShapeBatch | None" = None,
+        *,
+        query_labels: PathLike | None = None,
+        methods: str | Sequence[str] = "rerank",
+        k: int = 10,
+        sample: int | None = None,
+        seed: int = 0,
+        shortlist: int | None = None,
+        align: str | None = None,
+        diffuse: bool = False,
+        exclude_same_group: bool = False,
+        full_map: bool = False,
+        recall: bool = False,
+        curves: bool = False,
+        trec: PathLike | None = None,
+        cluster: str | None = None,
+    ) -> "list[Evaluation]":
+        """Score each method, leave-one-out or on a folder of labelled `queries`."""
+        from indexer.workers import open_workers
+        from retrieval.evaluation.queries import Queries
+        from retrieval.evaluation.run import Evaluator
+        from retrieval.evaluation.trec import TrecFiles
+
+        requests = [
+            Request(k=k, method=method, shortlist=shortlist, align=align, diffuse=diffuse)
+            for method in dict.fromkeys([methods] if isinstance(methods, str) else methods)
+        ]
+        if isinstance(queries, str | os.PathLike):
+            queries = self.read_folder(queries, labels=query_labels, cluster=cluster)
+        elif query_labels is not None:
+            raise InvalidInputError("query labels need a folder of queries")
+        chosen = Queries.choose(
+            self.snapshot,
+            queries,
+            sample=None if sample is None else check_count("sample", sample),
+            seed=check_count("seed", seed, least=0),
+            exclude_same_group=exclude_same_group,
+        )
+        files = None if trec is None else TrecFiles(Path(trec), chosen)
+        if files:
+            files.write_relevance()
+        with open_workers(self.jobs, cluster=cluster) as workers:
+            evaluator = Evaluator(
+                queries=chosen,
+                workers=workers,
+                seed=seed,
+                jobs=self.jobs,
+                full_map=full_map or files is not None,
+                recall=recall,
+                curves=curves,
+                trec=files,
+                progress=self.progress,
+            )
+            return [evaluator.evaluate(request) for request in requests]
+
+    def prototypes(self) -> list[Prototype]:
+        """The stored prototypes, class by class."""
+        snapshot = self.snapshot
+        stored = snapshot.prototypes
+        firsts = stored.labels.searchsorted(stored.labels)
+        return [
+            Prototype(
+                label=snapshot.labels[code],
+                number=int(row - firsts[row] + 1),
+                members=int(stored.members[row]),
+                shape=stored.stack.shape(row),
+            )
+            for row, code in enumerate(stored.labels)
+        ]
+
+    def build_prototypes(self, per_class: int | None = None) -> list[Prototype]:
+        """Build prototypes, now and in later updates: `per_class` each, or 0 to let each choose."""
+        stored = self.snapshot.options
+        wanted = replace(stored, prototypes=True)
+        if per_class is not None:
+            wanted = replace(wanted, per_class=per_class or None)
+        if wanted != stored:
+            with self.folder.locked():
+                with self.folder.write() as catalogue:
+                    catalogue.options = replace(
+                        catalogue.options, prototypes=True, per_class=wanted.per_class
+                    )
+                upkeep.finish(self.folder, jobs=self.jobs, progress=self.progress)
+        return self.prototypes()
+
+    def members(self, *, label: str | None = None, group: str | None = None) -> list[Member]:
+        """The indexed images, sorted by path."""
+        from retrieval.search import allowed_rows
+
+        snapshot = self.snapshot
+        found = snapshot.members(allowed_rows(snapshot, label, group).rows)
+        return sorted(found, key=lambda member: (member.path, member.box or ()))
+
+    def member(self, item: int) -> Member:
+        """The indexed image with this id."""
+        snapshot = self.snapshot
+        return snapshot.members([snapshot.row_of(item)])[0]
+
+    def stored_shape(self, item: int) -> Shape:
+        """The Shape of the indexed image with this id."""
+        snapshot = self.snapshot
+        return snapshot.stack.shape(snapshot.row_of(item))
+
+    def stored_ink(self, item: int) -> "np.ndarray":
+        """The cropped foreground that the Shape with this id was made from."""
+        from indexer.shapes.foreground import unpack_ink
+
+        with self.folder.read() as catalogue:
+            if not catalogue.items("id", [item]):
+                raise InvalidInputError(f"no indexed image has the id {item}")
+            return unpack_ink(catalogue.shapes([item])[0].ink)
+
+    def info(self) -> Info:
+        """What the index holds, and how it was built."""
+        with self.folder.read() as catalogue:
+            counts, skipped = catalogue.counts(), catalogue.skipped()
+            settings, options = catalogue.settings, catalogue.options
+        source = self.folder.source(options) or options.source
+        return Info(
+            **counts,
+            **vars(settings),
+            format_version=FORMAT_VERSION,
+            source=None if source is None else str(source),
+            label_file=options.labels,
+            exclude=options.exclude,
+            bytes=self.folder.size(),
+            skipped=[skip._asdict() for skip in skipped],
+        )
+
+    def check(self) -> CheckReport:
+        """Verify every stored byte, and repair what is derived."""
+        return check(self.folder, progress=self.progress)
+
+    @property
+    def source(self) -> Path | None:
+        """Where the indexed files are now; None if they cannot be found."""
+        return self.folder.source(self.snapshot.options)
+
+    @property
+    def snapshot(self) -> "Snapshot":
+        """The latest whole state. Keep it in a variable to see one state throughout a job."""
+        loaded = self._loaded
+        if loaded and loaded[0] == stamp_version(self.folder.derived):
+            return loaded[1]
+
+        from indexer.store.snapshot import Snapshot
+
+        with self._loading:
+            version = stamp_version(self.folder.derived)
+            if self._loaded is None or self._loaded[0] != version:
+                derived = upkeep.current(self.folder, progress=self.progress)
+                self._loaded = version, Snapshot(derived)
+            return self._loaded[1]
+
+    def _reader(self, cluster: str | None = None) -> "Reader":
+        from indexer.batch import Reader
+
+        snapshot = self.snapshot
+        return Reader(
+            settings=snapshot.settings,
+            options=snapshot.options,
+            jobs=self.jobs,
+            cluster=cluster,
+            progress=self.progress,
+        )
+
+    def __len__(self) -> int:
+        return len(self.snapshot)
+
+    def __repr__(self) -> str:
+        return f"Index({str(self.folder.path)!r})"
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

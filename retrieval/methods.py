@@ -1,0 +1,191 @@
+"""The ranking methods. Each finds the k allowed rows nearest to a query, within a cutoff."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from indexer.errors import InvalidInputError
+from indexer.shape import Shape
+from indexer.store.rows import RowSet
+from indexer.store.snapshot import Prototypes, Snapshot
+from indexer.store.vectors import l1_distances
+from indexer.threads import job_count, map_threads, spans
+from indexer.transport.nearest import Probe
+
+SHORTLIST_A_HIT = 8  # more candidates for each hit past the tenth
+SHARED_WORK = 4_000_000  # pairs of points from which a second thread repays waking it
+SCAN_SPAN = 2048
+PROTOTYPE_CLASSES = 3
+KEPT_VECTOR_BYTES = 1 << 29
+
+_vectors: WeakKeyDictionary[Snapshot, np.ndarray] = WeakKeyDictionary()
+
+
+class Ranking(NamedTuple):
+    """Rows, best first, and their distances."""
+
+    rows: np.ndarray
+    distances: np.ndarray
+
+    def only(self, which: np.ndarray | slice) -> "Ranking":
+        return Ranking(self.rows[which], self.distances[which])
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """One Shape being looked for, and the forms of it that the methods share."""
+
+    snapshot: Snapshot
+    shape: Shape
+    allowed: RowSet
+    shortlist: int | None = None
+    prototypes: Prototypes | None = None
+    jobs: int | None = 1
+
+    @cached_property
+    def probe(self) -> Probe:
+        return self.snapshot.stack.probe(self.shape)
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        return self.snapshot.sketcher.embed(self.shape)
+
+    @cached_property
+    def sketches(self) -> np.ndarray:
+        return self.snapshot.sketcher.sketch(self.vectors)
+
+    def best(
+        self, rows: np.ndarray, distances: np.ndarray, k: int, cutoff: float = math.inf
+    ) -> Ranking:
+        """The k nearest within `cutoff`. Ties go by a hash, never by label, path or age."""
+        if len(distances) > 8 * k:
+            cutoff = min(cutoff, np.partition(distances, k - 1)[k - 1])
+        near = (distances <= cutoff) & (distances < math.inf)
+        rows, distances = rows[near], distances[near]
+        order = np.lexsort((self.snapshot.keys[rows], distances))[:k]
+        return Ranking(rows[order], distances[order])
+
+    def nearest_sketches(self, size: int, k: int, effort: float = 1.0) -> Ranking:
+        """At least `size` rows by their sketches, with all that tie with the k-th."""
+        while True:
+            found = self.snapshot.sketches.nearest(self.sketches, size, self.allowed, effort=effort)
+            rows, distances = found
+            if size >= self.allowed.count or distances[-1] > distances[min(k, size) - 1]:
+                return Ranking(rows, distances)
+            size = 2 * size + 8
+
+    def candidates(self, k: int) -> np.ndarray:
+        """The shortlist, likeliest first."""
+        usual = self.snapshot.settings.embedding.SHORTLIST + SHORTLIST_A_HIT * max(k - 10, 0)
+        size = max(self.shortlist or usual, k)
+        effort = max(size / usual, 1)
+        rows, distances = self.nearest_sketches(size + 1, k, effort)
+        return rows[distances <= distances[:size][-1]]
+
+    def solve(self, rows: np.ndarray, k: int, cutoff: float = math.inf) -> Ranking:
+        """The exact k nearest of `rows`, which should come likeliest first."""
+        stack, probe, jobs = self.snapshot.stack, self.probe, job_count(self.jobs)
+        work = len(rows) * len(probe.columns) * stack.points**2
+        ways = max(min(jobs, work // SHARED_WORK + 1), 1)
+        if ways == 1:
+            return self.best(rows, stack.distances(probe, rows, k, cutoff), k)
+        lead = rows[: 2 * k] if len(rows) > 16 * k else rows
+        distances = np.empty(len(rows))
+
+        def fill(part: slice) -> None:
+            distances[part] = stack.distances(probe, rows[part], k, cutoff)
+
+        map_threads(fill, [slice(way, len(lead), ways) for way in range(ways)], jobs)
+        if len(lead) < len(rows):  # the leaders' k-th distance is a cutoff that all threads share
+            cutoff = min(cutoff, np.partition(distances[: len(lead)], k - 1)[k - 1])
+            size = min(SCAN_SPAN, len(rows) // (4 * ways) + 1)
+            rest = spans(len(rows) - len(lead), size)
+            map_threads(fill, [slice(s.start + len(lead), s.stop + len(lead)) for s in rest], jobs)
+        return self.best(rows, distances, k)
+
+    def nearest_classes(self, count: int) -> Ranking:
+        """Label codes, by the distance to their nearest prototype."""
+        prototypes = self.prototypes or self.snapshot.prototypes
+        if not len(prototypes.stack):
+            raise InvalidInputError(
+                "the index has no prototypes: label its images, and run `shapemover prototypes`"
+            )
+        labels = prototypes.labels
+        enough = (count - 1) * int(np.bincount(labels).max()) + 1
+        distances = prototypes.stack.distances(self.probe, np.arange(len(labels)), enough)
+        order = np.argsort(distances, kind="stable")
+        first = order[np.sort(np.unique(labels[order], return_index=True)[1])[:count]]
+        return Ranking(labels[first], distances[first])
+
+    def within(self, allowed: RowSet) -> "Query":
+        return Query(self.snapshot, self.shape, allowed, self.shortlist, self.prototypes, self.jobs)
+
+
+def rerank(query: Query, k: int, cutoff: float) -> Ranking:
+    """The exact EMD over the sketch's shortlist."""
+    return query.solve(query.candidates(k), k, cutoff)
+
+
+def exact(query: Query, k: int, cutoff: float) -> Ranking:
+    """The answer of a full scan. The shortlist only goes first, to make the bounds bite."""
+    first = query.candidates(k)
+    found = query.solve(first, k, cutoff)
+    if len(found.rows) == k:
+        cutoff = found.distances[-1]
+    rest = query.allowed.mask.copy()
+    rest[first] = False
+    others = query.solve(np.flatnonzero(rest), k, cutoff)
+    return query.best(*map(np.concatenate, zip(found, others, strict=True)), k)
+
+
+def sketch(query: Query, k: int, cutoff: float) -> Ranking:
+    """The L1 distance between sketches."""
+    rows, distances = query.nearest_sketches(k + 1, k, effort=math.inf)
+    return query.best(rows, distances.astype(np.float64), k, cutoff)
+
+
+def embedding(query: Query, k: int, cutoff: float) -> Ranking:
+    """The L1 distance between embeddings, which are computed on demand and kept if they fit."""
+    snapshot, vectors = query.snapshot, query.vectors
+    size = len(snapshot.stack)
+    parts = spans(size, 256)
+
+    def embed(part: slice) -> np.ndarray:
+        return snapshot.sketcher.embed_rows(snapshot.stack, part)
+
+    if snapshot not in _vectors and size * vectors[0].nbytes <= KEPT_VECTOR_BYTES:
+        _vectors[snapshot] = np.concatenate(map_threads(embed, parts, query.jobs))
+    kept = _vectors.get(snapshot)
+    if kept is not None:
+        parts = spans(size, size // job_count(query.jobs) + 1)
+
+    def measure(part: slice) -> np.ndarray:
+        return l1_distances(vectors, embed(part) if kept is None else kept[part]).min(0)
+
+    distances = np.concatenate(map_threads(measure, parts, query.jobs)).astype(np.float64)
+    return query.best(query.allowed.rows, distances[query.allowed.mask], k, cutoff)
+
+
+def prototype(query: Query, k: int, cutoff: float) -> Ranking:
+    """The exact EMD within the classes whose prototypes are nearest: three, or enough for k."""
+    codes = query.snapshot.label_codes
+    count = PROTOTYPE_CLASSES
+    while True:
+        classes = query.nearest_classes(count).rows
+        allowed = query.allowed & np.isin(codes, classes)
+        if allowed.count >= k or len(classes) < count:
+            break
+        count *= 2
+    if not allowed.count:
+        return Ranking(allowed.rows, np.empty(0))
+    return exact(query.within(allowed), k, cutoff)
+
+
+RANKERS: dict[str, Callable[[Query, int, float], Ranking]] = {
+    ranker.__name__: ranker for ranker in (rerank, exact, embedding, sketch, prototype)
+}

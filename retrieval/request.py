@@ -1,0 +1,52 @@
+"""How a search is to be done. This module is light: the command line's help imports it."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+
+from indexer.errors import InvalidInputError, check_choice, check_count
+
+METHODS = ("rerank", "exact", "embedding", "sketch", "prototype")
+ALIGNMENTS = ("none", "translation", "rigid", "similarity", "affine")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The options of a search.
+
+    shortlist: how many sketches `rerank` passes to the exact EMD; by default, enough for k.
+    align: a family of transformations under which the best hits are ranked again.
+    diffuse: rank again over the collection's neighbour graph.
+    """
+
+    k: int = 10
+    method: str = "rerank"
+    shortlist: int | None = None
+    max_distance: float | None = None
+    align: str | None = None
+    diffuse: bool = False
+
+    def __post_init__(self) -> None:
+        check_count("k", self.k)
+        check_choice("method", self.method, METHODS)
+        if self.shortlist is not None:
+            check_count("shortlist", self.shortlist)
+        if self.align is not None:
+            check_choice("align", self.align, ALIGNMENTS)
+        limit = self.max_distance
+        if limit is not None and not (isinstance(limit, Real) and limit >= 0):
+            raise InvalidInputError(f"max_distance must be zero or more, not {limit!r}")
+
+    @property
+    def cutoff(self) -> float:
+        """`max_distance`, or infinity."""
+        return math.inf if self.max_distance is None else float(self.max_distance)
+
+    @property
+    def aligns(self) -> bool:
+        return self.align not in (None, "none")
+
+    @property
+    def ranks_by_emd(self) -> bool:
+        """Whether the hits' distances are EMDs, and not those of an embedding or sketch."""
+        return self.method not in ("embedding", "sketch") or self.aligns or self.diffuse

@@ -1,0 +1,112 @@
+"""What searches return."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from indexer.shape import Shape
+from indexer.store.records import Member
+
+if TYPE_CHECKING:
+    from retrieval.index import Index
+
+
+STRENGTHS = {"strong": 50, "good": 90, "fair": 99}  # the highest percentile of each
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit(Member):
+    """An image that was found.
+
+    `percentile` places the distance among those from this collection's images to their nearest
+    neighbours: near 0 is an unusually close match, and 100 is farther than any of them. It is None
+    if the distance is not an EMD, or the collection is too small to tell.
+    """
+
+    rank: int
+    distance: float
+    percentile: float | None
+
+    @property
+    def strength(self) -> str | None:
+        """The percentile in a word."""
+        if self.percentile is None:
+            return None
+        return next((word for word, top in STRENGTHS.items() if self.percentile <= top), "weak")
+
+    def as_dict(self) -> dict[str, Any]:
+        """The hit as in the JSON output."""
+        names = ("rank", "path", "label", "distance", "percentile", "group", "box", "id")
+        return {name: getattr(self, name) for name in names}
+
+
+class Hits(list[Hit]):
+    """A list of hits, best first, that knows its query's name and Shape, and its index.
+
+    `image` is what was asked for: a path, an array, a PIL image or a Shape, cut to `crop` if set.
+    """
+
+    def __init__(
+        self,
+        hits: Iterable[Hit],
+        *,
+        query: str,
+        image: Any,
+        crop: Any,
+        shape: Shape,
+        index: "Index",
+    ) -> None:
+        super().__init__(hits)
+        self.query, self.image, self.crop, self.shape, self.found_in = (
+            query,
+            image,
+            crop,
+            shape,
+            index,
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        """The query and its hits as in the JSON output."""
+        return {"query": self.query, "hits": [hit.as_dict() for hit in self]}
+
+
+@dataclass(frozen=True)
+class ClassMatch:
+    """A class, and the EMD to its nearest prototype."""
+
+    label: str
+    distance: float
+
+
+@dataclass(frozen=True)
+class Prototype:
+    """The median of one way of writing a class, which `members` of its images follow."""
+
+    label: str
+    number: int
+    members: int
+    shape: Shape
+
+
+@dataclass(frozen=True, kw_only=True)
+class Info:
+    """What an index holds, and how it was built."""
+
+    images: int
+    classes: int
+    prototypes: int
+    format_version: int
+    unlabelled: int
+    groups: int
+    source: str | None
+    label_file: str | None
+    preset: str
+    invariance: str
+    points: int
+    polarity: str
+    assumed_polarity: str | None
+    threshold: float | None
+    recipe_version: int
+    exclude: tuple[str, ...]
+    bytes: int
+    skipped: list[dict[str, Any]]
