@@ -24,13 +24,15 @@ def listed(source, **options):
     return list(listing.files)
 
 
-def test_images_are_listed_in_sorted_order_with_size_and_time(tmp_path):
+def test_images_are_listed_in_sorted_order_with_size_and_a_stamp_of_change(tmp_path):
     images = ["b/2.PNG", "a/x/1.jpeg", "a.png", "a-b/[1]%_.Tif", "نامه/é.bmp", "d.png/logo.svg"]
     make(tmp_path, *images, "notes.txt", "png", "a/Thumbs.db")
-    os.utime(tmp_path / "a.png", ns=(0, 2_000_000_000))
     files = scan(tmp_path).files
     assert list(files) == sorted(images)
-    assert files["a.png"] == (3, 2_000_000_000)
+    os.utime(tmp_path / "a.png", ns=(0, 2_000_000_000))
+    later = scan(tmp_path).files
+    assert [path for path in files if later[path] != files[path]] == ["a.png"]
+    assert later["a.png"][0] == 3
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
