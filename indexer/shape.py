@@ -97,6 +97,13 @@ class Shape:
     def __repr__(self) -> str:
         return f"Shape({len(self)} points, {self.points.shape[1]} dimensions)"
 
+    def _repr_svg_(self) -> str:
+        """The picture that a notebook shows."""
+        from indexer.drawing.figure import shape_drawing
+        from indexer.drawing.svg import to_svg
+
+        return to_svg(shape_drawing(self))
+
 
 def _finite(name: str, values: ArrayLike) -> np.ndarray:
     try:

@@ -1,0 +1,1 @@
+"""Drawings as plain data, their SVG, and the drawing of a bare Shape."""
