@@ -16,7 +16,7 @@ from indexer.scan import scan
 from indexer.settings import Options, Settings
 from indexer.store.catalogue import CHUNK, Catalogue, transaction
 from indexer.store.folder import Folder
-from indexer.store.records import Failure, Item, Skipped, StoredShape
+from indexer.store.records import Failure, Item, Skipped, Skips, StoredShape
 from indexer.threads import spans
 from indexer.upkeep import finish
 
@@ -185,7 +185,9 @@ def _store(
     """Put results in the catalogue. A file that could not be opened keeps its old Shape."""
     tally: Counter[str] = Counter()
     new: list[tuple[Item, StoredShape]] = []
-    dropped, touched, skipped = [], {}, {}
+    dropped: list[int] = []
+    touched: dict[int, dict[str, Any]] = {}
+    skipped: Skips = {}
     earlier = [plan.replaced.get((r.task.path, box)) for r in results for box in r.task.boxes]
     olds = catalogue.items("id", [item for item in earlier if item])
     for (path, _, boxes, _), digest, width, height, outcomes in results:

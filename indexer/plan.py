@@ -8,7 +8,7 @@ from typing import Any
 from indexer.collection import Collection
 from indexer.errors import SourceError
 from indexer.store.catalogue import Catalogue
-from indexer.store.records import Box, FileTask, Skipped, digest_of
+from indexer.store.records import Box, FileTask, Skipped, Skips, digest_of
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Plan:
     replaced: dict[tuple[str, Box | None], int] = field(default_factory=dict)
     removed: list[int] = field(default_factory=list)
     relabelled: dict[int, dict[str, Any]] = field(default_factory=dict)
-    skipped: dict[Skipped, tuple[int | None, int | None]] = field(default_factory=dict)
+    skipped: Skips = field(default_factory=dict)
 
 
 def make_plan(collection: Collection, catalogue: Catalogue | None, *, retry: bool = False) -> Plan:

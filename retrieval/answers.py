@@ -131,7 +131,7 @@ def _each(
     """One query may use every core; of many, each takes one."""
     if isinstance(images, ShapeBatch) and crop is not None:
         raise InvalidInputError("a crop is given when a batch is read, not after")
-    given = images.entries if isinstance(images, ShapeBatch) else listed(images)
+    given: list[Any] = images.entries if isinstance(images, ShapeBatch) else listed(images)
     alone = len(given) == 1
 
     def one(at: int) -> Result:

@@ -140,7 +140,8 @@ def exact(query: Query, k: int, cutoff: float) -> Ranking:
     rest = query.allowed.mask.copy()
     rest[first] = False
     others = query.solve(np.flatnonzero(rest), k, cutoff)
-    return query.best(*map(np.concatenate, zip(found, others, strict=True)), k)
+    rows, distances = (np.concatenate(both) for both in zip(found, others, strict=True))
+    return query.best(rows, distances, k)
 
 
 def sketch(query: Query, k: int, cutoff: float) -> Ranking:

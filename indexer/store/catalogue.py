@@ -30,7 +30,7 @@ from sqlalchemy.exc import DBAPIError
 from indexer.errors import IndexBusyError, StoreError
 from indexer.settings import Options, Settings
 from indexer.store import tables
-from indexer.store.records import Item, Skipped, StoredShape
+from indexer.store.records import Item, Skipped, Skips, StoredShape
 from indexer.store.tables import APPLICATION_ID, FORMAT_VERSION, items, shapes
 from indexer.threads import spans
 
@@ -129,11 +129,12 @@ class Catalogue:
         """The highest id ever given."""
         return self._sql("SELECT seq FROM sqlite_sequence WHERE name = 'items'").scalar() or 0
 
-    def counts(self) -> dict[str, int]:
+    def counts(self) -> dict[str, Any]:
         """How many images, classes, groups, unlabelled images and prototypes there are."""
         label, group = items.c.label, items.c.group
         query = select(*map(func.count, (items.c.id, label.distinct(), group.distinct(), label)))
-        images, classes, groups, labelled = self._run(query).one()
+        counts: Sequence[int] = self._run(query).one()
+        images, classes, groups, labelled = counts
         prototypes = self._run(select(func.count()).select_from(tables.prototypes)).scalar_one()
         return {
             "images": images,
@@ -179,12 +180,12 @@ class Catalogue:
             bad += set(ids[span]) - self._sound_shapes(ids[span]).keys()
         return bad
 
-    def skipped(self) -> dict[Skipped, tuple[int | None, int | None]]:
+    def skipped(self) -> Skips:
         """What gave no Shape, with the size and stamp that its file then had."""
         rows = self._run(select(tables.skipped).order_by("path", "box"))
         return {Skipped(*row[:3]): (row.size, row.stamp) for row in rows}
 
-    def skip(self, new: dict[Skipped, tuple[int | None, int | None]]) -> None:
+    def skip(self, new: Skips) -> None:
         """Record what gave no Shape."""
         rows = [{**s._asdict(), "size": size, "stamp": stamp} for s, (size, stamp) in new.items()]
         self._insert(tables.skipped, rows)

@@ -99,10 +99,9 @@ def _arranged(
     before = old.memory["rows"].view(ROW)
     places = find(current["key"], before["key"])
     known = places != NONE
-    size = len(before) + np.count_nonzero(~known)
-    if len(current) < (1 - MOST_REMOVED) * size or bool(list_count(size)) != bool(
-        list_count(len(before))
-    ):
+    size = len(before) + int(np.count_nonzero(~known))
+    outgrown = bool(list_count(size)) != bool(list_count(len(before)))
+    if outgrown or len(current) < (1 - MOST_REMOVED) * size:
         return current, current["id"], None
     places[~known] = np.arange(len(before), size)
     rows = np.zeros(size, ROW)

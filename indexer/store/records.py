@@ -104,6 +104,10 @@ class Skipped(NamedTuple):
         return f"{region_name(self.path, self.box)}: {self.cause}"
 
 
+Skips = dict[Skipped, tuple[int | None, int | None]]
+"""Each with the size and stamp that its file had, or None twice if it is to be tried again."""
+
+
 def region_name(path: str, box: Box | None) -> str:
     """A path, followed for a region by its box as a media fragment."""
     return path if box is None else f"{path}#xywh={box_text(box)}"

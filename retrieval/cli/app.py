@@ -52,7 +52,12 @@ def choices(name: str, values: Iterable[str]) -> Any:
 
 
 if TYPE_CHECKING:
-    Format = Method = Family = Preset = Invariance = Polarity = str
+    Format = str
+    Method = str
+    Family = str
+    Preset = str
+    Invariance = str
+    Polarity = str
 else:
     Format = choices("Format", ("table", "json", "csv"))
     Method, Family = choices("Method", METHODS), choices("Family", ALIGNMENTS)

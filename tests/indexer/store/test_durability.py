@@ -1,0 +1,206 @@
+import os
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from indexer import IndexBusyError, SettingsError, StoreError
+from retrieval import Index
+from retrieval.glyphs import draw_glyph, write_collection
+
+# Builds an index, committing every batch, and sends itself a signal at the n-th call of a function.
+INTERRUPTED = """
+import os, pkgutil, sys
+import indexer.build
+from retrieval.cli import main
+owner, name, left, number = pkgutil.resolve_name(sys.argv[1]), sys.argv[2], *map(int, sys.argv[3:5])
+original = getattr(owner, name)
+def counted(*arguments, **options):
+    global left
+    result, left = original(*arguments, **options), left - 1
+    if not left:
+        os.kill(os.getpid(), number)
+    return result
+setattr(owner, name, counted)
+indexer.build.COMMIT_SECONDS = 0
+del sys.argv[1:5]
+main()
+"""
+
+
+@pytest.fixture
+def directory(own_glyphs, tmp_path):
+    return Index.build(own_glyphs, tmp_path / "index").folder.path
+
+
+def answer(index, method="rerank"):
+    query = draw_glyph("b", np.random.default_rng(7))
+    return [(hit.path, hit.distance) for hit in index.query(query, 48, method)]
+
+
+def execute(directory, statement):
+    with closing(sqlite3.connect(directory / "catalogue.sqlite")) as connection, connection:
+        connection.execute(statement)
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "call", "number", "kept"),
+    [
+        ("indexer.store.catalogue:Catalogue", "set", 2, signal.SIGKILL, 0),
+        ("indexer.store.catalogue:Catalogue", "add", 5, signal.SIGKILL, 16),
+        ("indexer.store.catalogue:Catalogue", "add", 5, signal.SIGINT, 16),
+        ("indexer.store.vectors:SketchIndex", "save", 1, signal.SIGKILL, 48),
+    ],
+)
+def test_an_interrupted_build_resumes(
+    glyph_folder, glyph_index, tmp_path, owner, name, call, number, kept
+):
+    command = [sys.executable, "-c", INTERRUPTED, owner, name, str(call), str(int(number))]
+    command += ["index", glyph_folder, "--index", tmp_path / "index", "--jobs", "1"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if number == signal.SIGINT:
+        assert done.returncode == 1
+        assert done.stderr == "error: interrupted; the index keeps its last good state\n"
+    else:
+        assert done.returncode == -number
+    index = Index.build(glyph_folder, tmp_path / "index")
+    assert index.report.added == 48 - kept
+    assert answer(index) == answer(glyph_index)
+    assert index.classify(glyph_folder / "9/01.png") == glyph_index.classify(
+        glyph_folder / "9/01.png"
+    )
+    assert index.check().repaired == []
+
+
+def test_a_full_disk_leaves_the_last_good_state(directory, own_glyphs, shapemover):
+    before = answer(Index.open(directory))
+    write_collection(own_glyphs, per_class=300, names=["q"])
+    size = (directory / "catalogue.sqlite").stat().st_size
+
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+    done = shapemover("index", own_glyphs, "--index", directory, status=1, preexec_fn=fill_disk)
+    assert done.stderr.count("\n") == 1
+    assert "last good state" in done.stderr
+    index = Index.open(directory)
+    found = {
+        hit.path: hit.distance
+        for hit in index.query(draw_glyph("b", np.random.default_rng(7)), 999)
+    }
+    assert found.items() >= set(before)
+    assert len(Index.build(own_glyphs, directory)) == 348
+
+
+@pytest.mark.parametrize("pattern", ["*.faiss", "shapes-*", "rows-*", "stamp.json", "spacing.npz"])
+@pytest.mark.parametrize("fault", ["deleted", "cut", "garbled"])
+def test_damaged_derived_files_are_rebuilt(glyph_index, tmp_path, pattern, fault):
+    before = answer(glyph_index, "sketch"), answer(glyph_index)
+    directory = shutil.copytree(glyph_index.folder.path, tmp_path / "copy")
+    (file,) = (directory / "derived").glob(pattern)
+    content = file.read_bytes()
+    file.unlink()
+    if fault != "deleted":
+        half = len(content) // 2
+        file.write_bytes(
+            content[:half] + (b"\1" * (len(content) - half) if fault != "cut" else b"")
+        )
+    index = Index.open(directory)
+    assert (answer(index, "sketch"), answer(index)) == before
+    assert index.check().repaired == []
+
+
+def test_stale_derived_files_are_brought_up_to_date(directory, own_glyphs, tmp_path):
+    shutil.copytree(directory / "derived", tmp_path / "old")
+    (own_glyphs / "b/01.png").rename(own_glyphs / "d/moved.png")
+    expected = answer(Index.build(own_glyphs, directory))
+    shutil.rmtree(directory / "derived")
+    (tmp_path / "old").rename(directory / "derived")
+    assert answer(Index.open(directory)) == expected
+
+
+def test_check_finds_silent_damage(directory, own_glyphs):
+    (file,) = (directory / "derived").glob("shapes-*")
+    status = file.stat()
+    file.write_bytes(bytes(status.st_size))
+    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+    execute(directory, "UPDATE shapes SET codes = zeroblob(length(codes)) WHERE id = 1")
+    report = Index.open(directory).check()
+    assert (len(report.repaired), report.damaged, report.images) == (1, ["6/00.png"], 47)
+    index = Index.build(own_glyphs, directory)
+    assert index.report.added == 1
+    assert index.query(own_glyphs / "d/03.png")[0].distance == 0
+
+
+def test_a_second_writer_is_refused_and_readers_go_on(directory, own_glyphs):
+    index = Index.open(directory)
+    before = answer(index)
+    with index.folder.locked():
+        with index.folder.write() as catalogue:
+            catalogue.remove([1, 2, 3])
+        assert answer(Index.open(directory)) == before
+        with ThreadPoolExecutor(1) as pool, pytest.raises(IndexBusyError, match="another writer"):
+            pool.submit(Index.build, own_glyphs, directory).result()
+        shutil.rmtree(directory / "derived")
+        assert len(answer(Index.open(directory))) == 45
+
+
+def test_threads_see_whole_states_during_writes(directory, own_glyphs):
+    shared = Index.open(directory)
+    pair = [draw_glyph("q", np.random.default_rng(seed)) for seed in (1, 2)]
+
+    def write():
+        for _ in range(6):
+            shared.remove(shared.add(pair, ["q", "q"]))
+
+    def read(index):
+        sizes = set()
+        while not writing.done():
+            hits = (index or Index.open(directory)).query(own_glyphs / "b/01.png", 99)
+            assert (hits[0].path, hits[0].distance) == ("b/01.png", 0)
+            sizes.add(len(hits))
+        return sizes
+
+    with ThreadPoolExecutor(4) as pool:
+        writing = pool.submit(write)
+        readers = [pool.submit(read, index) for index in (shared, shared, None)]
+        writing.result()
+        assert set().union(*(reader.result() for reader in readers)) == {48, 50}
+
+
+@pytest.mark.parametrize("derived", [True, False])
+def test_a_read_only_index_can_be_searched(directory, own_glyphs, shapemover, derived):
+    if not derived:
+        shutil.rmtree(directory / "derived")
+    subprocess.run(["chmod", "-R", "a-w", directory], check=True)
+    query = ["query", own_glyphs / "9/02.png", "--index", directory, "--format", "paths"]
+    assert shapemover(*query, unprivileged=True).stdout.startswith("9/02.png\n")
+    done = shapemover("index", own_glyphs, "--index", directory, status=1, unprivileged=True)
+    assert "cannot write" in done.stderr
+
+
+def test_a_newer_format_or_another_recipe_is_refused_by_name(directory, own_glyphs):
+    changed = "json_set(json, '$.recipe_version', 77) WHERE name = 'settings'"
+    execute(directory, f"UPDATE properties SET json = {changed}")
+    shutil.rmtree(directory / "derived")
+    with pytest.raises(SettingsError, match="recipe 77"):
+        answer(Index.open(directory))
+    assert len(answer(Index.build(own_glyphs, directory, rebuild=True))) == 48
+    execute(directory, "PRAGMA user_version = 99")
+    for use in (Index.open, lambda place: Index.build(own_glyphs, place, rebuild=True)):
+        with pytest.raises(StoreError, match="format version 99"):
+            use(directory)
+
+
+def test_a_foreign_or_broken_catalogue_is_named_and_kept(directory, own_glyphs):
+    (directory / "catalogue.sqlite").write_bytes(b"precious" * 100)
+    with pytest.raises(StoreError, match="damaged"):
+        Index.build(own_glyphs, directory)
+    assert (directory / "catalogue.sqlite").read_bytes() == b"precious" * 100

@@ -1,0 +1,79 @@
+import csv
+import io
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+HEAVY = """
+import sys
+from retrieval.cli import main
+try:
+    main()
+finally:
+    print("loaded:", *sorted({"numba", "faiss", "ot"} & sys.modules.keys()))
+"""
+
+
+def loaded_by(*arguments):
+    done = subprocess.run([sys.executable, "-c", HEAVY, *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.rpartition("loaded:")[2].split()
+
+
+def test_commands_import_only_what_they_need(glyph_index, glyph_folder):
+    where = ("--index", glyph_index.folder.path)
+    assert loaded_by("--help") == loaded_by("index", glyph_folder, *where) == []
+    assert loaded_by("query", glyph_folder / "b/01.png", *where) == ["faiss", "numba"]
+
+
+def test_the_main_job(shapemover, own_glyphs):
+    (own_glyphs / "b/bad.png").write_text("text")
+    done = shapemover("index", own_glyphs)
+    assert not done.stdout
+    assert "skipped: b/bad.png" in done.stderr
+    assert "48 added, 1 skipped" in done.stderr
+    done = shapemover("query", "images/9/01.png", "images/b", "-k", 2, "--format", "json")
+    first, *others = json.loads(done.stdout)
+    assert (first["query"], first["hits"][0]["path"], len(others)) == (
+        "images/9/01.png",
+        "9/01.png",
+        12,
+    )
+    done = shapemover("evaluate", "--method", "exact", "--method", "prototype", "--format", "csv")
+    rows = list(csv.DictReader(io.StringIO(done.stdout)))
+    assert [row["method"] for row in rows] == ["exact", "prototype"]
+    assert float(rows[0]["map_at_k"]) > 0.9
+    assert "b/bad.png" in shapemover("info").stdout
+
+
+def test_names_stay_text_in_a_terminal_and_a_spreadsheet(shapemover, own_glyphs):
+    (own_glyphs / "b").rename(own_glyphs / "=1+1")
+    (own_glyphs / "d").rename(own_glyphs / "[red]\x1b[2J")
+    shutil.copy(own_glyphs / "6/01.png", own_glyphs / "\udcff.png")
+    shapemover("index", own_glyphs, "--no-prototypes")
+    query = ("query", "images/6/01.png", "-k", 99)
+    table = shapemover(*query).stdout
+    assert all(text in table for text in (r"[red]\x1b[2J/01.png", r"\xff.png", " =1+1 "))
+    rows = list(csv.reader(io.StringIO(shapemover(*query, "--format", "csv").stdout)))
+    assert "'=1+1" in {row[3] for row in rows}
+    assert not any(cell.startswith("=") for row in rows for cell in row)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        (["query", "absent.png"], 1, "absent.png"),
+        (["query", "x.png", "--crop", "1,2"], 2, "--crop"),
+        (["query", "x.png", "--index", "nowhere"], 1, "no index"),
+        (["index", "nowhere", "--index", "new"], 1, "does not exist"),
+        (["index", ".", "--index", "new", "--points", "3"], 2, "points"),
+    ],
+)
+def test_a_failure_is_one_line_and_a_status(shapemover, glyph_index, arguments, status, words):
+    where = [] if "--index" in arguments else ["--index", glyph_index.folder.path]
+    done = shapemover(*arguments, *where, status=status)
+    assert (done.stdout, done.stderr.count("\n")) == ("", 1)
+    assert words in done.stderr
