@@ -7,13 +7,14 @@ import numpy as np
 from indexer.errors import InvalidInputError, check_count
 from indexer.prototypes.jump import jumped
 from indexer.prototypes.locations import relocated
-from indexer.prototypes.weights import best_weights
+from indexer.prototypes.weights import best_weights, nearest_weights
 from indexer.transport import motion
 from indexer.transport.matching import Matching
 
 ALIGNMENT_STEPS = 3  # of each set in one dynamic step: the prototype is about to move anyway
 FINAL_ALIGNMENT_STEPS = 30
 SEARCHES = 3  # the first dynamic steps try other turns too, as the prototype grows clearer
+GUESS_SHARES = (1, 0.5, 0.25)  # how far each try goes towards the weights of the nearest mass
 JUMP_STEPS = 4  # location updates that a jump is given to prove itself
 
 
@@ -23,7 +24,7 @@ class Effort:
 
     steps: the most dynamic and location steps in a row.
     tolerance: a step that gains less than this share of the objective ends the row.
-    weight_rounds: the most solves of the weight program. With 0, weights stay as they start.
+    weight_rounds: the most solves of the weight program. With 0, weights are only estimated.
     prune: whether that program keeps only the short arcs (section 5.1).
     jump: whether greedy jumps are tried (section 5.2).
     group: more sets than this are divided and merged (section 5.3). None never divides.
@@ -32,7 +33,7 @@ class Effort:
 
     steps: int = 30
     tolerance: float = 5e-4
-    weight_rounds: int = 2
+    weight_rounds: int = 1
     prune: bool = True
     jump: bool = True
     group: int | None = 128
@@ -64,6 +65,8 @@ class Descent:
         """Improve the locations, the transformations and, if they are free, the weights."""
         self.history.append(self.best.total)
         self._settle(SEARCHES)
+        if free_weights:
+            self._guess_weights()
         for _ in range(self.effort.weight_rounds if free_weights else 0):
             before = self.best.total
             self._jump()
@@ -93,6 +96,12 @@ class Descent:
         for _ in range(self.effort.steps):
             if not self._offer(relocated(self.best)):
                 break
+
+    def _guess_weights(self) -> None:
+        """Take most of the weight program's gain at a fiftieth of its cost."""
+        for share in GUESS_SHARES:
+            weights = share * nearest_weights(self.best) + (1 - share) * self.best.demand
+            self._offer(relocated(self.best.towards(self.best.fixed, weights)))
 
     def _jump(self) -> None:
         for _ in range(len(self.best.fixed) if self.effort.jump else 0):

@@ -12,7 +12,7 @@ from indexer.errors import InvalidInputError, check_choice, check_count
 from indexer.prototypes.descent import ALIGNMENT_STEPS, Descent, Effort, aligned, recentred
 from indexer.prototypes.locations import k_medians, relocated
 from indexer.shape import Shape
-from indexer.transport.alignment import align, starting_poses
+from indexer.transport.alignment import align_all, starting_poses
 from indexer.transport.distance import check_comparable
 from indexer.transport.matching import Batch, Matching, check_range
 from indexer.transport.motion import DEFAULT_BOUNDS, Bounds, Freedom
@@ -74,11 +74,9 @@ def median_point_set(
         weights == "auto" and all(shape.equal_weights and len(shape) == m for shape in shapes)
     )
     if len(starting_poses(freedom, starts, mirror)) > 1:
-        first = shapes[0]
-        shapes = [
-            align(first, shape, family, bounds=bounds, starts=starts, mirror=mirror).shape
-            for shape in (Shape(s.points, _shares(s, first), layout=s.layout) for s in shapes)
-        ]
+        units = [Shape(s.points, s.weights / s.weights.sum(), layout=s.layout) for s in shapes]
+        posed = align_all(units[0], units, family, bounds=bounds, starts=starts, mirror=mirror)
+        shapes = [_posed(shape, found.matrix) for shape, found in zip(shapes, posed, strict=True)]
     problem = Problem(m, freedom, equal, effort, *_typical_frame(shapes, freedom))
     return problem.solve([shapes[i] for i in rng.permutation(len(shapes))], rng)
 
@@ -176,8 +174,14 @@ class Problem:
         return Matching.start(batch, estimate.points, demand, self.centre).with_context()
 
 
-def _shares(shape: Shape, like: Shape) -> np.ndarray:
-    return shape.weights * (like.weights.sum() / shape.weights.sum())
+def _posed(shape: Shape, matrix: np.ndarray) -> Shape:
+    """Turn or mirror a Shape about its centre as `matrix` does, keeping its size and slant."""
+    left, _, right = np.linalg.svd(matrix)
+    return shape.transformed(left @ right, _centre(shape) - left @ right @ _centre(shape))
+
+
+def _centre(shape: Shape) -> np.ndarray:
+    return shape.weights @ shape.positions / shape.weights.sum()
 
 
 def _typical_frame(shapes: Sequence[Shape], freedom: Freedom) -> tuple[complex, float]:
@@ -186,7 +190,7 @@ def _typical_frame(shapes: Sequence[Shape], freedom: Freedom) -> tuple[complex, 
         return 0j, 0.0
     for shape in shapes:
         check_range(shape.points, freedom)
-    centres = [shape.weights @ shape.positions / shape.weights.sum() for shape in shapes]
+    centres = [_centre(shape) for shape in shapes]
     diameter = np.median([_diameter(shape) for shape in shapes]) if freedom.scales else 0
     return complex(*np.median(centres, axis=0)), float(diameter)
 

@@ -6,7 +6,7 @@ from indexer.errors import SolverError
 from indexer.transport.matching import Matching
 from indexer.transport.network import SINK, SOURCE
 
-SPARE_ARCS = 1.5  # what pruning keeps beside the arcs in use, for each set and prototype point
+SPARE_ARCS = 4  # what pruning keeps beside the arcs in use, for each set and prototype point
 
 
 def best_weights(matching: Matching, *, prune: bool) -> np.ndarray:
@@ -49,14 +49,21 @@ def best_weights(matching: Matching, *, prune: bool) -> np.ndarray:
 def kept_arcs(matching: Matching, costs: np.ndarray) -> np.ndarray:
     """Which arcs (input points, m) are short enough to matter, as a mask over their `costs`.
 
-    The paper drops every arc longer than a threshold. Here an arc's length counts as the detour
-    that it means for the present plan, which is its reduced cost, so far fewer arcs do as well.
-    The arcs in use always stay: the program is then feasible, and cannot make things worse.
+    The threshold is on how much longer an arc is than its point's shortest, so that outliers keep
+    a choice too, and is set to keep `SPARE_ARCS`. The arcs in use always stay: the program is then
+    feasible, and cannot make things worse.
     """
-    batch = matching.batch
-    detours = costs - matching.prices.repeat(batch.sizes, axis=0)
-    detours -= detours.min(axis=1, keepdims=True)
+    detours = costs - costs.min(axis=1, keepdims=True)
     used = matching.flow > 0
     detours[matching.arcs[SOURCE, used], matching.arcs[SINK, used]] = -1
-    count = min(int(used.sum() + SPARE_ARCS * matching.prices.size), detours.size)
+    spare = SPARE_ARCS * len(matching.batch) * len(matching.fixed)
+    count = min(int(used.sum()) + spare, detours.size)
     return detours <= np.partition(detours, count - 1, axis=None)[count - 1]
+
+
+def nearest_weights(matching: Matching) -> np.ndarray:
+    """The mean mass that is nearest each fixed point: the best weights if every set agreed."""
+    from scipy.spatial.distance import cdist
+
+    nearest = cdist(matching.points, matching.fixed).argmin(axis=1)
+    return np.bincount(nearest, matching.batch.weights, len(matching.fixed)) / len(matching.batch)

@@ -5,20 +5,24 @@ It finds a local optimum, and never one worse than leaving the Shape where it is
 """
 
 import math
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from indexer.errors import InvalidInputError, check_count
 from indexer.shape import Shape
+from indexer.threads import spans
 from indexer.transport.distance import assignable, check_comparable, emd
 from indexer.transport.matching import Batch, Matching, check_range
 from indexer.transport.motion import DEFAULT_BOUNDS, FAMILIES, Bounds, Freedom
 
-__all__ = ["FAMILIES", "Alignment", "Bounds", "align", "starting_poses"]
+__all__ = ["FAMILIES", "Alignment", "Bounds", "align", "align_all", "starting_poses"]
 
 STEPS = 30
 TOLERANCE = 2e-3  # the descent ends with a step that gains less than this share
+BATCH = 256
 STILL = Freedom.of("none")
 
 
@@ -49,21 +53,54 @@ def align(
     mirror: also start from the mirror image of each.
     steps: the most flow and transformation steps from one start.
     """
-    check_comparable((a, b))
+    return align_all(a, [b], family, bounds=bounds, starts=starts, mirror=mirror, steps=steps)[0]
+
+
+def align_all(
+    a: Shape,
+    shapes: Iterable[Shape],
+    family: str = "affine",
+    *,
+    bounds: Bounds = DEFAULT_BOUNDS,
+    starts: int = 1,
+    mirror: bool = False,
+    steps: int = STEPS,
+) -> list[Alignment]:
+    """`align(a, b)` for each b of `shapes`, in much less time than one by one."""
+    shapes = list(shapes)
+    check_comparable([a, *shapes])
     freedom = Freedom.of(family, bounds)
     poses, steps = starting_poses(freedom, starts, mirror), check_count("steps", steps)
     check_range(a.points, freedom)
-    best = Alignment(_distance(a, b), np.eye(2), np.zeros(2), b)
-    if not freedom.shifts or not best.distance:
-        return best
-    descend = _descend if _balanced(a, b) else _descend_partly
-    for index, pose in enumerate(poses):
-        posed = b.transformed(pose) if index else b
-        matrix, offset = descend(a, Batch.of([posed], freedom), steps).transform(0)
-        moved = b.transformed(matrix @ pose, offset)
-        distance = _distance(a, moved)  # the true cost: the descent held the context still
-        if distance < best.distance:
-            best = Alignment(distance, matrix @ pose, offset, moved)
+    kinds = defaultdict(list)  # Shapes that one Batch can hold without changing their results
+    for row, b in enumerate(shapes):
+        kinds[(b.layout, assignable(a, b)) if _balanced(a, b) else row].append(row)
+    found: dict[int, Alignment] = {}
+    for rows in kinds.values():
+        for span in spans(len(rows), BATCH):
+            alike = [shapes[row] for row in rows[span]]
+            found.update(zip(rows[span], _align(a, alike, freedom, poses, steps), strict=True))
+    return [found[row] for row in range(len(shapes))]
+
+
+def _align(
+    a: Shape, shapes: list[Shape], freedom: Freedom, poses: list[np.ndarray], steps: int
+) -> list[Alignment]:
+    still = zip(_distances(a, shapes), shapes, strict=True)
+    best = [Alignment(distance, np.eye(2), np.zeros(2), b) for distance, b in still]
+    descend = _descend if _balanced(a, shapes[0]) else _descend_partly
+    for index, pose in enumerate(poses if freedom.shifts else ()):
+        posed = [b.transformed(pose) for b in shapes] if index else shapes
+        matching = descend(a, Batch.of(posed, freedom), steps)
+        transforms = [(m @ pose, t) for m, t in map(matching.transform, range(len(shapes)))]
+        moved = [b.transformed(*transform) for b, transform in zip(shapes, transforms, strict=True)]
+        # The descent's own costs are the true ones unless it held a context still, or had a ghost.
+        exact = descend is _descend and not matching.batch.has_context
+        for k, distance in enumerate(
+            matching.distances.tolist() if exact else _distances(a, moved)
+        ):
+            if distance < best[k].distance:
+                best[k] = Alignment(distance, *transforms[k], moved[k])
     return best
 
 
@@ -85,10 +122,10 @@ def _demand(a: Shape) -> np.ndarray | None:
     return None if a.equal_weights else a.weights / a.weights.sum()
 
 
-def _distance(a: Shape, b: Shape) -> float:
-    if assignable(a, b) or not _balanced(a, b):
-        return emd(a, b)
-    return Matching.start(Batch.of([b], STILL), a.points, _demand(a), None).total
+def _distances(a: Shape, shapes: list[Shape]) -> list[float]:
+    if assignable(a, shapes[0]) or not _balanced(a, shapes[0]):
+        return [emd(a, b) for b in shapes]
+    return Matching.start(Batch.of(shapes, STILL), a.points, _demand(a), None).distances.tolist()
 
 
 def _descend(a: Shape, batch: Batch, steps: int) -> Matching:

@@ -102,8 +102,8 @@ def check_range(points: np.ndarray, freedom: Freedom) -> None:
 class Matching:
     """Optimal plans from a Batch, moved to `points`, to `fixed` (m, d) with weights `demand`.
 
-    `arcs`, `flow` and `prices` are as `network.route_all` leaves them. If `assigned`, the plans
-    are one-to-one matchings and have no prices.
+    `arcs` and `flow` are as `network.route_all` leaves them. If `assigned`, the plans
+    are one-to-one matchings.
     """
 
     batch: Batch
@@ -114,7 +114,6 @@ class Matching:
     points: np.ndarray
     arcs: np.ndarray
     flow: np.ndarray
-    prices: np.ndarray
     distances: np.ndarray
 
     @classmethod
@@ -135,7 +134,7 @@ class Matching:
         weights = np.full(m, 1 / m) if demand is None else np.array(demand)
         matching = cls(
             batch, np.array(fixed), weights, bool(assigned), moves, batch.points.copy(), arcs,
-            np.zeros(slots), np.zeros((count, m)), np.zeros(count),
+            np.zeros(slots), np.zeros(count),
         )  # fmt: skip
         matching._solve(np.ones(count, bool))
         return matching
@@ -217,7 +216,7 @@ class Matching:
         """For each set, its state here or in `other`, whichever is nearer the same fixed points."""
         new, sets, sizes = self._copy(), other.distances < self.distances, self.batch.sizes
         rows, slots = sets.repeat(sizes), sets.repeat(sizes + len(self.fixed))
-        new.moves[sets], new.prices[sets] = other.moves[sets], other.prices[sets]
+        new.moves[sets] = other.moves[sets]
         new.distances[sets], new.points[rows] = other.distances[sets], other.points[rows]
         new.arcs[:, slots], new.flow[slots] = other.arcs[:, slots], other.flow[slots]
         return new
@@ -226,7 +225,7 @@ class Matching:
         points = self.points.copy() if self.batch.freedom.shifts else self.points
         return Matching(
             self.batch, self.fixed, self.demand, self.assigned, self.moves.copy(), points,
-            self.arcs.copy(), self.flow.copy(), self.prices.copy(), self.distances.copy(),
+            self.arcs.copy(), self.flow.copy(), self.distances.copy(),
         )  # fmt: skip
 
     def _solve(self, active: np.ndarray) -> None:
@@ -241,7 +240,7 @@ class Matching:
         else:
             network.route_all(
                 self.fixed.T.copy(), self.demand, self.points, batch.weights, batch.starts, active,
-                self.arcs, self.flow, self.prices, self.distances,
+                self.arcs, self.flow, self.distances,
             )  # fmt: skip
 
 

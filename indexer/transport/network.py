@@ -16,7 +16,7 @@ from indexer.transport.distance import match
 PARENT, SOURCE, SINK = range(3)  # the rows of a batch's arcs
 ROOT, UNSOLVED = -1, -2  # in place of a parent
 GRAIN = 2.0**-52  # every mass is a multiple of this, so that sums of masses are exact
-PRECISION = 1e-11  # the least saving worth a pivot, as a share of the largest cost
+PRECISION = 1e-11  # the least saving worth a pivot, as a share of the mean cost
 BLOCK = 6  # sources searched for the best pivot before it is taken
 
 
@@ -51,10 +51,9 @@ def route_all(
     active: np.ndarray,
     arcs: np.ndarray,
     flow: np.ndarray,
-    prices: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    """Bring each active set's plan, sink `prices` (sets, m) and EMD up to date.
+    """Bring each active set's plan and EMD up to date.
 
     `columns` (d, m) are the fixed points. `demand` sums to 1, and so does each set's `supply`.
     """
@@ -63,7 +62,7 @@ def route_all(
         if not active[k]:
             continue
         first, n = starts[k], starts[k + 1] - starts[k]
-        costs, largest = np.empty((n, m)), 0.0
+        costs, total = np.empty((n, m)), 0.0
         for i in range(n):
             for j in range(m):
                 costs[i, j] = 0.0
@@ -73,12 +72,13 @@ def route_all(
                     costs[i, j] += (columns[axis, j] - x) * (columns[axis, j] - x)
             for j in range(m):
                 costs[i, j] = np.sqrt(costs[i, j]) if costs[i, j] > 0 else 0.0
-            largest = max(largest, costs[i, i % m], costs[i, 0])
+            for j in range(m):
+                total += costs[i, j]
         base = first + k * m
         parent, mass = arcs[PARENT][base : base + m + n], flow[base : base + m + n]
         if parent[0] == UNSOLVED:
             _greedy_tree(costs, supply[first : first + n], demand, parent, mass)
-        _optimise(costs, PRECISION * largest, parent, mass, prices[k])
+        _optimise(costs, PRECISION * total / (n * m), parent, mass)
         distances[k] = 0.0
         for node in range(m + n):
             i, j = max(max(node, parent[node]) - m, 0), max(min(node, parent[node]), 0)
@@ -121,11 +121,10 @@ def _greedy_tree(
 
 
 @kernel
-def _optimise(
-    costs: np.ndarray, least_saving: float, parent: np.ndarray, mass: np.ndarray, prices: np.ndarray
-) -> None:
+def _optimise(costs: np.ndarray, least_saving: float, parent: np.ndarray, mass: np.ndarray) -> None:
     """Pivot until no arc saves anything. A source's price follows from its parent's."""
     n, m = costs.shape
+    prices = np.empty(m)
     priced, seen, path = np.empty(m, np.int64), np.empty(m + n, np.int64), np.empty(m, np.int64)
     for node in range(m + n):
         seen[node] = priced[min(node, m - 1)] = -1
@@ -148,10 +147,13 @@ def _optimise(
                 break
             i = i + 1 if i + 1 < n else 0
             own = costs[i, parent[m + i]] - prices[parent[m + i]]
-            for j in range(m):
-                if own - (costs[i, j] - prices[j]) > saving and parent[j] != m + i:
+            better = 0
+            for j in range(m):  # this count vectorises, and spares most rows the search
+                better += own - (costs[i, j] - prices[j]) > saving
+            for j in range(m if better else 0):
+                if own - (costs[i, j] - prices[j]) > saving:
                     saving, source, sink = own - (costs[i, j] - prices[j]), m + i, j
-        if source < 0 or sink == parent[source]:
+        if source < 0:
             return
 
         # The new arc closes a cycle through the lowest common ancestor of its ends.
