@@ -17,8 +17,15 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from indexer.errors import ImageError, InvalidInputError, ShapemoverError
-from indexer.shapes.formats import FORMATS, MAX_PIXELS, UNREADABLE_FORMATS, unreadable_format
-from indexer.shapes.picture import Box, Picture, grey_array
+from indexer.shapes.arrays import from_array, from_deep
+from indexer.shapes.formats import (
+    FORMATS,
+    MAX_PIXELS,
+    UNREADABLE_FORMATS,
+    check_size,
+    unreadable_format,
+)
+from indexer.shapes.picture import Box, Picture, grey_array, shared_grey
 from indexer.shapes.png import read_plain_png
 
 __all__ = ["Box", "ImageLike", "Picture", "decode", "pixel_count"]
@@ -27,7 +34,6 @@ ImageLike = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
 _SMALL_FILE = 1 << 16  # bytes; a larger file is not read before its header has been checked
 _DRAFT_SIDE = 900  # a JPEG is decoded at 1/2 or 1/4 if that leaves its long side this long
-_STRIP = 1 << 18  # deep data is converted this many values at a time
 _DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -50,7 +56,7 @@ def decode(image: ImageLike, *, max_pixels: int = MAX_PIXELS, whole: bool = Fals
     Raises ImageError with the cause alone, and InvalidInputError for what is no image at all.
     """
     if isinstance(image, np.ndarray):
-        return _from_array(image, max_pixels)
+        return from_array(image, max_pixels)
     if not isinstance(image, str | bytes | os.PathLike | Image.Image):
         raise InvalidInputError(
             f"an image is a path, bytes, a PIL image or an array, not {type(image).__name__}"
@@ -60,7 +66,7 @@ def decode(image: ImageLike, *, max_pixels: int = MAX_PIXELS, whole: bool = Fals
             return _from_content(image, "", max_pixels, whole)
         if isinstance(image, Image.Image):
             with _quiet():
-                _check_size(*image.size, max_pixels)
+                check_size(*image.size, max_pixels)
                 return _from_pillow(image)
         return _from_path(os.fspath(image), max_pixels, whole)
     except ShapemoverError:
@@ -103,10 +109,9 @@ def _from_stream(file: IO[bytes], name: str, max_pixels: int, whole: bool) -> Pi
     with _quiet():
         image = _open(file, name)
         width, height = image.size
-        _check_size(width, height, max_pixels)
-        if image.format == "TIFF" and width * height > MAX_PIXELS:
-            # Given its memory, the TIFF reader does not apply Pillow's own limit on size.
-            image.im = Image.new(image.mode, (image.tag_v2[256], image.tag_v2[257])).im
+        check_size(width, height, max_pixels)
+        if image.format in ("PNG", "TIFF"):
+            return _from_scan(image)
         shrink = min(max(width, height) // _DRAFT_SIDE, min(width, height), 4)
         if whole or shrink < 2 or image.format not in ("JPEG", "MPO"):
             return _from_pillow(image)
@@ -117,6 +122,25 @@ def _from_stream(file: IO[bytes], name: str, max_pixels: int, whole: bool) -> Pi
     file.seek(0)
     in_full = cache(partial(decode, file.read(), max_pixels=max_pixels, whole=True))
     return Picture(draft.pixels, width, height, in_full=in_full)
+
+
+def _from_scan(image: Any) -> Picture:
+    """Decode a PNG or TIFF into memory of ours.
+
+    That spares a grey page its copy, and keeps the TIFF reader from applying Pillow's own limit
+    on size. It takes the size as stored, before the reader turns it upright.
+    """
+    size = (image.tag_v2[256], image.tag_v2[257]) if image.format == "TIFF" else image.size
+    if image.mode not in ("1", "L") or image.has_transparency_data:
+        if image.format == "TIFF":
+            image.im = Image.new(image.mode, size).im
+        return _from_pillow(image)
+    pixels, storage = shared_grey(*size)
+    image.im = storage
+    image.load()
+    if image.im is storage and _orientation(image) not in _TURNS:
+        return Picture(pixels, *size)
+    return _from_pillow(image)
 
 
 def _open(file: IO[bytes], name: str) -> Any:
@@ -151,7 +175,7 @@ def _from_pillow(image: Image.Image) -> Picture:
     if (turn := _TURNS.get(_orientation(image))) is not None:
         image = image.transpose(turn)
     if image.mode in _DEEP_MODES:
-        return _from_deep(image)
+        return from_deep(image)
     if image.has_transparency_data:
         mode = "RGBA"
         if image.mode == "La":
@@ -166,88 +190,12 @@ def _from_pillow(image: Image.Image) -> Picture:
     return Picture(grey_array(image) if mode in ("1", "L") else image, *image.size)
 
 
-def _from_deep(image: Image.Image) -> Picture:
-    """Stretch 16-bit, 32-bit or float data, which Pillow's conversions would clip."""
-    width, height = image.size
-    rows = max(_STRIP // width, 1)
-    strips = [
-        np.asarray(image.crop((0, top, width, min(top + rows, height))))
-        for top in range(0, height, rows)
-    ]
-    try:
-        pixels, span = _stretch(strips)
-    except InvalidInputError as error:
-        raise ImageError(str(error)) from None
-    if (clear := image.info.get("transparency")) is None:
-        return Picture(pixels, width, height, span)
-    alpha = np.concatenate([strip != clear for strip in strips]) * np.uint8(255)
-    return Picture(Image.fromarray(np.dstack([pixels, alpha])).convert("RGBA"), width, height, span)
-
-
-def _from_array(array: np.ndarray, max_pixels: int) -> Picture:
-    channels = array.shape[2] if array.ndim == 3 else 1
-    if array.ndim not in (2, 3) or not array.size or channels > 4:
-        raise InvalidInputError(
-            f"an image array is (H, W) or (H, W, 1 to 4) and not empty, not of shape {array.shape}"
-        )
-    if array.dtype.kind not in "biuf":
-        raise InvalidInputError(f"an image array holds real numbers, not {array.dtype}")
-    height, width = array.shape[:2]
-    _check_size(width, height, max_pixels)
-    array = np.asarray(array).reshape(height, width, channels)
-    colours = 1 if channels < 3 else 3
-    pixels, span = _as_bytes(array[..., :colours])
-    if channels == 1:
-        return Picture(pixels.reshape(height, width), width, height, span)
-    if channels > colours:
-        alpha, (low, high) = _as_bytes(array[..., colours:])
-        levels = (np.linspace(low, high, 256).clip(0, 1) * 255).round().astype(np.uint8)
-        pixels = np.dstack([pixels, levels[alpha]])
-    image = Image.fromarray(pixels)
-    return Picture(image.convert("RGBA") if channels == 2 else image, width, height, span)
-
-
-def _as_bytes(array: np.ndarray) -> tuple[np.ndarray, tuple[float, float]]:
-    if array.dtype == np.uint8:
-        return array.copy(), (0.0, 1.0)
-    rows = max(_STRIP // array[0].size, 1)
-    return _stretch([array[top : top + rows] for top in range(0, len(array), rows)])
-
-
-def _stretch(strips: list[np.ndarray]) -> tuple[np.ndarray, tuple[float, float]]:
-    """Join strips into uint8 that runs from their least value to their greatest; give its span."""
-    ends = np.array([(strip.min(), strip.max()) for strip in strips], float)
-    low, high = float(ends.min()), float(ends.max())
-    if not np.isfinite(high - low):
-        raise InvalidInputError("the image holds NaN or infinite values")
-    kind = strips[0].dtype
-    usual = (65535,) if kind.kind == "u" and kind.itemsize == 2 else (1, 255, 65535)
-    black, white = next(((0, top) for top in usual if low >= 0 and high <= top), (low, high))
-    if low == high:
-        low, high = (black, white) if black < white else (low, low + max(abs(low), 1))
-        black, white = low, high
-    pixels = np.empty((sum(map(len, strips)), *strips[0].shape[1:]), np.uint8)
-    exact, top = np.float32 if kind.itemsize <= 2 else np.float64, 0
-    for strip in strips:
-        levels = (strip.astype(exact) - low) / (high - low) * 255
-        pixels[top : top + len(strip)] = np.rint(levels, out=levels)
-        top += len(strip)
-    return pixels, ((low - black) / (white - black), (high - black) / (white - black))
-
-
 def _orientation(image: Image.Image) -> int:
     """The EXIF orientation; upright if there is none or it is damaged."""
     try:
         return int(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:  # the pixels are sound, whatever is wrong with the metadata
         return 1
-
-
-def _check_size(width: int, height: int, max_pixels: int) -> None:
-    if width * height > max_pixels:
-        raise ImageError(
-            f"too many pixels ({width}x{height}; the limit is {max_pixels:,}): raise --max-pixels"
-        )
 
 
 def _cause(error: Exception) -> str:

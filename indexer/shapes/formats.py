@@ -1,7 +1,9 @@
-"""Which files count as images, and how large they may be. Importing this loads no library."""
+"""Which files count as images, and how large they may be. Importing this loads no image library."""
 
 import re
 from typing import NamedTuple
+
+from indexer.errors import ImageError
 
 # A 600 dpi scan of an A3 page has 70 million pixels.
 MAX_PIXELS = 100_000_000
@@ -69,3 +71,11 @@ def unreadable_format(start: bytes, suffix: str) -> str | None:
         if re.match(signature, start):
             return name
     return next((name for name, known in UNREADABLE_FORMATS.items() if suffix in known), None)
+
+
+def check_size(width: int, height: int, max_pixels: int) -> None:
+    """Refuse an image of more than `max_pixels`."""
+    if width * height > max_pixels:
+        raise ImageError(
+            f"too many pixels ({width}x{height}; the limit is {max_pixels:,}): raise --max-pixels"
+        )

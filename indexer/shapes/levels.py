@@ -56,7 +56,8 @@ def coverage(
     quiet = min(NOISE_REACH * noise, full / 4)
     least_peak = min(max(faintest * full, 2 * (NOISE_REACH + 1) * noise), full)
     result = np.empty_like(plane)
-    _cover(plane, float(paper), 1 / (ink - paper), quiet / full, least_peak / full, result)
+    ends = np.empty((2, plane.shape[1] + 2 * _PEAK_RADIUS), np.uint8)
+    _cover(plane, float(paper), 1 / (ink - paper), quiet / full, least_peak / full, ends, result)
     return result
 
 
@@ -125,8 +126,15 @@ def _tones(
 
 @kernel
 def _cover(
-    plane: np.ndarray, paper: float, gain: float, quiet: float, least_peak: float, out: np.ndarray
+    plane: np.ndarray,
+    paper: float,
+    gain: float,
+    quiet: float,
+    least_peak: float,
+    ends: np.ndarray,
+    out: np.ndarray,
 ) -> None:
+    """`ends` is room for each column's least and greatest level near the current row."""
     height, width = plane.shape
     for y in range(height):
         partial = 0
@@ -135,16 +143,23 @@ def _cover(
             inked, full = share > np.float32(quiet), share >= np.float32(0.998)
             out[y, x] = 255 if full else 1 if inked else 0
             partial |= inked ^ full
-        for x in range(width if partial else 0):
+        if not partial:
+            continue
+        for x in range(ends.shape[1]):
+            ends[0, x], ends[1, x] = 255, 0
+        for v in range(y - _PEAK_RADIUS, y + _PEAK_RADIUS + 1):
+            for x in range(width if 0 <= v < height else 0):
+                level, at = plane[np.uint64(v), x], x + _PEAK_RADIUS
+                ends[0, at] = level if level < ends[0, at] else ends[0, at]
+                ends[1, at] = level if level > ends[1, at] else ends[1, at]
+        for x in range(width):
             if out[y, x] != 1:
                 continue
-            peak, trough = least_peak, 1.0
-            for v in range(y - _PEAK_RADIUS, y + _PEAK_RADIUS + 1):
-                for u in range(x - _PEAK_RADIUS, x + _PEAK_RADIUS + 1):
-                    if 0 <= v < height and 0 <= u < width:
-                        near = (plane[np.uint64(v), np.uint64(u)] - paper) * gain
-                        peak = near if near > peak else peak
-                        trough = near if near < trough else trough
-            peak = peak if peak < 1 else 1.0
-            inside = 2 * trough > peak
+            low, high = ends[0, x], ends[1, x]
+            for step in range(1, 2 * _PEAK_RADIUS + 1):
+                low = ends[0, x + step] if ends[0, x + step] < low else low
+                high = ends[1, x + step] if ends[1, x + step] > high else high
+            peak = ((high if gain > 0 else low) - paper) * gain
+            peak = 1.0 if peak > 1 else least_peak if peak < least_peak else peak
+            inside = 2 * ((low if gain > 0 else high) - paper) * gain > peak
             out[y, x] = 255 if inside else int((plane[y, x] - paper) * gain / peak * 255 + 0.5)

@@ -7,6 +7,7 @@ from indexer.kernel import kernel
 from indexer.shapes.picture import grey_array
 from indexer.shapes.scale import pool
 
+_SMALLEST_PAGE = 128
 _BORDER_DEPTH = 0.2  # of the side
 _SOLID_SIDE = 0.95
 _STRAY = 0.02  # a line with no more dark than this is paper
@@ -15,7 +16,8 @@ _PAGE_INK = (0.0002, 0.15)  # the share of a page within a border that is ink
 _GRID = 48  # the light is measured in this many cells along the longer side
 _EDGE = 0.25  # a cell holds an edge if its range is this share of that of the strong edges
 _UNEVEN = 0.1  # light is evened out if it varies by this share of that range
-_UNSEEN, _QUEUED, _DONE = 0, 1, 2
+_SLACK = 6  # levels by which even the cleanest background may vary
+_UNSEEN, _QUEUED, _OUTLINE, _INK, _PAPER = range(5)
 
 
 def inside_border(plane: np.ndarray, split: int) -> tuple[slice, slice] | None:
@@ -24,6 +26,8 @@ def inside_border(plane: np.ndarray, split: int) -> tuple[slice, slice] | None:
     A border runs the whole of at least one side, starts from a corner on every side that it
     touches, and is parted by clean paper from sparse ink. A tightly cropped glyph is not so.
     """
+    if min(plane.shape) < _SMALLEST_PAGE:
+        return None
     sides = (plane[0], plane[-1], plane[:, 0], plane[:, -1])
     shares = [np.count_nonzero(side < split) / len(side) for side in sides]
     if max(shares) < _SOLID_SIDE:
@@ -31,7 +35,11 @@ def inside_border(plane: np.ndarray, split: int) -> tuple[slice, slice] | None:
     pairs = zip(sides, shares, strict=True)
     if any(share > _STRAY and min(side[0], side[-1]) >= split for side, share in pairs):
         return None
-    dark, (height, width) = plane < split, plane.shape
+    height, width = plane.shape
+    deep, wide = int(_BORDER_DEPTH * height), int(_BORDER_DEPTH * width)
+    if sum(plane[y, x] < split for y in (deep, -1 - deep) for x in (wide, -1 - wide)) > 1:
+        return None  # too deep for a border: a quick way out for light shapes on a dark ground
+    dark = plane < split
     depths = [0, 0, 0, 0]
     while True:
         page = dark[depths[0] : height - depths[1], depths[2] : width - depths[3]]
@@ -41,7 +49,7 @@ def inside_border(plane: np.ndarray, split: int) -> tuple[slice, slice] | None:
         if shares[worst] <= _STRAY:
             break
         length = plane.shape[worst // 2]
-        depths[worst] += 1 + length // 256
+        depths[worst] += 1 + length // 128
         if depths[worst] > _BORDER_DEPTH * length:
             return None
     # A little more takes the border's soft edge and the tips of its wedges.
@@ -54,29 +62,17 @@ def inside_border(plane: np.ndarray, split: int) -> tuple[slice, slice] | None:
 def evenly_lit(plane: np.ndarray) -> np.ndarray:
     """`plane` as it would be under even light; itself if the light is even.
 
-    The background is followed from the rim for as long as it changes smoothly, and carried on
+    The background is followed from the rim for as long as it changes smoothly, and interpolated
     beneath whatever lies behind an edge. No window is involved, so a shape may be of any size.
     """
     cell = max(max(plane.shape) // _GRID, 4)
     low, mean, high = pool(plane, cell)
-    ranges = high - low
-    ordered = np.sort(ranges, axis=None)
-    calm = 2.5 * int(ordered[ordered.size // 4]) + 6
-    edges = ordered[ordered > calm]
-    strong = int(edges[edges.size * 9 // 10]) if edges.size else 0
-    tolerance = max(calm, _EDGE * strong)
-    smooth = ranges <= tolerance
-    rim = smooth.copy()
-    rim[1:-1, 1:-1] = False
-    seeds = np.flatnonzero(rim)
-    if not seeds.size:
+    paper, strong = _background(mean, high - low)
+    if not paper.any() or np.ptp(mean[paper]) <= max(_UNEVEN * strong, 2):
         return plane
-    seed = seeds[np.argsort(mean.flat[seeds], kind="stable")[seeds.size // 2]]
-    light = np.empty(mean.shape, np.float32)
-    state, queue = np.zeros(mean.shape, np.uint8), np.empty(2 * mean.size + 1, np.int64)
-    _follow_background(mean, smooth, int(seed), float(tolerance), state, queue, light)
-    if light.max() - light.min() <= max(_UNEVEN * strong, 2):
-        return plane
+    down, across = (_nearness(size) for size in mean.shape)
+    guess = (down @ np.where(paper, mean, 0.0) @ across) / (down @ paper @ across)
+    light = np.where(paper, mean, guess).astype(np.float32)
 
     height, width = plane.shape
     # One more cell all round continues the slope to the very edge.
@@ -98,6 +94,36 @@ def smoothed(plane: np.ndarray) -> np.ndarray:
     return grey_array(Image.fromarray(plane).filter(ImageFilter.BoxBlur(1)))
 
 
+def _nearness(size: int) -> np.ndarray:
+    """Inverse-distance weights: the nearest cells prevail, yet any distance is bridged."""
+    places = np.arange(size)
+    return (1.0 + (places[:, None] - places) ** 2) ** -1.5
+
+
+def _background(mean: np.ndarray, ranges: np.ndarray) -> tuple[np.ndarray, int]:
+    """Which cells are background, and the range of a cell that holds a strong edge."""
+    ordered = np.sort(ranges, axis=None)
+    usual_range = int(ordered[ordered.size // 4])
+    calm = 1.8 * usual_range + _SLACK
+    edges = ordered[ordered > calm]
+    strong = int(edges[edges.size * 9 // 10]) if edges.size else 0
+    smooth = ranges <= max(calm, _EDGE * strong)
+    rim = smooth.copy()
+    rim[1:-1, 1:-1] = False
+    seeds = np.flatnonzero(rim)
+    if not seeds.size:
+        return rim, strong
+    seed = int(seeds[np.argsort(mean.flat[seeds], kind="stable")[seeds.size // 2]])
+    # Grain widens a cell's range but hardly moves its mean, so steps have their own tolerance.
+    levels = mean.astype(np.float64)
+    steps = np.abs(np.concatenate([levels[1:] - levels[:-1], np.diff(levels)], axis=None))
+    usual_step = float(np.partition(steps, steps.size // 2)[steps.size // 2])
+    tolerance = max(3 * usual_step + _SLACK, _EDGE * (strong - usual_range))
+    state, queue = np.zeros(mean.shape, np.uint8), np.empty(2 * mean.size + 1, np.int64)
+    _follow_background(levels, smooth, seed, tolerance, state, queue, np.empty_like(levels))
+    return state == _PAPER, strong
+
+
 @kernel
 def _follow_background(
     mean: np.ndarray,
@@ -108,11 +134,10 @@ def _follow_background(
     queue: np.ndarray,
     light: np.ndarray,
 ) -> None:
-    """Fill `light` outwards from `seed`.
+    """Set each cell's `state` to paper, ink or edge, outwards from `seed`, which is paper.
 
-    A smooth cell that agrees with its finished neighbours is background and keeps its level; any
-    other takes theirs. Cells beside background go to the front of the queue, so all that can be
-    reached without crossing ink is known before anything is guessed from afar.
+    The level of the paper is carried across edges in `light`. A smooth region is judged where it
+    is first met, by whether it agrees with that level, and then flooded before anything else.
     """
     height, width = mean.shape
     front = mean.size
@@ -120,22 +145,26 @@ def _follow_background(
     while front < back:
         y, x = queue[front] // width, queue[front] % width
         front += 1
-        total, known = 0.0, 0
-        for v in range(y - 1, y + 2):
-            for u in range(x - 1, x + 2):
-                if 0 <= v < height and 0 <= u < width and state[v, u] == _DONE:
-                    total, known = total + light[v, u], known + 1
-        expected = total / known if known else np.float64(mean[y, x])
-        background = smooth[y, x] and abs(mean[y, x] - expected) <= tolerance
-        light[y, x] = mean[y, x] if background else expected
-        state[y, x] = _DONE
-        for v in range(y - 1, y + 2):
-            for u in range(x - 1, x + 2):
-                if 0 <= v < height and 0 <= u < width and state[v, u] == _UNSEEN:
-                    state[v, u] = _QUEUED
-                    if background and smooth[v, u] and abs(mean[v, u] - light[y, x]) <= tolerance:
-                        front -= 1
-                        queue[front] = v * width + u
-                    else:
-                        queue[back] = v * width + u
-                        back += 1
+        level, total, known, kind = mean[y, x], 0.0, 0, _OUTLINE
+        for near in range(9):
+            v, u = y + near // 3 - 1, x + near % 3 - 1
+            if 0 <= v < height and 0 <= u < width and state[v, u] > _QUEUED:
+                total, known = total + light[v, u], known + 1
+                if state[v, u] > kind and abs(mean[v, u] - level) <= tolerance:
+                    kind = np.int64(state[v, u])
+        expected = total / known if known else level
+        if not smooth[y, x]:
+            kind = _OUTLINE
+        elif kind == _OUTLINE:
+            kind = _PAPER if abs(level - expected) <= tolerance else _INK
+        state[y, x], light[y, x] = kind, level if kind == _PAPER else expected
+        for near in range(9):
+            v, u = y + near // 3 - 1, x + near % 3 - 1
+            if 0 <= v < height and 0 <= u < width and state[v, u] == _UNSEEN:
+                state[v, u] = _QUEUED
+                if kind != _OUTLINE and smooth[v, u] and abs(mean[v, u] - level) <= tolerance:
+                    front -= 1
+                    queue[front] = v * width + u
+                else:
+                    queue[back] = v * width + u
+                    back += 1

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import ceil
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -71,12 +72,14 @@ class Picture:
         return ground
 
 
-def grey_array(image: Image.Image) -> np.ndarray:
-    """The pixels of a loaded image of mode L or 1, as a writable array.
+def shared_grey(width: int, height: int) -> tuple[np.ndarray, Any]:
+    """A black (H, W) array, and the storage of a PIL image that lies in the same memory."""
+    pixels: Any = np.zeros((height, width), np.uint8)
+    return pixels, Image.frombuffer("L", (width, height), pixels, "raw", "L", 0, 1).im
 
-    Pasting into the array's own memory copies a page once; `np.array` would copy it three times.
-    """
-    pixels = np.empty((image.height, image.width), np.uint8)
-    target = Image.frombuffer("L", image.size, pixels.data, "raw", "L", 0, 1)  # type: ignore[arg-type]
-    target.im.paste(image.im, (0, 0, *image.size))
+
+def grey_array(image: Image.Image) -> np.ndarray:
+    """The pixels of a loaded image of mode L or 1, copied once; `np.array` copies three times."""
+    pixels, storage = shared_grey(*image.size)
+    storage.paste(image.im, (0, 0, *image.size))
     return pixels

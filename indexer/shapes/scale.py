@@ -41,15 +41,15 @@ def shrink_ink(ink: np.ndarray, detail: int) -> np.ndarray:
     for rows in (slice(1, None), slice(-1)):
         for columns in (slice(1, None), slice(-1)):
             blocks[rows, columns] |= square
-    near_thick = _grown(blocks)
+    near_thick = grown(blocks)
     thin = touched & ~near_thick
     if thin.any():
         around = np.zeros((size[1] + 2, size[0] + 2), np.uint8)
         around[1:-1, 1:-1] = small
-        up, down, left, right = around[:-2, 1:-1], around[2:, 1:-1], *_beside(around)
-        across_rows, across_columns = np.maximum(up, down), np.maximum(left, right)
+        across_rows = np.maximum(around[:-2, 1:-1], around[2:, 1:-1])
+        across_columns = np.maximum(around[1:-1, :-2], around[1:-1, 2:])
         line = thin & ((small >= across_rows) | (small >= across_columns))
-        line |= touched & near_thick & _grown(line)  # joins a line to the stroke that it leaves
+        line |= touched & near_thick & grown(line)  # joins a line to the stroke that it leaves
         strength = small.copy()
         small[line] = 255
         _bridge_corners(small, strength)
@@ -57,11 +57,7 @@ def shrink_ink(ink: np.ndarray, detail: int) -> np.ndarray:
     return small[rows_used[0] : rows_used[-1] + 1, columns_used[0] : columns_used[-1] + 1].copy()
 
 
-def _beside(padded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return padded[1:-1, :-2], padded[1:-1, 2:]
-
-
-def _grown(mask: np.ndarray) -> np.ndarray:
+def grown(mask: np.ndarray) -> np.ndarray:
     """`mask` and its eight neighbours."""
     tall = mask.copy()
     tall[1:] |= mask[:-1]
@@ -99,6 +95,7 @@ def _pool(
                 ends[0, x] = level if level < ends[0, x] else ends[0, x]
                 ends[1, x] = level if level > ends[1, x] else ends[1, x]
                 sums[x] += level
+        whole, last = 1 / (rows * cell), 1 / (rows * ((width - 1) % cell + 1))
         for column in range(blocks.shape[2]):
             left = column * cell
             columns = cell if left + cell <= width else width - left
@@ -109,4 +106,4 @@ def _pool(
                 high = ends[1, at] if ends[1, at] > high else high
                 total += sums[at]
             blocks[0, row, column], blocks[2, row, column] = low, high
-            blocks[1, row, column] = int(total / (rows * columns) + 0.5)
+            blocks[1, row, column] = int(total * (whole if columns == cell else last) + 0.5)
