@@ -1,0 +1,1 @@
+"""The draw-to-search page and the JSON API under it. These need the `web` extra."""

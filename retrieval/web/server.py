@@ -1,0 +1,103 @@
+"""Listening for requests, and being ready for the first."""
+
+import ipaddress
+import socket
+from collections.abc import Iterable
+
+import anyio.to_thread
+import uvicorn
+from PIL import Image, ImageDraw
+
+from indexer.errors import ShapemoverError
+from indexer.threads import job_count
+from retrieval.index import Index
+from retrieval.pictures import match_svg
+from retrieval.web.api import create_app
+from retrieval.web.guard import Hosts
+from retrieval.web.view import Limits, View
+
+LOOPBACK = "127.0.0.1"
+MOST_THREADS = 4  # each may hold a decoded upload
+SHUTDOWN_SECONDS = 3
+
+
+class Server(uvicorn.Server):
+    """The page and API of an index. It holds its port from the start; `run` answers on it.
+
+    Port 0 takes any free one. `names` are further host names by which it may be asked.
+    """
+
+    def __init__(
+        self,
+        index: Index,
+        *,
+        host: str = LOOPBACK,
+        port: int = 0,
+        names: Iterable[str] = (),
+        limits: Limits | None = None,
+    ) -> None:
+        limits = limits or Limits()
+        self.listener = _listen(host, port)
+        try:
+            address = ipaddress.ip_address(self.listener.getsockname()[0])
+            self.public = not address.is_loopback
+            hosts = hosts_for(host, names, public=self.public)
+            app = create_app(index, hosts=hosts, limits=limits)
+            warm_up(View(index, index.snapshot, limits))
+        except BaseException:
+            self.listener.close()
+            raise
+        shown = LOOPBACK if address.is_unspecified and address.version == 4 else str(address)
+        shown = f"[{'::1' if address.is_unspecified else shown}]" if ":" in shown else shown
+        self.url = f"http://{shown}:{self.listener.getsockname()[1]}/"
+        self._threads = min(job_count(index.jobs) + 1, MOST_THREADS)
+        config = uvicorn.Config(
+            app,
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=60,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        )
+        config.load()
+        super().__init__(config)
+
+    async def serve(self, sockets: list[socket.socket] | None = None) -> None:
+        anyio.to_thread.current_default_thread_limiter().total_tokens = self._threads
+        with self.listener:
+            await super().serve([self.listener])
+
+
+def hosts_for(host: str, names: Iterable[str], *, public: bool) -> Hosts:
+    """A public server also answers to any address, and to this machine's name."""
+    own = [socket.gethostname()] if public else []
+    return Hosts(names=frozenset(n.lower() for n in (host, *names, *own)), any_address=public)
+
+
+def warm_up(view: View) -> None:
+    """Do once all that a request may do, so that no kernel is compiled or loaded during one."""
+    if not len(view):
+        return
+    drawing = Image.new("L", (200, 200), 255)
+    ImageDraw.Draw(drawing).arc((20, 20, 180, 180), 0, 270, fill=0, width=6)
+    shape = view.shape_of(drawing)
+    hit = view.search(shape, k=1, inline=True).hits[0]
+    match_svg(view.snapshot.stack.recipe, shape, view.stored_shape(hit.id))
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:  # TypeError: a name that cannot be encoded
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0].lower()
+        raise ShapemoverError(
+            f"cannot listen on {host} port {port}: {cause}; choose another --port or --host"
+        ) from None
+    # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
