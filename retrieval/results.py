@@ -14,6 +14,13 @@ if TYPE_CHECKING:
 STRENGTHS = {"strong": 50, "good": 90, "fair": 99}  # the highest percentile of each
 
 
+def strength_of(percentile: float | None) -> str | None:
+    """A distance's percentile in a word: strong, good, fair or weak."""
+    if percentile is None:
+        return None
+    return next((word for word, top in STRENGTHS.items() if percentile <= top), "weak")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Hit(Member):
     """An image that was found.
@@ -30,9 +37,7 @@ class Hit(Member):
     @property
     def strength(self) -> str | None:
         """The percentile in a word."""
-        if self.percentile is None:
-            return None
-        return next((word for word, top in STRENGTHS.items() if self.percentile <= top), "weak")
+        return strength_of(self.percentile)
 
     def as_dict(self) -> dict[str, Any]:
         """The hit as in the JSON output."""
@@ -69,6 +74,11 @@ class Hits(list[Hit]):
         """The query and its hits as in the JSON output."""
         return {"query": self.query, "hits": [hit.as_dict() for hit in self]}
 
+    def _repr_html_(self) -> str:
+        from retrieval.reports.hits import hits_fragment
+
+        return hits_fragment(self)
+
 
 @dataclass(frozen=True)
 class ClassMatch:
@@ -86,6 +96,15 @@ class Prototype:
     number: int
     members: int
     shape: Shape
+
+    def svg(self) -> str:
+        """A picture of the Shape, titled with the label. A notebook shows it."""
+        from indexer.drawing.figure import shape_drawing
+        from indexer.drawing.svg import to_svg
+
+        return to_svg(shape_drawing(self.shape, title=f"{self.label}, prototype {self.number}"))
+
+    _repr_svg_ = svg
 
 
 @dataclass(frozen=True, kw_only=True)

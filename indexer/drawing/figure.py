@@ -8,7 +8,7 @@ from indexer.drawing.marks import INK, Area, Drawing, Mark, Strokes
 from indexer.shape import Shape
 
 MARGIN = 0.09  # of the side
-FILL = "#c3cfdf"
+FILL, BOLD_FILL = "#c3cfdf", "#47648f"
 CURVE_STEPS = 3  # straight pieces from one point of an outline to the next
 MOST_JOINED = 1024  # points; more show their outline by themselves
 DISC_WIDTH = 0.68  # in sides, of one disc that held all the weight
@@ -49,10 +49,16 @@ class View:
         return np.sqrt(relative * self.side) * min(2.4 / np.sqrt(len(shape)), 0.42)
 
 
-def shape_drawing(shape: Shape, side: int = 160, title: str = "") -> Drawing:
-    """Contour points over the ink that they bound; weighted points as discs of their weight."""
+def shape_drawing(shape: Shape, side: int = 160, title: str = "", *, bold: bool = False) -> Drawing:
+    """Contour points over the ink that they bound; weighted points as discs of their weight.
+
+    `bold` darkens the ink, for a figure so small that its points matter less than its form.
+    """
     view = View.of(shape, side=side)
-    marks = [*view.body(shape, FILL), Strokes.dots(view.places(shape), view.dot_widths(shape), INK)]
+    marks = [
+        *view.body(shape, BOLD_FILL if bold else FILL),
+        Strokes.dots(view.places(shape), view.dot_widths(shape), INK),
+    ]
     return Drawing(side, side, marks, title or f"A Shape of {len(shape)} points")
 
 

@@ -18,9 +18,10 @@ from retrieval.cli.terminal import printable, progress_bars
 def demo(
     folder: Annotated[Path, typer.Argument(help="Where to put it all.")] = Path("shapemover-demo"),
 ) -> None:
-    """Draw a small synthetic collection; index, query and evaluate it."""
+    """Draw a small synthetic collection; index, query and evaluate it, and write a report."""
     from retrieval.demo import draw_demo
     from retrieval.index import Index
+    from retrieval.reports import evaluation_report
 
     images, query = draw_demo(folder)
     directory = folder / "index"
@@ -30,14 +31,23 @@ def demo(
         index = Index.build(images, directory, progress=progress)
         seconds = time.monotonic() - started
         hits = index.query(query, k=5)
-        scores = index.evaluate(methods=["rerank", "exact", "sketch", "prototype"])
+        scores = index.evaluate(methods=["rerank", "exact", "sketch", "prototype"], curves=True)
+        report = evaluation_report(index, scores, examples=[hits]).save(folder / "report.html")
     if index.report:
         print_report(index.report, directory, seconds)
     print("\nThe nearest images to one that is not in the collection:")
     print_hits([hits], "table")
     print("\nEach image as a query against the others:")
     print_scores(scores, "table")
-    where = f"--index {shlex.quote(str(directory))}"
+    print(printable(f"\nAll of this, with pictures: open {report} in a browser."))
     print("\nNext:")
-    for command in (f"classify {shlex.quote(str(query))} {where}", "index YOUR_FOLDER"):
-        print(printable(f"  shapemover {command}"))
+    where = ("--index", directory)
+    for words in (
+        ("serve", *where),
+        ("compare", query, images / hits[0].path, *where, "-o", folder / "match.png"),
+        ("inspect", images, *where, "-o", folder / "inspection.png"),
+        ("classify", query, *where),
+        ("audit", *where),
+        ("index", "YOUR_FOLDER"),
+    ):
+        print(printable(f"  shapemover {shlex.join(map(str, words))}"))

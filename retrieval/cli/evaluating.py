@@ -9,6 +9,7 @@ from retrieval.cli import app as shared
 from retrieval.cli.app import DEFAULT_INDEX, app, opened, plain
 from retrieval.cli.output import print_csv, print_json, print_table
 from retrieval.cli.terminal import counted, note, warn_each
+from retrieval.cli.viewing import HtmlOption, check_page
 
 if TYPE_CHECKING:
     from retrieval.evaluation.scores import Evaluation
@@ -48,11 +49,13 @@ def evaluate(
     trec: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write full rankings for trec_eval.")
     ] = None,
+    html: HtmlOption = None,
     output: shared.FormatOption = "table",
     jobs: shared.JobsOption = None,
     cluster: shared.ClusterOption = None,
 ) -> None:
     """Score how well searches find images of the query's own class."""
+    check_page(html, [query_labels])
     with opened(directory, jobs) as index:
         batch = queries and index.read_folder(queries, labels=query_labels, cluster=cluster)
         if batch:
@@ -71,10 +74,15 @@ def evaluate(
             exclude_same_group=exclude_same_group,
             full_map=full_map,
             recall=recall,
+            curves=html is not None,
             trec=trec,
             cluster=cluster,
         )
     print_scores(scores, output, per_class=per_class)
+    if html:
+        from retrieval.reports import evaluation_report
+
+        note(f"wrote {evaluation_report(index, scores).save(html)}")
 
 
 def print_scores(scores: "list[Evaluation]", output: str, *, per_class: bool = False) -> None:

@@ -14,7 +14,8 @@ from indexer.store.records import Box, box_text
 from retrieval.cli import app as shared
 from retrieval.cli.app import DEFAULT_INDEX, app, choices, opened, parse_crop, plain
 from retrieval.cli.output import print_csv, print_json, print_table
-from retrieval.cli.terminal import note, printable, warn_each
+from retrieval.cli.terminal import counted, note, printable, warn_each
+from retrieval.cli.viewing import HtmlOption, check_page
 
 if TYPE_CHECKING:
     from retrieval.index import Index
@@ -46,10 +47,12 @@ def query(
     align: shared.AlignOption = None,
     diffuse: shared.DiffuseOption = False,
     output: Annotated[HitFormat, typer.Option("--format", help="How to print the hits.")] = "table",
+    html: HtmlOption = None,
     jobs: shared.JobsOption = None,
 ) -> None:
     """Find the indexed images that are most like each given one."""
     box = parse_crop(crop)
+    check_page(html, images)
     with opened(directory, jobs) as index:
 
         def search(given: Any) -> "list[Hits]":
@@ -66,7 +69,14 @@ def query(
             )
 
         answers, complete = _answer_each(index, images, box, search)
-    print_hits([hits for _, hits in answers], output)
+        results = [hits for _, hits in answers]
+        if html:
+            from retrieval.reports import query_report
+
+            report = query_report(results, align=plain(align))
+    print_hits(results, output)
+    if html:
+        note(f"wrote {report.save(html)}")
     raise typer.Exit(0 if complete else 1)
 
 
@@ -124,12 +134,21 @@ def prototypes(
         int | None,
         typer.Option(min=0, metavar="N", help="Rebuild with N a class; 0 lets each class choose."),
     ] = None,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write coordinates, an SVG each, and an overview."),
+    ] = None,
     output: shared.FormatOption = "table",
     jobs: shared.JobsOption = None,
 ) -> None:
     """List the median prototypes of each class, building any that are missing."""
     with opened(directory, jobs) as index:
         found = index.build_prototypes(per_class)
+    if export:
+        from retrieval.pictures import export_prototypes
+
+        sheet = export_prototypes(found, export)
+        note(f"wrote {counted(len(found), 'prototype')} to {export}; see them all in {sheet}")
     header = ["label", "number", "members"]
     rows = [(prototype.label, prototype.number, prototype.members) for prototype in found]
     if output == "json":

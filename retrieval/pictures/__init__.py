@@ -4,10 +4,23 @@ from indexer.drawing.figure import shape_drawing
 from indexer.drawing.svg import to_svg
 from indexer.shape import Shape
 from indexer.shapes.recipe import Recipe
+from retrieval.pictures.comparison import Comparison, compare
+from retrieval.pictures.inspection import Inspection, inspect
 from retrieval.pictures.match import Match
+from retrieval.pictures.prototypes import export_prototypes, overview
 from retrieval.pictures.thumbnails import thumbnail
 
-__all__ = ["match_svg", "shape_svg", "thumbnail"]
+__all__ = [
+    "Comparison",
+    "Inspection",
+    "compare",
+    "export_prototypes",
+    "inspect",
+    "match_svg",
+    "overview",
+    "shape_svg",
+    "thumbnail",
+]
 
 
 def shape_svg(shape: Shape, side: int = 160) -> str:

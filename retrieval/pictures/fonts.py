@@ -1,9 +1,10 @@
-"""A font for each line of a PNG, from those on this system."""
+"""Text for a PNG, in fonts of this system that have its letters."""
 
 import unicodedata
 from functools import cache, lru_cache
+from typing import cast
 
-from PIL import ImageFont
+from PIL import ImageFont, features
 
 Font = ImageFont.FreeTypeFont
 
@@ -20,44 +21,60 @@ GENERAL = (
     "malgun.ttf",
     "Nirmala.ttf",
 )
+BUILT_IN = ""  # Pillow's own font, which has little but ASCII
 UNASSIGNED = "\U0010ffff"  # no font has it, so it shows a font's box for what it lacks
 PROBE_SIZE = 16
 
 
-def legible(text: str, size: int) -> tuple[str, Font]:
-    """`text` and the font that shows most of it. What that cannot show is spelled as U+XXXX."""
-    letters = set(text)
-    scripts = sorted({unicodedata.name(c, "?").split()[0].title() for c in letters if c > "~"})
-    best, lacking = None, _lacking(None, letters)
-    for name in (*GENERAL, *(f"NotoSans{script}-Regular.ttf" for script in scripts)):
-        if not lacking:
-            break
-        if _font(name, PROBE_SIZE) and len(missing := _lacking(name, letters)) < len(lacking):
-            best, lacking = name, missing
-    font = _font(best, size)
-    assert font is not None
-    backwards = [c for c in text if unicodedata.bidirectional(c) in ("R", "AL")]
-    if len(backwards) > 1 and font.layout_engine != ImageFont.Layout.RAQM:
-        lacking |= set(backwards)  # the basic layout would run them from left to right
-    return "".join(f"U+{ord(c):04X} " if c in lacking else c for c in text).rstrip(), font
+def runs(text: str, size: int) -> list[tuple[str, Font]]:
+    """`text` in pieces from left to right, each with a font that has all its letters.
+
+    A letter that no font can show is spelled as U+XXXX, never left as a box.
+    """
+    # Without a shaping engine, a word that is read from the right would come out backwards.
+    unshaped = not features.check("raqm") and sum(map(_right_to_left, text)) > 1
+    pieces: list[list[str]] = []
+    for letter in text:
+        names = [pieces[-1][1]] if pieces else []
+        names += [*GENERAL, BUILT_IN, f"NotoSans{_script(letter)}-Regular.ttf"]
+        name = next((name for name in names if _has(name, letter)), None)
+        if name is None or (unshaped and _right_to_left(letter)):
+            letter = f"[U+{ord(letter):04X}]"
+            name = next(name for name in names if all(_has(name, part) for part in letter))
+        if pieces and pieces[-1][1] == name:
+            pieces[-1][0] += letter
+        else:
+            pieces.append([letter, name])
+    return [(piece, _font(name, size)) for piece, name in pieces]
 
 
-def _lacking(name: str | None, letters: set[str]) -> set[str]:
-    box = _glyph(name, UNASSIGNED)
-    return {c for c in letters if c > "~" and _glyph(name, c) == box}
+def _script(letter: str) -> str:
+    return unicodedata.name(letter, "?").split()[0].title()
 
 
-@lru_cache(maxsize=4096)
-def _glyph(name: str | None, letter: str) -> bytes:
-    font = _font(name, PROBE_SIZE, ImageFont.Layout.BASIC)
-    return bytes(font.getmask(letter)) if font else b""
+def _right_to_left(letter: str) -> bool:
+    return unicodedata.bidirectional(letter) in ("R", "AL")
+
+
+@lru_cache(maxsize=8192)
+def _has(name: str, letter: str) -> bool:
+    if not (font := _probe(name)):
+        return False
+    own, box = (font.getmask(text) for text in (letter, UNASSIGNED))
+    return letter == " " or (own.size, bytes(own)) != (box.size, bytes(box))
 
 
 @cache
-def _font(name: str | None, size: int, layout: ImageFont.Layout | None = None) -> Font | None:
-    """The font of that file name, if it is installed; Pillow's own for no name."""
+def _probe(name: str) -> Font | None:
+    """The font without shaping, which would put a dotted circle under a mark; None if absent."""
     try:
-        font = ImageFont.truetype(name, size, layout_engine=layout) if name else None
+        return _font(name, PROBE_SIZE, ImageFont.Layout.BASIC)
     except OSError:
         return None
-    return font or ImageFont.load_default(size)  # type: ignore[return-value]
+
+
+@cache
+def _font(name: str, size: int, layout: ImageFont.Layout | None = None) -> Font:
+    if name == BUILT_IN:
+        return cast(Font, ImageFont.load_default(size))
+    return ImageFont.truetype(name, size, layout_engine=layout)

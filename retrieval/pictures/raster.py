@@ -3,15 +3,15 @@
 from math import ceil, floor
 
 import numpy as np
-from PIL import Image, ImageChops, ImageDraw
+from PIL import Image, ImageChops, ImageDraw, ImageFont
 
 from indexer.drawing.marks import PAPER, Area, Bitmap, Drawing, Inset, Strokes, Text, shortened
 from indexer.printable import printable
-from retrieval.pictures.fonts import legible
+from retrieval.pictures.fonts import runs
 
 SUPERSAMPLING = 3
 LONGEST_LINE = 400  # characters; no drawing has room for more
-ANCHORS = {"start": "ls", "middle": "ms", "end": "rs"}
+ANCHORS = {"start": 0.0, "middle": 0.5, "end": 1.0}
 
 
 def to_image(drawing: Drawing, scale: int = 1) -> Image.Image:
@@ -63,10 +63,16 @@ def _area(image: Image.Image, area: Area, zoom: int) -> None:
 
 
 def _text(image: Image.Image, mark: Text, zoom: int) -> None:
-    whole, font = legible(shortened(printable(mark.text), LONGEST_LINE), round(mark.size * zoom))
-    shown, length = whole, len(whole)
-    while length > 1 and (width := font.getlength(shown)) > mark.room * zoom:
-        length = min(length - 1, ceil(length * mark.room * zoom / width))
-        shown = shortened(whole, length)
-    place = mark.x * zoom, mark.y * zoom
-    ImageDraw.Draw(image).text(place, shown, mark.colour, font, ANCHORS[mark.anchor])
+    whole, room = printable(mark.text), mark.room * zoom
+    length = min(len(whole), LONGEST_LINE)
+    while True:
+        pieces = runs(shortened(whole, length), round(mark.size * zoom))
+        widths = [font.getlength(piece) for piece, font in pieces]
+        if sum(widths) <= room or length <= 1:
+            break
+        length = min(length - 1, ceil(length * room / sum(widths)))
+    x, canvas = mark.x * zoom - ANCHORS[mark.anchor] * sum(widths), ImageDraw.Draw(image)
+    for (piece, font), width in zip(pieces, widths, strict=True):
+        direction = "ltr" if font.layout_engine == ImageFont.Layout.RAQM else None
+        canvas.text((x, mark.y * zoom), piece, mark.colour, font, "ls", direction=direction)
+        x += width

@@ -1,0 +1,95 @@
+"""Writing pictures and pages, and never over an image of the user's."""
+
+import io
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from PIL import PngImagePlugin
+
+from indexer.drawing.marks import Drawing
+from indexer.drawing.svg import to_svg
+from indexer.errors import InvalidInputError
+from indexer.shapes.decode import pixel_count
+from indexer.shapes.formats import IMAGE_SUFFIXES
+from retrieval.pictures.raster import to_image
+
+PathLike = str | os.PathLike[str]
+
+MAKER = "shapemover"
+SIGNATURE = b"tEXtSoftware\0" + MAKER.encode()  # the chunk that follows our PNG files' header
+SHARP_AREA = 4_000_000  # a drawing up to this size gets two pixels to its unit
+
+
+class Viewable(ABC):
+    """A result that has a picture. A notebook shows it."""
+
+    @abstractmethod
+    def drawing(self) -> Drawing: ...
+
+    def inputs(self) -> Iterable[object]:
+        """What the picture was made from. Any file among these is safe from `save`."""
+        return ()
+
+    def svg(self) -> str:
+        """The picture as SVG."""
+        return to_svg(self.drawing())
+
+    def png(self) -> bytes:
+        """The picture as the content of a PNG file."""
+        drawing, notes, content = self.drawing(), PngImagePlugin.PngInfo(), io.BytesIO()
+        notes.add_text("Software", MAKER)
+        scale = 2 if drawing.width * drawing.height <= SHARP_AREA else 1
+        to_image(drawing, scale).save(content, "PNG", pnginfo=notes)
+        return content.getvalue()
+
+    def save(self, path: PathLike) -> Path:
+        """Write the picture as PNG or SVG, by the name's suffix."""
+        target = picture_path(path, self.inputs())
+        return write(target, self.png() if target.suffix.lower() == ".png" else self.svg())
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
+
+
+def picture_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:
+    """`path`, if a picture may be written there."""
+    if Path(path).suffix.lower() not in (".png", ".svg"):
+        raise InvalidInputError(f"a picture is written as .png or .svg, and {path} is neither")
+    return free_path(path, inputs)
+
+
+def page_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:
+    """`path`, if a page may be written there."""
+    if Path(path).suffix.lower() in IMAGE_SUFFIXES:
+        raise InvalidInputError(f"{path} is the name of an image: a page's name ends in .html")
+    return free_path(path, inputs)
+
+
+def free_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:
+    """`path`, unless it leads to a folder, one of `inputs`, or an image that we did not draw."""
+    target = Path(path).expanduser()
+    if target.is_dir():
+        raise InvalidInputError(f"{path} is a folder: name a file to write")
+    if not target.is_file():
+        return target
+    for given in inputs:
+        with suppress(OSError):
+            if isinstance(given, str | os.PathLike) and target.samefile(given):
+                raise InvalidInputError(f"{path} is one of the inputs: name another file to write")
+    with target.open("rb") as file:
+        ours = SIGNATURE in file.read(64)
+    if not ours and pixel_count(target):
+        raise InvalidInputError(
+            f"{path} is an image that shapemover did not draw: name another file, or delete it"
+        )
+    return target
+
+
+def write(target: Path, content: bytes | str) -> Path:
+    """Write to a path that has been checked, making its folder if need be."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(content.encode() if isinstance(content, str) else content)
+    return target

@@ -1,0 +1,130 @@
+"""Prototypes as one overview picture, and as a folder of files."""
+
+import hashlib
+import json
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from math import ceil, sqrt
+from pathlib import Path
+from typing import Any
+
+from indexer.drawing.figure import shape_drawing
+from indexer.drawing.marks import MUTED, Drawing, Inset, Mark, Text
+from indexer.errors import InvalidInputError
+from retrieval.pictures.files import PathLike, Viewable, free_path, write
+from retrieval.pictures.overlay import ground
+from retrieval.results import Prototype
+
+SIDE, GAP, ABOVE, BELOW, HEADING = 84, 24, 26, 24, 44
+MOST_SHOWN = 3000  # past this, each class shows only its largest prototypes
+MANIFEST, OVERVIEW = "prototypes.json", "overview.png"
+LONGEST_STEM = 40  # characters, of up to four bytes each
+
+
+@dataclass(frozen=True, eq=False)
+class Overview(Viewable):
+    """A row for each class, its prototypes from the most followed to the least."""
+
+    classes: dict[str, list[Prototype]]
+
+    def drawing(self) -> Drawing:
+        count, total = len(self.classes), sum(map(len, self.classes.values()))
+        room = total if total <= MOST_SHOWN else max(MOST_SHOWN // count, 1)
+        rows = {label: found[:room] for label, found in self.classes.items()}
+        length = max(*map(len, rows.values()), 2) * SIDE
+        across, down = length + GAP, ABOVE + SIDE + BELOW
+        columns = min(max(round(sqrt(1.5 * count * down / across)), 1), count)
+        width = max(GAP + columns * across, 400)
+        title = "Prototypes by class, with the images that each stands for"
+        marks: list[Mark] = [Text(GAP, 28, title, width - GAP, 12, MUTED)]
+        rule = Drawing(length, 1, [ground(length, 1, "#ccd2db")])
+        for at, (label, found) in enumerate(rows.items()):
+            x, y = GAP + at % columns * across, HEADING + at // columns * down + ABOVE
+            marks += [Text(x, y - 10, label, length, 15), Inset(x, y - 4, rule)]
+            for left, prototype in zip(range(x, x + length, SIDE), found, strict=False):
+                members = f"{prototype.members:,}"
+                marks += [
+                    Inset(left, y, shape_drawing(prototype.shape, SIDE, bold=True)),
+                    Text(left + SIDE / 2, y + SIDE + 9, members, SIDE, 10, MUTED, "middle"),
+                ]
+        return Drawing(width, HEADING + ceil(count / columns) * down, marks, title)
+
+
+def overview(prototypes: Iterable[Prototype]) -> Overview:
+    """One picture of all `prototypes`."""
+    if not (classes := by_class(prototypes)):
+        raise InvalidInputError("there are no prototypes to draw: they need labelled images")
+    return Overview(classes)
+
+
+def by_class(prototypes: Iterable[Prototype]) -> dict[str, list[Prototype]]:
+    """Each class's prototypes, the most followed first."""
+    classes: dict[str, list[Prototype]] = {}
+    for prototype in prototypes:
+        classes.setdefault(prototype.label, []).append(prototype)
+    return {label: sorted(own, key=lambda p: -p.members) for label, own in classes.items()}
+
+
+def export_prototypes(prototypes: Iterable[Prototype], folder: PathLike) -> Path:
+    """Write all coordinates as JSON, an SVG for each prototype, and the overview; return its path.
+
+    The SVG files of an earlier export into the folder go, so that none is left stale.
+    """
+    prototypes, directory = list(prototypes), Path(folder).expanduser()
+    if directory.exists() and not directory.is_dir():
+        raise InvalidInputError(f"{folder} is a file: name a folder to export to")
+    sheet = overview(prototypes)
+    stems = file_stems(sheet.classes)
+    names = [f"{stems[prototype.label]}-{prototype.number}.svg" for prototype in prototypes]
+    for name in (OVERVIEW, MANIFEST, *names):
+        free_path(directory / name)
+    earlier = _exported(directory / MANIFEST)
+    for stale in [path for path in directory.glob("*.svg") if path.name in earlier]:
+        stale.unlink()
+    for name, prototype in zip(names, prototypes, strict=True):
+        write(directory / name, prototype.svg())
+    write(directory / MANIFEST, json.dumps(list(map(_record, prototypes, names))) + "\n")
+    return sheet.save(directory / OVERVIEW)
+
+
+def file_stems(labels: Iterable[str]) -> dict[str, str]:
+    """For each label, the start of a file name that is safe and distinct on any system.
+
+    A label that had to change, or that a file system might take for another, gains a hash.
+    """
+
+    def folded(text: str) -> str:
+        return unicodedata.normalize("NFKC", text.upper()).casefold()
+
+    def cleaned(label: str) -> str:
+        kept = (c if unicodedata.category(c)[0] in "LMN" or c == "-" else "_" for c in label)
+        return "".join(kept)[:LONGEST_STEM].lstrip("-") or "_"
+
+    stems = {label: cleaned(label) for label in labels}
+    uses = Counter(map(folded, stems.values()))
+    return {
+        label: stem
+        if stem == label and uses[folded(stem)] == 1
+        else f"{stem}~{hashlib.sha256(ascii(label).encode()).hexdigest()[:10]}"
+        for label, stem in stems.items()
+    }
+
+
+def _record(prototype: Prototype, name: str) -> dict[str, Any]:
+    return {
+        "label": prototype.label,
+        "number": prototype.number,
+        "members": prototype.members,
+        "svg": name,
+        "points": prototype.shape.points.round(9).tolist(),
+        "weights": prototype.shape.weights.tolist(),
+    }
+
+
+def _exported(manifest: Path) -> set[str]:
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        return {record["svg"] for record in json.loads(manifest.read_bytes())}
+    return set()

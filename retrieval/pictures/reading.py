@@ -1,0 +1,106 @@
+"""Images read for a closer look, under an index's settings or a preset's."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from indexer.errors import ImageError, check_count
+from indexer.extraction import foreground_of, settle
+from indexer.settings import Options, Settings
+from indexer.shape import Shape
+from indexer.shapes.decode import Box, ImageLike, Picture, decode
+from indexer.shapes.foreground import Foreground
+from indexer.store.records import region_name
+
+if TYPE_CHECKING:
+    from retrieval.index import Index
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """An image or a region of it, and what to call it if it has no path."""
+
+    image: ImageLike
+    crop: Box | None
+    stand_in: str
+
+    @property
+    def name(self) -> str:
+        named = isinstance(self.image, str | os.PathLike)
+        return region_name(str(self.image) if named else self.stand_in, self.crop)
+
+    def picture(self, max_pixels: int) -> Picture:
+        picture = decode(self.image, max_pixels=max_pixels, whole=self.crop is not None)
+        return picture if self.crop is None else picture.crop(self.crop)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """Each stage of one image on its way to a Shape."""
+
+    picture: Picture
+    foreground: Foreground
+    settings: Settings
+
+    @cached_property
+    def shape(self) -> Shape:
+        return self.settings.recipe.shape_of(self.foreground.ink, self.settings.points)
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """The (n, 2) places of the Shape's points, in pixels from the picture's corner."""
+        ink, box = self.foreground.ink, np.array(self.foreground.box)
+        located = self.settings.recipe.locate(ink, self.settings.points)
+        return box[:2] + (located + 0.5) * box[2:] / ink.shape[::-1]
+
+
+@dataclass(frozen=True)
+class Lens:
+    """The settings through which images are read."""
+
+    settings: Settings
+    max_pixels: int
+
+    @classmethod
+    def choose(
+        cls, images: Iterable[Given], index: "Index | None", max_pixels: int | None, **asked: Any
+    ) -> "Lens":
+        """An index's settings with any `asked` changes; without one, what `images` would get."""
+        stored = index.snapshot if index is not None else None
+        if max_pixels is None:
+            max_pixels = (stored.options if stored is not None else Options()).max_pixels
+        check_count("max_pixels", max_pixels)
+        if stored is not None and all(
+            value in (None, getattr(stored.settings, name)) for name, value in asked.items()
+        ):
+            return cls(stored.settings, max_pixels)
+        wanted = Settings.asked(**asked) if stored is None else stored.settings.changed(asked)
+        settings = wanted
+        if stored is None or not wanted.points:
+            settings = settle(wanted, _readable(images, max_pixels)) or wanted
+        if stored is not None and wanted.polarity == stored.settings.polarity:
+            settings = replace(settings, assumed_polarity=stored.settings.assumed_polarity)
+        return cls(settings, max_pixels)
+
+    def read(self, picture: Picture) -> Reading:
+        """Raises NoShapeError if the picture is blank."""
+        return Reading(picture, foreground_of(picture, self.settings), self.settings)
+
+    def __str__(self) -> str:
+        settings = self.settings
+        parts = [f"preset {settings.preset}", f"invariance {settings.invariance}"]
+        parts += [f"{settings.points} points"] * bool(settings.points)
+        parts += [f"{settings.polarity} ink"] * (settings.polarity != "auto")
+        parts += [f"threshold {settings.threshold}"] * (settings.threshold is not None)
+        return ", ".join(parts)
+
+
+def _readable(images: Iterable[Given], max_pixels: int) -> Iterator[Picture]:
+    for given in images:
+        with suppress(ImageError):
+            yield given.picture(max_pixels)

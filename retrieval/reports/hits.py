@@ -1,0 +1,83 @@
+"""Queries beside their hits."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from indexer.drawing.svg import to_svg
+from indexer.errors import ImageError, InvalidInputError
+from retrieval.pictures import shape_svg
+from retrieval.pictures.match import Match
+from retrieval.pictures.thumbnails import image_thumbnail, thumbnail
+from retrieval.reports.page import render
+from retrieval.reports.report import Report
+from retrieval.results import Hit, Hits
+
+SIDE = 128
+MOST_PLANS = 300  # each adds some 10 KB to the page
+
+
+@dataclass(frozen=True)
+class Card:
+    """A hit with its thumbnail and the SVG of its plan, where it has them."""
+
+    hit: Hit
+    png: bytes | None
+    plan: str | None
+
+
+@dataclass(frozen=True)
+class Row:
+    """A query's name, thumbnail and Shape, and its hits."""
+
+    name: str
+    png: bytes
+    shape: str | None
+    cards: list[Card]
+
+    @property
+    def weak(self) -> bool:
+        """Whether nothing that was found is a real match."""
+        return bool(self.cards) and all(card.hit.strength == "weak" for card in self.cards)
+
+
+def query_report(results: Hits | Iterable[Hits], *, align: str | None = None) -> Report:
+    """A page of each query beside its hits. Pass the search's `align` to draw aligned plans."""
+    results = [results] if isinstance(results, Hits) else list(results)
+    page = render("query.html", rows=rows_of(results, align))
+    return Report(page, tuple(hits.image for hits in results))
+
+
+def hits_fragment(hits: Hits) -> str:
+    """The HTML that a notebook shows."""
+    return render("notebook.html", row=rows_of([hits], None, most_plans=0)[0])
+
+
+def rows_of(results: list[Hits], align: str | None, most_plans: int = MOST_PLANS) -> list[Row]:
+    """The plans that a page has room for go to the first hits of every query."""
+    plans, rows = most_plans // max(len(results), 1), []
+    for hits in results:
+        cards = [_card(hits, hit, align, planned=at < plans) for at, hit in enumerate(hits)]
+        shape = shape_svg(hits.shape, SIDE) if plans else None
+        rows.append(Row(hits.query, _query_thumbnail(hits), shape, cards))
+        hits.found_in.progress("Drawing", len(rows), len(results))
+    return rows
+
+
+def _card(hits: Hits, hit: Hit, align: str | None, *, planned: bool) -> Card:
+    index = hits.found_in
+    try:
+        png, shape = thumbnail(index, hit, SIDE), index.stored_shape(hit.id)
+    except InvalidInputError:  # it has been removed since the search
+        return Card(hit, None, None)
+    if not planned:
+        return Card(hit, png, None)
+    match = Match.of(index.snapshot.settings.recipe, hits.shape, shape, align)
+    return Card(hit, png, to_svg(match.drawing(SIDE)))
+
+
+def _query_thumbnail(hits: Hits) -> bytes:
+    limit = hits.found_in.snapshot.options.max_pixels
+    with suppress(ImageError):
+        return image_thumbnail(hits.image, SIDE, crop=hits.crop, max_pixels=limit)
+    return image_thumbnail(hits.shape, SIDE, max_pixels=limit)

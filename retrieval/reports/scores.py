@@ -1,0 +1,82 @@
+"""An evaluation as a page."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from indexer.drawing.figure import shape_drawing
+from indexer.drawing.svg import to_svg
+from indexer.errors import ImageError, InvalidInputError
+from indexer.store.records import Member
+from indexer.store.rows import NONE
+from retrieval.evaluation.metrics import RECALL_LEVELS
+from retrieval.evaluation.run import CURVE_QUERIES
+from retrieval.evaluation.scores import ClassScore, Evaluation
+from retrieval.pictures.prototypes import by_class
+from retrieval.pictures.thumbnails import image_thumbnail, thumbnail
+from retrieval.reports.hits import rows_of
+from retrieval.reports.page import render
+from retrieval.reports.report import Report
+from retrieval.results import Hits
+
+if TYPE_CHECKING:
+    from retrieval.index import Index
+
+PROTOTYPE_SIDE, PROTOTYPES_A_CLASS = 64, 8
+MOST_PROTOTYPES = 600  # on one page: many classes show fewer each, and the best of them none
+HITS_A_MISS = 10
+
+
+def evaluation_report(
+    index: "Index", scores: Sequence[Evaluation], *, examples: Iterable[Hits] = ()
+) -> Report:
+    """A page of what `index.evaluate(curves=True)` returned, after any `examples` of searches."""
+    if not scores:
+        raise InvalidInputError("there are no scores to report")
+    snapshot, prototypes = index.snapshot, by_class(index.prototypes())
+    classes = _classes(scores)
+    each = min(max(MOST_PROTOTYPES // len(classes), 1), PROTOTYPES_A_CLASS)
+
+    @cache
+    def picture(member: Member) -> bytes | None:
+        try:
+            if member.id != NONE:
+                return thumbnail(index, member)
+            limit = snapshot.options.max_pixels
+            return image_thumbnail(member.path, crop=member.box, max_pixels=limit)
+        except (ImageError, InvalidInputError):  # it has gone since the evaluation
+            return None
+
+    @cache
+    def figures(label: str | None) -> list[str]:
+        """The SVG of a class's largest prototypes; of one member if it has none."""
+        if label not in snapshot.labels:
+            return []
+        shapes = [prototype.shape for prototype in prototypes.get(label, [])[:each]]
+        if not shapes:
+            own = snapshot.alive.mask & (snapshot.label_codes == snapshot.labels.index(label))
+            shapes = [snapshot.stack.shape(int(own.argmax()))]
+        return [to_svg(shape_drawing(shape, PROTOTYPE_SIDE, bold=True)) for shape in shapes]
+
+    page = render(
+        "evaluation.html",
+        info=index.info(),
+        scores=scores,
+        examples=rows_of(list(examples), None),
+        classes=classes,
+        drawn_classes=MOST_PROTOTYPES,
+        hits_a_miss=HITS_A_MISS,
+        recall_levels=RECALL_LEVELS.tolist(),
+        curve_queries=CURVE_QUERIES,
+        picture=picture,
+        figures=figures,
+    )
+    return Report(page)
+
+
+def _classes(scores: Sequence[Evaluation]) -> list[tuple[ClassScore, ...]]:
+    """Each class's score under every method, the first method's weakest class first."""
+    rows = zip(*(score.per_class for score in scores), strict=True)
+    if len({tuple(one.label for one in score.per_class) for score in scores}) > 1:
+        raise InvalidInputError("the scores on one page must come from the same queries")
+    return sorted(rows, key=lambda row: row[0].map_at_k)
