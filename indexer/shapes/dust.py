@@ -17,6 +17,9 @@ _PINHOLE = 0.06
 _FINEST = 0.012  # of the drawing's shorter side
 _DOT = 0.05  # a part this share of the drawing's length may lie a whole length from it
 _REACH, _REACH_OWN = 0.3, 5  # any other: so many of the drawing's lengths, plus of its own
+_DUSTY, _LIKE_DUST = 3, 2.2  # given so many strays, parts up to so many times their area go too,
+_BESIDE = 0.3  # unless they are as wide as the pen and within this share of the drawing's length
+_COARSE = 40  # in a drawing of fewer pixels across, a single pixel may be a dot
 
 
 class Drawing(NamedTuple):
@@ -130,7 +133,7 @@ def _mark_dust(runs: np.ndarray, count: int) -> tuple[int, int, float]:
     for run in range(count):
         if runs[run, _PART] == run:
             wide, tall = runs[run, _RIGHT] - runs[run, _LEFT], runs[run, _BOTTOM] - runs[run, _Y]
-            # A root's own number is implied, so the length of its part can wait in that place.
+            # Until a part is judged, its root holds minus its length in place of its own number.
             runs[run, _PART] = -max(wide, tall)
             total += runs[run, _AREA]
             largest = max(largest, np.int64(runs[run, _AREA]))
@@ -150,18 +153,27 @@ def _mark_dust(runs: np.ndarray, count: int) -> tuple[int, int, float]:
     size, breadth = max(right - left, bottom - top), min(right - left, bottom - top)
     pen = 2 * area / edges
     pen = pen if pen < _WIDEST_PEN * size else _WIDEST_PEN * size
+    strays = stray_area = 0
     for run in range(count):
         length = -runs[run, _PART]
         if length <= 0:
             continue
-        runs[run, _PART] = run
         gap_x = max(left - runs[run, _RIGHT], runs[run, _LEFT] - right)
         gap = max(gap_x, max(top - runs[run, _BOTTOM], runs[run, _Y] - bottom))
-        reach = (1.0 if length >= _DOT * size else _REACH) * size + _REACH_OWN * length
-        lone_pixel = length == 1 and size >= 40
+        stray = gap > (1.0 if length >= _DOT * size else _REACH) * size + _REACH_OWN * length
+        strays, stray_area = strays + stray, stray_area + stray * runs[run, _AREA]
+        lone_pixel = length == 1 and size >= _COARSE
         speck = lone_pixel or runs[run, _AREA] < _SPECK * pen * pen or length < _FINEST * breadth
-        if speck or gap > reach:
+        if speck or stray:
             runs[run, _AREA] = 0
+        elif gap < _BESIDE * size and runs[run, _AREA] >= pen * pen:
+            runs[run, _PART] = run
+    # What lies far off shows how large this page's dust is.
+    dust = _LIKE_DUST * stray_area / strays if strays >= _DUSTY else 0.0
+    for run in range(count):
+        if runs[run, _PART] < 0:
+            runs[run, _PART] = run
+            runs[run, _AREA] *= runs[run, _AREA] > dust
     return total, longest, pen
 
 

@@ -13,7 +13,8 @@ from indexer.shapes.scale import grown, shrink_page
 
 _WORK_SIDE = 512  # a page is searched at about this size, or at twice the detail,
 _LARGEST_CELL = 8  # unless that would merge more pixels than this each way
-_PAGE_SIDE = 128  # smaller images are single glyphs, with no room for shadows
+_PAGE_SIDE = 128  # a smaller image is a single glyph, much of it soft edges
+_PLAIN_PAGE, _PLAIN_GLYPH = 0.95, 0.4  # the light is even if this share lies on the two tones
 _STROKE_SIDE = 8  # an image of one colour that is no wider than this may be all ink
 
 _LEAST_CONTRAST = 10  # levels
@@ -132,7 +133,8 @@ def _cleaned(plane: np.ndarray, tones: Tones, most_noise: float) -> tuple[np.nda
     """Even out the light and smooth the grain, where there is reason to."""
     if min(plane.shape) < 24:
         return plane, tones
-    if tones.plain < (0.95 if max(plane.shape) >= _PAGE_SIDE else 0.4):
+    clean_glyph = max(plane.shape) < _PAGE_SIDE and not tones.noise
+    if tones.plain < (_PLAIN_GLYPH if clean_glyph else _PLAIN_PAGE):
         even = evenly_lit(plane)
         if even is not plane:
             plane, tones = even, tones_of(even, most_noise)
@@ -147,7 +149,7 @@ def _cleaned(plane: np.ndarray, tones: Tones, most_noise: float) -> tuple[np.nda
 def _has_faded_lines(
     plane: np.ndarray, covered: np.ndarray, paper: int, ink: int, noise: float, draft: float
 ) -> bool:
-    """Whether marks as faint as hairlines shrunk by `draft` lie away from the ink that was found."""
+    """Whether marks as faint as hairlines shrunk by `draft` lie away from the ink found."""
     contrast = int(max(_HAIRLINE / draft * abs(ink - paper), (NOISE_REACH + 1) * noise))
     marked = plane < paper - contrast if ink < paper else plane > paper + contrast
     apart = marked & ~grown(grown(grown(covered > 127)))

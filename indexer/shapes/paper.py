@@ -16,6 +16,7 @@ _PAGE_INK = (0.0002, 0.15)  # the share of a page within a border that is ink
 _GRID = 48  # the light is measured in this many cells along the longer side
 _EDGE = 0.25  # a cell holds an edge if its range is this share of that of the strong edges
 _UNEVEN = 0.1  # light is evened out if it varies by this share of that range
+_VEIL = 24  # levels added before taking ratios, or noise near black would look like edges
 _SLACK = 6  # levels by which even the cleanest background may vary
 _UNSEEN, _QUEUED, _OUTLINE, _INK, _PAPER = range(5)
 
@@ -65,14 +66,12 @@ def evenly_lit(plane: np.ndarray) -> np.ndarray:
     The background is followed from the rim for as long as it changes smoothly, and interpolated
     beneath whatever lies behind an edge. No window is involved, so a shape may be of any size.
     """
-    cell = max(max(plane.shape) // _GRID, 4)
+    cell = max(max(plane.shape) // _GRID, 3)
     low, mean, high = pool(plane, cell)
-    paper, strong = _background(mean, high - low)
+    paper, strong = _background(low, mean, high)
     if not paper.any() or np.ptp(mean[paper]) <= max(_UNEVEN * strong, 2):
         return plane
-    down, across = (_nearness(size) for size in mean.shape)
-    guess = (down @ np.where(paper, mean, 0.0) @ across) / (down @ paper @ across)
-    light = np.where(paper, mean, guess).astype(np.float32)
+    light = np.where(paper, mean, _interpolated(mean, paper)).astype(np.float32)
 
     height, width = plane.shape
     # One more cell all round continues the slope to the very edge.
@@ -94,33 +93,47 @@ def smoothed(plane: np.ndarray) -> np.ndarray:
     return grey_array(Image.fromarray(plane).filter(ImageFilter.BoxBlur(1)))
 
 
+def _interpolated(levels: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A quadratic surface through the known levels, plus what it misses, spread by nearness."""
+    y, x = np.indices(levels.shape) * (2 / max(levels.shape)) - 1
+    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)
+    seen = terms[known]
+    stiffness = np.diag([0, 0.01, 0.01, 1, 1, 1])  # few known cells must not bend it far
+    trend = terms @ np.linalg.solve(seen.T @ seen + stiffness, seen.T @ levels[known])
+    down, across = (_nearness(size) for size in levels.shape)
+    missed = np.where(known, levels - trend, 0)
+    return trend + (down @ missed @ across) / (down @ known @ across)
+
+
 def _nearness(size: int) -> np.ndarray:
     """Inverse-distance weights: the nearest cells prevail, yet any distance is bridged."""
     places = np.arange(size)
     return (1.0 + (places[:, None] - places) ** 2) ** -1.5
 
 
-def _background(mean: np.ndarray, ranges: np.ndarray) -> tuple[np.ndarray, int]:
+def _background(low: np.ndarray, middle: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, float]:
     """Which cells are background, and the range of a cell that holds a strong edge."""
+    # Shade multiplies, so on a scale of ratios an edge is as strong in the shade as in the light.
+    ratios = np.log(np.arange(256) + _VEIL) * (float(middle.mean()) + _VEIL)
+    mean, ranges = ratios[middle], ratios[high] - ratios[low]
     ordered = np.sort(ranges, axis=None)
-    usual_range = int(ordered[ordered.size // 4])
+    usual_range = float(ordered[ordered.size // 4])
     calm = 1.8 * usual_range + _SLACK
     edges = ordered[ordered > calm]
-    strong = int(edges[edges.size * 9 // 10]) if edges.size else 0
-    smooth = ranges <= max(calm, _EDGE * strong)
+    strong = float(edges[edges.size * 9 // 10]) if edges.size else 0
+    smooth = (ranges <= max(calm, _EDGE * strong)) | (high - low <= calm)
     rim = smooth.copy()
     rim[1:-1, 1:-1] = False
     seeds = np.flatnonzero(rim)
     if not seeds.size:
         return rim, strong
-    seed = int(seeds[np.argsort(mean.flat[seeds], kind="stable")[seeds.size // 2]])
+    seed = int(seeds[np.argsort(mean.ravel()[seeds], kind="stable")[seeds.size // 2]])
     # Grain widens a cell's range but hardly moves its mean, so steps have their own tolerance.
-    levels = mean.astype(np.float64)
-    steps = np.abs(np.concatenate([levels[1:] - levels[:-1], np.diff(levels)], axis=None))
+    steps = np.abs(np.concatenate([mean[1:] - mean[:-1], np.diff(mean)], axis=None))
     usual_step = float(np.partition(steps, steps.size // 2)[steps.size // 2])
     tolerance = max(3 * usual_step + _SLACK, _EDGE * (strong - usual_range))
     state, queue = np.zeros(mean.shape, np.uint8), np.empty(2 * mean.size + 1, np.int64)
-    _follow_background(levels, smooth, seed, tolerance, state, queue, np.empty_like(levels))
+    _follow_background(mean, smooth, seed, tolerance, state, queue, np.empty_like(mean))
     return state == _PAPER, strong
 
 

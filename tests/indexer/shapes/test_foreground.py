@@ -207,6 +207,23 @@ def test_dust_on_a_large_page_does_not_hide_a_small_drawing():
     assert_same_drawing(found(~page).ink, LETTER)
 
 
+def test_dust_as_wide_as_a_fine_pen_goes_and_the_dots_stay():
+    page = np.pad(LETTER[::2, ::2] > 0.5, 80)
+    clear, rng = ~ndimage.binary_dilation(page, iterations=4), np.random.default_rng(6)
+    for y, x in rng.integers(0, 258, (80, 2)):
+        page[y : y + 2, x : x + 2] |= clear[y, x]
+    assert np.array_equal(found(~page).ink, found(LETTER[::2, ::2] <= 0.5).ink)
+
+
+@pytest.mark.parametrize(("light", "ink"), [("shadow", 90), ("slope", 170)])
+@pytest.mark.parametrize("side", [90, 250])
+def test_bold_strokes_survive_in_the_shade(light, ink, side):
+    cover = drawn(lambda pen: pen.ellipse((100, 100, 700, 700), None, 255, 110), side)
+    result = found(lit(painted(cover, ink, 240), light), 256).ink
+    assert (result > 127).sum() == pytest.approx(cover.sum(), rel=0.06)
+    assert parts(result) == 1
+
+
 def test_a_drawing_made_of_dots_is_not_dust():
     page = np.full((160, 160), 255, np.uint8)
     for angle in np.linspace(0, 2 * np.pi, 24, endpoint=False):
