@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from indexer.errors import InvalidInputError
+from indexer.errors import check_choice
 
 INVARIANCES = ("none", "mirror", "rotation", "both")
 TURNS = 8  # steps of 45 degrees: no two orientations are more than 22.5 degrees from a pose
@@ -19,10 +19,7 @@ def plane_poses(invariance: str, turns: int) -> np.ndarray:
 
     The identity is first, and the mirror swaps left and right.
     """
-    if invariance not in INVARIANCES:
-        raise InvalidInputError(
-            f"unknown invariance {invariance!r}: choose from {', '.join(INVARIANCES)}"
-        )
+    check_choice("invariance", invariance, INVARIANCES)
     count = turns if invariance in ("rotation", "both") else 1
     # Rounding makes quarter turns exact, so that they keep stored values on their grid.
     poses = np.array([_rotation(2 * np.pi * turn / count) for turn in range(count)]).round(15)

@@ -22,23 +22,21 @@ GEOMETRY = 4  # the columns of position and tangent
 
 @dataclass(frozen=True)
 class Kind:
-    """A kind of ink: how it is surveyed and posed. `name` is that of its projection's file."""
+    """A kind of ink: the file of its `Projection`, and how it is surveyed and posed."""
 
-    name: str
+    projection: Path
     style: Style
     detail: int
     points: int
     turns: int
 
-    @property
-    def path(self) -> Path:
-        """Where the fitted projection is kept."""
-        return Path(__file__).with_name(f"{self.name}.npz")
-
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """Context is `measures @ even + offset`, then `measures @ odd`; tangents are `direction` long."""
+    """Context is `measures @ even + offset`, then `measures @ odd`.
+
+    Tangents are `direction` long. `benchmarks/fit_projection.py` fits all four.
+    """
 
     direction: float
     even: np.ndarray
@@ -46,20 +44,32 @@ class Projection:
     odd: np.ndarray
 
 
-SILHOUETTE = Kind("silhouette", Style(256, 1024, 0.15, 0.0, 0.5), detail=512, points=64, turns=4)
-LETTERING = SILHOUETTE
+SILHOUETTE = Kind(
+    Path(__file__).with_name("silhouette.npz"),
+    Style(side=192, rim_points=768, hidden=0.15, bonus=0.0, evening=0.7),
+    detail=384,
+    points=64,
+    turns=4,
+)
+LETTERING = Kind(
+    Path(__file__).with_name("lettering.npz"),
+    Style(side=64, rim_points=384, hidden=1.0, bonus=1.0, evening=0.5),
+    detail=128,
+    points=64,
+    turns=8,
+)
 
 
 @cache
 def recipe(invariance: str = "both") -> Recipe:
     """The recipe for solid shapes, which goes mostly by what can be seen from outside."""
-    return _recipe(SILHOUETTE, invariance)
+    return recipe_of(SILHOUETTE, invariance)
 
 
 @cache
 def lettering_recipe(invariance: str) -> Recipe:
     """The recipe for writing at any angle, in which holes, dots and thin strokes all count."""
-    return _recipe(LETTERING, invariance)
+    return recipe_of(LETTERING, invariance)
 
 
 def geometry(found: Survey, *, turned: bool) -> np.ndarray:
@@ -81,8 +91,9 @@ def point_poses(invariance: str, turns: int, even: int, odd: int) -> np.ndarray:
     return np.array(poses)
 
 
-def _recipe(kind: Kind, invariance: str) -> Recipe:
-    with np.load(kind.path) as stored:
+def recipe_of(kind: Kind, invariance: str) -> Recipe:
+    """The recipe for any kind of ink."""
+    with np.load(kind.projection) as stored:
         fitted = Projection(
             float(stored["direction"]), stored["even"], stored["offset"], stored["odd"]
         )

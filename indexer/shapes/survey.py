@@ -26,6 +26,11 @@ TOOTH_REACHES = np.array([0.0005, 0.001, 0.002, 0.004, 0.008, 0.016])
 WINDOWS = np.array([0.2, 0.4, 0.8, 1.6], np.float32)
 DISC_SOFTNESS = 0.1
 
+# A crack is hidden rim on a contour that is seen elsewhere, and counts for little. A contour that
+# is not seen at all (a hole, or a mark inside one) is more often meant.
+ENCLOSED_MASS = 0.7
+ENCLOSED_BELOW = 0.1  # the mean exposure under which a contour begins to count as enclosed
+
 WITNESSES = 128  # the points that stand for the whole rim in the windows
 HARMONICS = 8
 THINNEST = 0.002  # added to the lesser variance, as a share of both, so that a hairline has width
@@ -38,8 +43,8 @@ class Style:
 
     side: cells along the long side of the traced grid.
     rim_points: the size of the rim.
-    hidden: the mass of rim that cannot be seen from outside, beside 1 for convex rim.
-    bonus: the length added to each contour, as a share of the ink's long side; it favours dots.
+    hidden: the least mass of rim that cannot be seen from outside, beside 1 for convex rim.
+    bonus: the length added to each contour, in radii of the shape; it favours dots.
     evening: the share of the elongation that is taken out before measuring.
     """
 
@@ -64,7 +69,9 @@ class Survey:
 
 def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
     """Survey `ink` from n points."""
-    plain = Rim.of(_outline(ink, style.side), style.rim_points, bonus=style.bonus * max(ink.shape))
+    outline = _outline(ink, style.side)
+    radius = np.sqrt(outline.vertices.var(0).sum())
+    plain = Rim.of(outline, style.rim_points, bonus=style.bonus * radius)
     exposure = plain.smooth(plain.exposure()[:, None], POINT_REACH)[:, 0]
     rim, elongation = _normalised(plain, exposure, style)
     reaches = np.array([POINT_REACH, NORMAL_REACH, BROAD_REACH])
@@ -77,10 +84,10 @@ def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
     at = stations[:, 0]
     frame = normal[at, None].conj()
     teeth = _teeth(plain)
-    whole = _whole(rim, elongation, exposure)
+    around = _around(points[at], frame, points[witnesses], normal[witnesses])
     complex_measures = [
         _along(points, normal, stations),
-        _around(points[at], frame, points[witnesses], normal[witnesses]),
+        around,
         np.c_[points[at], normals[at, 0], normals[at, 2]] * frame,
         rim.smooth(teeth, BROAD_REACH)[at],
         np.tile(rim.mass @ teeth, (n, 1)),
@@ -89,8 +96,8 @@ def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
         np.abs(curves[at]),
         exposure[at, None],
         _discs(points[at], frame, points[::4]),
-        np.abs(np.hstack(complex_measures[:2])[:, _SIZED]),
-        np.tile(whole, (n, 1)),
+        np.abs(around),
+        np.tile(_whole(rim, elongation, exposure), (n, 1)),
     ]
     measures = np.hstack(complex_measures)
     return Survey(
@@ -101,9 +108,6 @@ def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
         odd=measures.imag,
         bulk=points[witnesses],
     )
-
-
-_SIZED = slice(4 * len(SHIFTS) + 2 * len(SHIFTS), None)
 
 
 def _outline(ink: np.ndarray, side: int) -> Outline:
@@ -119,7 +123,10 @@ def _unit(values: np.ndarray) -> np.ndarray:
 
 def _normalised(plain: Rim, exposure: np.ndarray, style: Style) -> tuple[Rim, float]:
     """The rim weighed by exposure, centred, evened out and of radius 1; and its log elongation."""
-    mass = style.hidden + (1 - style.hidden) * np.minimum(2 * exposure, 1)
+    sizes = np.diff(plain.starts)
+    seen = np.add.reduceat(exposure, plain.starts[:-1]) / sizes
+    least = np.maximum(style.hidden, ENCLOSED_MASS * (1 - seen / ENCLOSED_BELOW)).repeat(sizes)
+    mass = least + (1 - least) * np.minimum(2 * exposure, 1)
     mass /= mass.sum()
     points = plain.points - mass @ plain.points
     axis = mass @ points**2 / (mass @ np.abs(points) ** 2 + TINY)

@@ -1,0 +1,107 @@
+"""Search in any pose, by exact EMD with and without diffusion, beside two classic descriptors.
+
+    python benchmarks/silhouettes.py DATA [--kind lettering] [--sets NAME...] [--projection FILE]
+
+Every image is a query. Each figure is given for all classes and for each half of them: the shipped
+projections were fitted on half 0 of some sets. Lettering is turned at random, 20 images a class.
+"""
+
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from descriptors import elliptic_fourier, hu_moments
+from harness import arguments, print_table
+from inputs import TRUE_POLARITY
+from PIL import Image
+
+from indexer.shapes.decode import decode
+from indexer.shapes.foreground import find_foreground
+from indexer.shapes.silhouette import LETTERING, SILHOUETTE, recipe_of
+from indexer.transport.nearest import Stack
+from retrieval.diffusion import NEIGHBOURS, Diffusion
+from retrieval.evaluation.metrics import average_precision_at, bullseye
+
+KINDS = {"silhouette": SILHOUETTE, "lettering": LETTERING}
+SETS = {
+    "silhouette": ("mpeg7", "leaves", "kimia99", "icons"),
+    "lettering": ("omniglot", "persian-letters", "mnist", "chinese"),
+}
+K = 10
+
+
+def load(data, name, detail, *, most=None):
+    """A set's inks, at `most` a class, and the numbers of their classes in name order."""
+    inks, labels = [], []
+    for label, folder in enumerate(sorted(p for p in (data / name).iterdir() if p.is_dir())):
+        for path in islice(sorted(folder.iterdir()), most):
+            polarity = TRUE_POLARITY.get(name, "auto")
+            inks.append(find_foreground(decode(path), detail=detail, polarity=polarity).ink)
+            labels.append(label)
+    return inks, np.array(labels)
+
+
+def turned(ink, degrees):
+    image = Image.fromarray(np.pad(ink, 2)).rotate(degrees, Image.Resampling.BILINEAR, expand=True)
+    return np.array(image.crop(image.getbbox()))
+
+
+def by_vectors(vectors):
+    """For each row, the others in order of Euclidean distance."""
+    apart = (vectors**2).sum(1) - 2 * vectors @ vectors.T
+    np.fill_diagonal(apart, np.inf)
+    return np.argsort(apart, 1)[:, :-1]
+
+
+def by_emd(recipe, shapes, depth):
+    """For each Shape, exactly the `depth` nearest others and their distances."""
+    stack = Stack.of(recipe, shapes)
+    likely = by_vectors(np.array([np.abs(shape.points[:, 4:]).mean(0) for shape in shapes]))
+    pairs = zip(shapes, likely, strict=True)
+    found = np.array([stack.distances(stack.probe(shape), rows, depth) for shape, rows in pairs])
+    order = np.argsort(found, 1)[:, :depth]
+    return np.take_along_axis(likely, order, 1), np.take_along_axis(found, order, 1)
+
+
+def by_diffusion(rows, distances):
+    near, apart = rows[:, :NEIGHBOURS], distances[:, :NEIGHBOURS]
+    diffusion = Diffusion(near, apart)
+    reached = [diffusion.rank(near[i], apart[i], exclude=i)[0] for i in range(len(rows))]
+    return [np.r_[a, b[~np.isin(b, a)]] for a, b in zip(reached, rows, strict=True)]
+
+
+def scores(rankings, labels):
+    """Bull's-eye and MAP@K: over all classes, half 0 and half 1."""
+    each = []
+    for ranking, label in zip(rankings, labels, strict=True):
+        hits, relevant = labels[ranking] == label, (labels == label).sum() - 1
+        each.append([bullseye(hits, relevant, member=True), average_precision_at(hits, relevant, K)])
+    means = [np.mean(each, 0, where=np.isin(labels % 2, h)[:, None]) for h in ((0, 1), 0, 1)]
+    return np.transpose(means).ravel().tolist()
+
+
+def table(given):
+    kind, lettering = KINDS[given.kind], given.kind == "lettering"
+    kind = replace(kind, projection=Path(given.projection or kind.projection))
+    recipe = recipe_of(kind, "rotation" if lettering else "both")
+    for name in given.sets if any(given.sets) else SETS[given.kind]:
+        inks, labels = load(given.data, name, kind.detail, most=20)
+        if lettering:
+            inks = list(map(turned, inks, np.random.default_rng(0).uniform(0, 360, len(inks))))
+        for title, peer in (("Hu moments", hu_moments), ("elliptic Fourier", elliptic_fourier)):
+            yield name, title, *scores(by_vectors(np.array(list(map(peer, inks)))), labels)
+        shapes = [recipe.shape_of(ink, kind.points) for ink in inks]
+        rows, distances = by_emd(recipe, shapes, max(2 * np.bincount(labels).max(), NEIGHBOURS))
+        yield name, "EMD", *scores(rows, labels)
+        yield name, "EMD, diffused", *scores(by_diffusion(rows, distances), labels)
+
+
+def main():
+    given = arguments(__doc__, kind="silhouette", sets=[""], projection="")
+    halves = ["half 0", "half 1"]
+    print_table(["set", "method", "bull's-eye", *halves, f"MAP@{K}", *halves], table(given))
+
+
+if __name__ == "__main__":
+    main()
