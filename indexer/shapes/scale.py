@@ -3,6 +3,7 @@
 import numpy as np
 from PIL import Image
 
+from indexer.errors import NoShapeError
 from indexer.kernel import kernel
 from indexer.shapes.picture import grey_array
 
@@ -35,7 +36,7 @@ def shrink_ink(ink: np.ndarray, detail: int) -> np.ndarray:
     factor = max(height, width) / detail
     size = max(round(width / factor), 1), max(round(height / factor), 1)
     small = grey_array(Image.fromarray(ink).resize(size, Image.Resampling.HAMMING))
-    touched, solid = small > min(64 / factor, 32), small > 127
+    touched, solid = small > min(64 / factor, 32, small.max() / 2), small > 127
     blocks = np.zeros_like(solid)
     square = solid[1:, 1:] & solid[:-1, 1:] & solid[1:, :-1] & solid[:-1, :-1]
     for rows in (slice(1, None), slice(-1)):
@@ -53,6 +54,8 @@ def shrink_ink(ink: np.ndarray, detail: int) -> np.ndarray:
         strength = small.copy()
         small[line] = 255
         _bridge_corners(small, strength)
+    if small.max() <= 127:
+        raise NoShapeError("no shape found")
     rows_used, columns_used = np.flatnonzero(small.any(axis=1)), np.flatnonzero(small.any(axis=0))
     return small[rows_used[0] : rows_used[-1] + 1, columns_used[0] : columns_used[-1] + 1].copy()
 

@@ -232,6 +232,12 @@ def test_a_drawing_made_of_dots_is_not_dust():
     assert parts(found(page).ink) == 24
 
 
+def test_a_fine_stipple_is_still_ink_when_reduced():
+    page = np.full((512, 512), 255, np.uint8)
+    page[6:506:8, 6:506:8] = 0
+    assert (found(page).ink > 127).mean() > 0.1
+
+
 DISC = drawn(lambda pen: pen.ellipse((0, 0, 799, 799), 255))
 
 
