@@ -1,14 +1,16 @@
 """Listening for requests, and being ready for the first."""
 
+import io
 import ipaddress
 import socket
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import anyio.to_thread
 import uvicorn
 from PIL import Image, ImageDraw
 
-from indexer.errors import ShapemoverError
+from indexer.errors import NoShapeError, ShapemoverError
 from indexer.threads import job_count
 from retrieval.index import Index
 from retrieval.pictures import match_svg
@@ -47,8 +49,8 @@ class Server(uvicorn.Server):
         except BaseException:
             self.listener.close()
             raise
-        shown = LOOPBACK if address.is_unspecified and address.version == 4 else str(address)
-        shown = f"[{'::1' if address.is_unspecified else shown}]" if ":" in shown else shown
+        shown = "localhost" if address.is_unspecified else str(address)
+        shown = f"[{shown}]" if ":" in shown else shown
         self.url = f"http://{shown}:{self.listener.getsockname()[1]}/"
         self._threads = min(job_count(index.jobs) + 1, MOST_THREADS)
         config = uvicorn.Config(
@@ -82,11 +84,22 @@ def warm_up(view: View) -> None:
     """Do once all that a request may do, so that no kernel is compiled or loaded during one."""
     if not len(view):
         return
-    drawing = Image.new("L", (200, 200), 255)
-    ImageDraw.Draw(drawing).arc((20, 20, 180, 180), 0, 270, fill=0, width=6)
-    shape = view.shape_of(drawing)
-    hit = view.search(shape, k=1, inline=True).hits[0]
-    match_svg(view.snapshot.stack.recipe, shape, view.stored_shape(hit.id))
+    for file in _sample_files():
+        with suppress(NoShapeError):  # under a fixed threshold
+            shape = view.shape_of(file)
+            hit = view.search(shape, k=1, inline=True).hits[0]
+            match_svg(view.snapshot.stack.recipe, shape, view.stored_shape(hit.id))
+
+
+def _sample_files() -> Iterator[bytes]:
+    """What the page sends, a small PNG and an unevenly lit photograph: each has its kernels."""
+    for side, kind, shade in ((240, "PPM", 0), (64, "PNG", 0), (1200, "JPEG", 0.4)):
+        light = [round(255 - shade * level) for level in range(256)]
+        page = Image.linear_gradient("L").point(light).resize((side, side))
+        box = (side / 4, side / 4, side * 3 / 4, side * 3 / 4)
+        ImageDraw.Draw(page).arc(box, 0, 270, fill=0, width=side // 30)
+        page.save(file := io.BytesIO(), kind)
+        yield file.getvalue()
 
 
 def _listen(host: str, port: int) -> socket.socket:

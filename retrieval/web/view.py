@@ -2,27 +2,34 @@
 
 import time
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from indexer.drawing.svg import data_uri
-from indexer.errors import InvalidInputError
+from indexer.errors import InvalidInputError, StoreError
 from indexer.extraction import shape_of
 from indexer.printable import printable
 from indexer.shape import Shape
+from indexer.store.catalogue import Catalogue
+from indexer.store.folder import Folder
 from indexer.store.records import Member
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Snapshot
 from retrieval.index import Index
-from retrieval.pictures import thumbnail
+from retrieval.pictures.thumbnails import image_thumbnail, thumbnail
 from retrieval.search import allowed_rows
 from retrieval.web import replies
 
 THUMBNAIL_SIDE = 160
 KEPT_THUMBNAILS = 2048
-INLINE_SECONDS = 0.03  # hits wait this long for their thumbnails; the rest are fetched by URL
+# Hits wait for this much work on their thumbnails, and the rest are fetched by URL. It is CPU time:
+# on a busy machine, a request for each thumbnail would only be slower still.
+INLINE_SECONDS = 0.05
 NEAR_CLASSES = 3
 
 
@@ -34,23 +41,44 @@ class Limits:
     pixels: int = 50_000_000
 
 
+@dataclass(frozen=True)
+class _SameFolder(Folder):
+    """An index's folder, unreadable once a rebuild has given its ids to other images."""
+
+    identity: str
+
+    @contextmanager
+    def read(self) -> Iterator[Catalogue]:
+        with super().read() as catalogue:
+            if catalogue.get("identity") != self.identity:
+                raise StoreError("the index is being rebuilt")
+            yield catalogue
+
+
 class View(Index):
     """An Index that stays at one snapshot, so that ids mean the same throughout a request."""
 
     def __init__(self, index: Index, snapshot: Snapshot, limits: Limits) -> None:
         super().__init__(index.folder.path, jobs=index.jobs)
         self._snapshot, self.limits, self.revision = snapshot, limits, snapshot.revision
+        self.identity: str = snapshot.derived.facts["identity"]
+        self.folder = _SameFolder(index.folder.path, self.identity)
         self._thumbnails: dict[int, bytes] = {}
 
     @property
     def snapshot(self) -> Snapshot:
         return self._snapshot
 
+    @cached_property
+    def source(self) -> Path | None:
+        """Found once, and not for each thumbnail."""
+        return super().source
+
     def summary(self) -> replies.Summary:
         snapshot, settings = self.snapshot, self.snapshot.settings
         ink = settings.assumed_polarity if settings.polarity == "auto" else settings.polarity
         return replies.Summary(
-            identity=snapshot.derived.facts["identity"],
+            identity=self.identity,
             revision=self.revision,
             images=len(snapshot),
             classes=len(snapshot.labels),
@@ -83,10 +111,10 @@ class View(Index):
         started = time.perf_counter()
         hits = self.query(shape, k + (without is not None), method, label=self._stored(label))
         classes = self.classify(shape, NEAR_CLASSES) if len(self.snapshot.prototypes.stack) else []
-        searched = time.perf_counter()
+        searched, deadline = time.perf_counter(), time.thread_time() + INLINE_SECONDS
         found = []
         for rank, hit in enumerate([hit for hit in hits if hit.id != without][:k], 1):
-            in_time = inline and time.perf_counter() < searched + INLINE_SECONDS
+            in_time = inline and time.thread_time() < deadline
             found.append(
                 replies.Found(
                     **vars(self.image(hit, inline=in_time)),
@@ -154,7 +182,12 @@ class View(Index):
         if png is None:
             if len(self._thumbnails) >= KEPT_THUMBNAILS:
                 self._thumbnails.clear()
-            png = self._thumbnails[member.id] = thumbnail(self, member, THUMBNAIL_SIDE)
+            try:
+                png = thumbnail(self, member, THUMBNAIL_SIDE)
+            except InvalidInputError:  # a writer has removed it, and has not finished yet
+                shape = self.stored_shape(member.id)
+                png = image_thumbnail(shape, THUMBNAIL_SIDE, max_pixels=self.limits.pixels)
+            self._thumbnails[member.id] = png
         return png
 
     def prototype_shape(self, item: int) -> Shape:

@@ -1,7 +1,7 @@
 // The views that page through the classes, and through the images of one class or of all.
 
 import { get, newestOnly, parameters } from "./api.js";
-import { byId, card, counted, fileName, number, say, sentence } from "./dom.js";
+import { byId, card, counted, element, fileName, number, say, sentence } from "./dom.js";
 import { askImage, askPrototype, setLabel } from "./search.js";
 
 const PAGE = 48;
@@ -15,7 +15,8 @@ export function browse(view, values) {
   const page = Math.max(parseInt(values.get("page")) || 1, 1);
   const label = view === "images" ? values.get("label") : null;
   const containing = view === "classes" ? values.get("containing") : null;
-  byId("title").textContent = view === "classes" ? "Classes" : (label ?? "All images");
+  const title = label === null ? ["All images"] : ["Class ", element("bdi", {}, label)];
+  byId("title").replaceChildren(...(view === "classes" ? ["Classes"] : title));
   find.hidden = view !== "classes";
   find.value = containing ?? "";
   byId("within").hidden = label === null;
@@ -47,7 +48,8 @@ function ofClasses({ total }, containing) {
 }
 
 function show({ classes = [], images = [], prototypes = [] }, label) {
-  listing.replaceChildren(...classes.map(classCard), ...images.map(imageCard));
+  const cards = [...classes.map(classCard), ...images.map((one) => imageCard(one, label))];
+  listing.replaceChildren(...cards);
   byId("prototypes").replaceChildren(...prototypes.map((one) => prototypeCard(one, label)));
   byId("medians").hidden = !prototypes.length;
 }
@@ -73,10 +75,10 @@ function classCard({ label, images, thumbnail, prototypes }) {
   });
 }
 
-function imageCard(image) {
+function imageCard(image, label) {
   return card({
     picture: image.thumbnail,
-    name: image.label ?? "no label",
+    name: label === null ? image.label : null,
     note: fileName(image.path),
     description: `Search from ${image.path}`,
     action: () => askImage(image),

@@ -17,7 +17,7 @@ export function card({ picture, name, note, description, action, extra = null })
     behaviour.href ? "a" : "button",
     { className: "card", title: description, ariaLabel: description, ...behaviour },
     element("img", { className: "tile", src: picture, alt: "", decoding: "sync" }),
-    element("b", { className: "name" }, element("bdi", {}, name)),
+    name === null ? null : element("b", { className: "name" }, element("bdi", {}, name)),
     element("span", { className: "note" }, element("span", {}, note), extra),
   );
   return element("li", {}, face);

@@ -5,7 +5,8 @@ import { byId, card, counted, element, fileName, say, sentence } from "./dom.js"
 import { closeMatch, showMatch } from "./match.js";
 import { Pad } from "./pad.js";
 
-const HITS = 20;
+const FIRST_HITS = 12;
+const MOST_HITS = 192;
 const SUGGESTIONS = 50;
 
 const [status, list, given, filter] = ["status", "hits", "given", "label"].map(byId);
@@ -73,12 +74,15 @@ function ask(next) {
   });
 }
 
-function search() {
+function search(k = FIRST_HITS) {
   const asked = query;
   list.ariaBusy = "true";
   searching(
-    asked && post("search", asked, { k: HITS, label, inline: true }),
-    (results) => show(asked, results),
+    asked && post("search", asked, { k, label, inline: true }),
+    (results) => {
+      show(asked, results);
+      byId("more").hidden = results?.hits.length !== k || k >= MOST_HITS;
+    },
     fail,
   );
 }
@@ -87,7 +91,7 @@ function fail(message) {
   searching(null);
   show(null, null);
   say(status, sentence(message), { failed: true });
-  byId("nothing").hidden = true;
+  byId("nothing").hidden = byId("more").hidden = true;
 }
 
 function show(asked, results) {
@@ -192,6 +196,7 @@ collection.addEventListener("change", ({ detail: before }) => {
 filter.addEventListener("input", suggest);
 byId("undo").onclick = undo;
 byId("clear").onclick = clear;
+byId("more").onclick = () => search(Math.min(2 * list.children.length, MOST_HITS));
 byId("example").onclick = askExample;
 byId("choose").onclick = () => byId("file").click();
 byId("file").onchange = ({ target }) => {

@@ -1,0 +1,227 @@
+"""The page under use: stroke to hits on screen, many clients at once, and thin strokes on mnist.
+
+    python benchmarks/web.py DATA [--only latency|load|strokes] [--seconds 60] [--keep FOLDER]
+
+DATA holds `<set>/<class>/<image>`. Each part starts its own `shapemover serve` on 127.0.0.1. The
+browser is the `chromium` on PATH. With `--keep`, indexes are kept in FOLDER for the next run.
+"""
+
+import argparse
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import numpy as np
+import psutil
+from playwright.sync_api import Page, sync_playwright
+from scipy.interpolate import make_interp_spline
+
+from retrieval import Index
+from retrieval.glyphs import GLYPHS
+
+CLIENTS = 8
+STROKE_POINTS = 3  # mouse positions for each point of a stroke
+# Strokes through points in a box of 10 by 10, as in GLYPHS, which has the other digits.
+# fmt: off
+DIGITS = {name: strokes for name, strokes in GLYPHS.items() if name.isdigit()} | {
+    "0": (((5, 0), (2.7, 1.8), (2, 5), (2.8, 8.4), (5, 10), (7.3, 8.2), (8, 5), (7.2, 1.6),
+           (5, 0)),),
+    "1": (((5.4, 0), (5, 5), (4.6, 10)),),
+    "5": (((7.8, 0), (3, 0.2)), ((3, 0.2), (2.6, 4.4)),
+          ((2.6, 4.4), (5.4, 3.9), (7.7, 6.8), (5.2, 9.9), (2, 8.9))),
+    "7": (((1.8, 0.3), (8, 0)), ((8, 0), (5.8, 5), (4.2, 10))),
+}
+# fmt: on
+
+# Times each stroke from its pointerup event until the frame that shows every thumbnail is drawn.
+STOPWATCH = """() => addEventListener("pointerup", ({timeStamp}) => {
+  const hits = document.getElementById("hits");
+  window.shown = new Promise((done, fail) => {
+    setTimeout(() => fail(new Error("no hits within 10 s")), 10000);
+    new MutationObserver(async (_, observer) => {
+      observer.disconnect();
+      await Promise.all([...hits.querySelectorAll("img")].map((image) => image.decode()));
+      requestAnimationFrame(() => setTimeout(() => done({
+        milliseconds: performance.now() - timeStamp,
+        labels: [...hits.querySelectorAll(".name")].map((name) => name.textContent),
+      })));
+    }).observe(hits, {childList: true});
+  });
+}, true)"""
+
+
+@contextmanager
+def serving(images: Path, indexes: Path) -> Iterator[tuple[str, psutil.Process, int]]:
+    """A server of `images`: its address, its process and the number of images."""
+    index = Index.build(images, indexes / images.name)
+    command = [sys.executable, "-m", "retrieval.cli", "serve", "--port", "0"]
+    with subprocess.Popen(
+        [*command, "--index", index.folder.path], stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            address = re.search(r"http://\S+", server.stdout.readline())
+            if not address:
+                sys.exit("the server did not start")
+            yield address[0], psutil.Process(server.pid), len(index)
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def browsing(url: str) -> Iterator[Page]:
+    chromium = shutil.which("chromium") or sys.exit("there is no chromium on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        page = browser.new_page(viewport={"width": 1280, "height": 900})
+        page.goto(url)
+        page.locator("#summary", has_text="images").wait_for()
+        page.evaluate(STOPWATCH)
+        page.wait_for_timeout(1000)  # the browser itself is still starting
+        yield page
+        browser.close()
+
+
+def handwritten(digit: str, rng: np.random.Generator) -> list[np.ndarray]:
+    """One writing of a digit, shaky and slanted, as paths in the unit square."""
+    stretch, slant, tilt = rng.normal(size=3).clip(-2, 2) * (0.12, 0.15, 0.06)
+    hand = np.array([[np.exp(stretch), tilt], [slant - tilt, 1]]) * rng.uniform(0.05, 0.07)
+    paths = []
+    for stroke in DIGITS[digit]:
+        knots = np.array(stroke) + rng.normal(0, 0.15, (len(stroke), 2))
+        curve = make_interp_spline(np.linspace(0, 1, len(knots)), knots, k=min(len(knots) - 1, 3))
+        paths.append((curve(np.linspace(0, 1, STROKE_POINTS * len(knots))) - 5) @ hand + 0.5)
+    return paths
+
+
+def draw(page: Page, paths: list[np.ndarray]) -> list[dict]:
+    """Draw on the cleared pad with the mouse. Return what the stopwatch saw after each stroke."""
+    page.keyboard.press("Escape")
+    pad, seen = page.locator("#pad").bounding_box(), []
+    for path in paths:
+        first, *others = (path * pad["width"] + (pad["x"], pad["y"])).tolist()
+        page.mouse.move(*first)
+        page.mouse.down()
+        for point in others:
+            page.mouse.move(*point)
+        page.mouse.up()
+        seen.append(page.evaluate("window.shown"))
+    return seen
+
+
+def report_latency(images: Path, indexes: Path, rounds: int) -> None:
+    rng = np.random.default_rng(0)
+    with serving(images, indexes) as (url, _, count), browsing(url) as page:
+        digits = sorted(DIGITS) * rounds
+        seen = [stroke for digit in digits for stroke in draw(page, handwritten(digit, rng))]
+    times = [stroke["milliseconds"] for stroke in seen]
+    figures = (times[0], *np.percentile(times, [50, 95, 100]))
+    print("\nFrom the end of a stroke until its hits and their thumbnails are on screen, in ms.\n")
+    print("| set | images | strokes | fewest hits | first | median | 95th percentile | slowest |")
+    print("|---|---|---|---|---|---|---|---|")
+    print(
+        f"| {images.name} | {count:,} | {len(times)} | {min(len(s['labels']) for s in seen)} | "
+        + " | ".join(f"{figure:.0f}" for figure in figures)
+        + " |"
+    )
+
+
+def client(url: str, files: list[Path], until: float, seed: int) -> tuple[list[float], Counter]:
+    """Search, open a hit, search from it and browse, without pause. Return times and outcomes."""
+    rng, times, outcomes = random.Random(seed), [], Counter()
+    with httpx.Client(base_url=url, trust_env=False, timeout=10) as session:
+
+        def ask(method: str, path: str, content: bytes | None = None, **values: object) -> object:
+            started = time.perf_counter()
+            response = session.request(method, path, content=content, params=values or None)
+            times.append(time.perf_counter() - started)
+            response.raise_for_status()
+            return response
+
+        while time.monotonic() < until:
+            file = rng.choice(files).read_bytes()
+            try:
+                hits = ask("POST", "/api/search", file, k=12, inline=True).json()["hits"]
+                hit = rng.choice(hits)
+                ask("POST", "/api/match", file, hit=hit["id"])
+                ask("POST", "/api/search", image=hit["id"], label=hit["label"])
+                listed = ask("GET", "/api/images", label=hit["label"], limit=48).json()["images"]
+                ask("GET", rng.choice(listed)["thumbnail"])
+                # Every query is an indexed file, so any other distance is another client's answer.
+                outcomes["right" if hits[0]["distance"] < 1e-4 else "wrong"] += 1
+            except httpx.HTTPError as error:
+                outcomes["error"] += 1
+                print(error, file=sys.stderr)
+    return times, outcomes
+
+
+def report_load(images: Path, indexes: Path, seconds: float) -> None:
+    files = sorted(images.glob("*/*"))
+    with serving(images, indexes) as (url, server, _), ThreadPoolExecutor(CLIENTS) as pool:
+        until = time.monotonic() + seconds
+        running = [pool.submit(client, url, files, until, seed) for seed in range(CLIENTS)]
+        memory = [server.memory_info().rss]
+        for _ in range(4):
+            time.sleep(seconds / 4)
+            memory.append(server.memory_info().rss)
+        times, outcomes = zip(*(future.result() for future in running), strict=True)
+    every, total = np.concatenate(times) * 1000, sum(outcomes, Counter())
+    print(f"\n{CLIENTS} clients at once for {seconds:g} s on {images.name}.\n")
+    print(
+        "| requests | a second | errors | wrong answers | median ms | 99th percentile "
+        "| resident MB at the start, and after each quarter |"
+    )
+    print("|---|---|---|---|---|---|---|")
+    print(
+        f"| {len(every):,} | {len(every) / seconds:.0f} | {total['error']} | {total['wrong']} "
+        f"| {np.median(every):.0f} | {np.percentile(every, 99):.0f} "
+        f"| {', '.join(f'{size / 1e6:.0f}' for size in memory)} |"
+    )
+
+
+def report_strokes(images: Path, indexes: Path, rounds: int) -> None:
+    rng, digits = np.random.default_rng(1), sorted(DIGITS)
+    with serving(images, indexes) as (url, _, _), browsing(url) as page:
+        found = [
+            [draw(page, handwritten(digit, rng))[-1]["labels"][:10] for _ in range(rounds)]
+            for digit in digits
+        ]
+    right = np.array(found) == np.array(digits)[:, None, None]
+    print(f"\nDigits drawn with the fine pen, {rounds} times each, against {images.name}.\n")
+    print(f"| digit | {' | '.join(digits)} | all |")
+    print("|---" * (len(digits) + 2) + "|")
+    for name, shares in (("first hit right", right[..., 0]), ("top 10 right", right.mean(2))):
+        cells = [*shares.mean(1), shares.mean()]
+        print(f"| {name} | {' | '.join(f'{share:.0%}' for share in cells)} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", choices=("latency", "load", "strokes"))
+    parser.add_argument("--seconds", type=float, default=60, help="how long the clients keep on")
+    parser.add_argument("--rounds", type=int, default=5, help="how often each digit is drawn")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the indexes")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        indexes = arguments.keep or Path(scratch)
+        for part, report, name, amount in (
+            ("latency", report_latency, "persian-digits", arguments.rounds),
+            ("load", report_load, "persian-digits", arguments.seconds),
+            ("strokes", report_strokes, "mnist", arguments.rounds),
+        ):
+            if arguments.only in (None, part):
+                report(arguments.data / name, indexes, amount)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,213 @@
+import re
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from retrieval import Index
+from retrieval.glyphs import GLYPHS
+
+CHROMIUM = shutil.which("chromium")
+MARKUP = '<img src=x onerror="alert(1)"> & #?'
+SEARCHES = re.compile(r"/api/search")
+HAND_OVER = """([type, bytes]) => {
+  const data = new DataTransfer();
+  data.items.add(new File([new Uint8Array(bytes)], "given.png", {type: "image/png"}));
+  document.body.dispatchEvent(type === "drop"
+    ? new DragEvent(type, {dataTransfer: data, bubbles: true})
+    : new ClipboardEvent(type, {clipboardData: data, bubbles: true}));
+}"""
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
+
+
+@pytest.fixture(scope="module")
+def tab():
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+        yield browser.new_page(has_touch=True)
+        browser.close()
+
+
+@pytest.fixture
+def visit(tab):
+    """Open a server's page. A script's error, or a breach of the policy, fails the test."""
+    problems = []
+
+    def on_error(error):
+        problems.append(error)
+
+    def on_message(message):
+        if "Content Security Policy" in message.text:
+            problems.append(message.text)
+
+    def opened(client):
+        tab.goto(str(client.base_url))
+        expect(tab.locator("#summary")).to_contain_text("image")
+        return tab
+
+    tab.set_viewport_size({"width": 1000, "height": 700})
+    tab.on("pageerror", on_error)
+    tab.on("console", on_message)
+    yield opened
+    tab.goto("about:blank")
+    tab.unroute_all()
+    tab.remove_listener("pageerror", on_error)
+    tab.remove_listener("console", on_message)
+    assert not problems
+
+
+@pytest.fixture
+def page(visit, client):
+    return visit(client)
+
+
+def on_pad(page, stroke):
+    pad = page.locator("#pad").bounding_box()
+    return ((np.array(stroke) * 0.07 + 0.15) * pad["width"] + (pad["x"], pad["y"])).tolist()
+
+
+def draw(page, *strokes):
+    for stroke in strokes:
+        first, *others = on_pad(page, stroke)
+        page.mouse.move(*first)
+        page.mouse.down()
+        for point in others:
+            page.mouse.move(*point)
+        page.mouse.up()
+
+
+def give(page, content):
+    page.set_input_files("#file", {"name": "given.png", "mimeType": "image/png", "buffer": content})
+
+
+def names(page):
+    return page.locator("#hits .name")
+
+
+def expect_picture(image):
+    expect(image).to_be_visible()
+    image.evaluate("image => image.decode()")
+
+
+def test_a_thin_drawing_finds_its_class_and_can_be_undone(page):
+    draw(page, *GLYPHS["b"])
+    expect(names(page).first).to_have_text("b")
+    expect_picture(page.locator("#hits img").first)
+    expect(page.locator("#hits .card").first).not_to_contain_class("weak")
+    page.keyboard.press("Control+z")  # leaves a bare stem, which is like nothing indexed
+    expect(page.locator("#status")).to_contain_text("Nothing in this collection is close")
+    expect(page.locator("#hits .card.weak")).to_have_count(12)
+    page.get_by_role("button", name="Clear").click()
+    expect(names(page)).to_have_count(0)
+    expect(page.get_by_role("button", name="Undo")).to_be_disabled()
+
+
+def test_a_finger_draws_on_a_phone(page):
+    page.set_viewport_size({"width": 340, "height": 640})
+    touch = page.context.new_cdp_session(page)
+    for at, (x, y) in enumerate(on_pad(page, GLYPHS["9"][0])):
+        kind = "touchMove" if at else "touchStart"
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    expect(names(page).first).to_have_text("9")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+
+def test_a_late_answer_never_replaces_a_newer_one(page, glyph_file):
+    held = []
+    page.route(SEARCHES, lambda route: held.append(route), times=1)
+    draw(page, *GLYPHS["6"])
+    give(page, glyph_file("d"))
+    expect(names(page).first).to_have_text("d")
+    with page.expect_event("requestfinished", lambda request: SEARCHES.search(request.url)):
+        held[0].continue_()
+    page.evaluate("fetch('/api/index').then(reply => reply.text())")  # the late one is dealt with
+    assert names(page).first.text_content() == "d"
+
+
+def test_an_image_is_dropped_pasted_or_refused(page, glyph_file):
+    for way, name in (("drop", "d"), ("paste", "9")):
+        page.evaluate(HAND_OVER, [way, list(glyph_file(name))])
+        expect(names(page).first).to_have_text(name)
+        expect_picture(page.locator("#given img"))
+    give(page, b"some text")
+    expect(page.locator("#status")).to_have_text("Not an image.")
+    expect(names(page)).to_have_count(0)
+
+
+def test_hits_are_extended_and_filtered_by_label(page, glyph_file):
+    give(page, glyph_file("b"))
+    page.get_by_role("button", name="More hits").click()
+    expect(names(page)).to_have_count(24)
+    page.get_by_label("Filter by label").fill("9")
+    expect(names(page)).to_have_text(["9"] * 12)
+    page.locator("#nearest button").first.click()
+    expect(names(page)).to_have_text(["b"] * 12)
+
+
+def test_the_keyboard_opens_a_plan_and_searches_from_its_hit(page, glyph_index, glyph_file):
+    second = glyph_index.query(glyph_file("6"))[1]
+    give(page, glyph_file("6"))
+    page.locator("#hits button").first.press("Enter")
+    expect_picture(page.get_by_role("dialog").locator("#plan"))
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#match-path")).to_have_text(second.path)
+    page.get_by_role("button", name="Search from it").press("Enter")
+    expect(page.locator("#given")).to_have_text(second.path)
+    nearest = glyph_index.query(glyph_index.stored_shape(second.id))[1]
+    label = re.compile(f"{nearest.distance:.3f}.*{nearest.path}")
+    expect(page.locator("#hits button").first).to_have_accessible_name(label)
+
+
+def test_a_class_leads_to_its_prototypes_and_a_search(page):
+    page.get_by_role("link", name="Classes").click()
+    page.get_by_role("link", name="d: 12 images").click()
+    expect(page.locator("#listing button")).to_have_count(12)
+    expect_picture(page.locator("#prototypes img").first)
+    page.locator("#prototypes button").first.click()
+    expect(names(page).first).to_have_text("d")
+
+
+def test_classes_are_paged(visit, serve, labelled):
+    page = visit(serve(labelled([f"{number:02}" for number in range(50)])))
+    page.get_by_role("link", name="Classes").click()
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator("#listing .name")).to_have_text(["48", "49"])
+    page.get_by_label("Find a class").fill("07")
+    expect(page.locator("#listing .name")).to_have_text(["07"])
+
+
+def test_markup_in_a_label_stays_text(visit, serve, labelled):
+    page = visit(serve(labelled([MARKUP, MARKUP])))
+    page.get_by_role("button", name="Try an image").click()
+    expect(names(page)).to_have_text([MARKUP])
+    page.locator("#hits button").click()
+    expect(page.locator("#match-title")).to_have_text(MARKUP)
+    page.get_by_role("link", name="Its class").click()
+    expect(page.locator("#title")).to_have_text(f"Class {MARKUP}")
+    expect(page.locator("#listing button")).to_have_count(2)
+    expect(page.locator("img[src=x]")).to_have_count(0)
+
+
+def test_an_open_page_follows_a_rebuild_and_a_lost_server(visit, serve, own_glyphs, tmp_path):
+    def build():
+        return Index.build(own_glyphs, tmp_path / "index", prototypes=False, rebuild=True)
+
+    def poll():
+        page.evaluate("import('/static/api.js').then(api => api.refresh())")
+
+    page = visit(serve(build()))
+    draw(page, *GLYPHS["6"])
+    expect(names(page).first).to_have_text("6")
+    (own_glyphs / "6").rename(own_glyphs / "six")
+    build()
+    expect(names(page).first).to_have_text("six")
+    page.route("**/api/**", lambda route: route.abort())
+    poll()
+    expect(page.locator("#connection")).to_contain_text("The server does not answer")
+    page.unroute_all()
+    poll()
+    expect(page.locator("#connection")).to_be_hidden()
