@@ -41,9 +41,9 @@ export function askPrototype({ id, number, picture }, name) {
 /** Search from a file. The page shows its Shape, since that is what is compared. */
 export function askFile(file) {
   const limit = collection.summary?.max_upload_bytes ?? Infinity;
-  if (file.size && file.size <= limit) return askGiven({ body: file, caption: file.name || "Image" });
-  location.hash = "search";
-  clear();
+  const fits = file.size > 0 && file.size <= limit;
+  askGiven(fits ? { body: file, caption: file.name || "Image" } : null);
+  if (fits) return;
   fail(file.size ? `the image is larger than ${limit / 2 ** 20} MB` : "the file is empty");
 }
 
@@ -108,9 +108,7 @@ function show(asked, results) {
 
 function verdict({ hits, milliseconds }) {
   if (!hits.length) return "There is no other image to compare with.";
-  if (hits[0].strength === "weak") {
-    return `Nothing in this ${label === null ? "collection" : "class"} is close. These are the nearest.`;
-  }
+  if (hits[0].strength === "weak") return "Even the nearest is a weak match.";
   return `${counted(hits.length, "hit")} in ${milliseconds.toFixed(1)} ms`;
 }
 

@@ -9,7 +9,7 @@ from retrieval import Index
 from retrieval.glyphs import GLYPHS
 
 CHROMIUM = shutil.which("chromium")
-MARKUP = '<img src=x onerror="alert(1)"> & #?'
+MARKUP = '<img src=x onerror="alert(1)"> & #? and more than fits on a phone'
 SEARCHES = re.compile(r"/api/search")
 HAND_OVER = """([type, bytes]) => {
   const data = new DataTransfer();
@@ -98,7 +98,7 @@ def test_a_thin_drawing_finds_its_class_and_can_be_undone(page):
     expect_picture(page.locator("#hits img").first)
     expect(page.locator("#hits .card").first).not_to_contain_class("weak")
     page.keyboard.press("Control+z")  # leaves a bare stem, which is like nothing indexed
-    expect(page.locator("#status")).to_contain_text("Nothing in this collection is close")
+    expect(page.locator("#status")).to_contain_text("Even the nearest is a weak match")
     expect(page.locator("#hits .card.weak")).to_have_count(12)
     page.get_by_role("button", name="Clear").click()
     expect(names(page)).to_have_count(0)
@@ -181,9 +181,14 @@ def test_classes_are_paged(visit, serve, labelled):
 
 
 def test_markup_in_a_label_stays_text(visit, serve, labelled):
-    page = visit(serve(labelled([MARKUP, MARKUP])))
+    index = labelled([MARKUP, MARKUP])
+    index.build_prototypes()
+    page = visit(serve(index))
     page.get_by_role("button", name="Try an image").click()
     expect(names(page)).to_have_text([MARKUP])
+    expect(page.locator("#nearest button")).to_have_text([MARKUP])
+    page.set_viewport_size({"width": 340, "height": 640})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
     page.locator("#hits button").click()
     expect(page.locator("#match-title")).to_have_text(MARKUP)
     page.get_by_role("link", name="Its class").click()
