@@ -7,54 +7,53 @@ import numpy as np
 
 from indexer.errors import check_choice
 from indexer.shape import Layout, Shape
-from indexer.shapes.contours import Outline, Samples, sample, trace
+from indexer.shapes import strokes
+from indexer.shapes.context import OUTPUTS, context, shipped_weights
 from indexer.shapes.recipe import Recipe
 
-SIDE, BLUR, TANGENT = 64, 1.0, 0.6
-MIRROR = np.array([-1, 1, 1, -1] + [1, -1] * 2 + [-1, 1] * 2 + [1, -1] * 2, float)
+VERSION = 2
+TANGENT = 0.7  # its length, beside positions of radius 1
+STEP = 1 / 32
+POINTS = (64, 128, 192, 256)
+COMPLEXITY_PER_POINT = 1.7  # digits have a complexity near 70, Chinese characters near 200
+MIRROR = np.diag([-1.0, 1.0, 1.0, -1.0] + [1.0, -1.0] * (OUTPUTS // 2))
 
 
-def _context(points: np.ndarray, mirrored: bool = False) -> np.ndarray:
-    offsets = points[None, :, :2] - points[:, None, :2]
-    near = np.exp(-2 * (offsets**2).sum(2))
-    near /= near.sum(1, keepdims=True)
-    x, y = points[:, 2:4].T / TANGENT
-    waves = np.stack([x * x - y * y, 2 * x * y], 1)
-    sides = [(near * offsets[..., axis]) @ waves * 3 for axis in (0, 1)]
-    return np.hstack(
-        [near @ waves, near @ points[:, 2:4] * 2, sides[0], -sides[0], sides[1], sides[1]]
-    )[:, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]] * np.repeat([1, 1, 0.7, 0.7, 0.7, 0.7], 2)
+def _context(points: np.ndarray, mirrored: bool) -> np.ndarray:
+    return context(points, shipped_weights())
 
 
 LAYOUT = Layout(TANGENT, _context)
-
-
-def _samples(ink: np.ndarray, n: int) -> tuple[Samples, np.ndarray]:
-    outline = trace(ink, side=SIDE, blur=BLUR)
-    spread = outline.vertices.std(0)
-    scale = spread**-0.6
-    scale /= np.hypot(*(spread * scale))
-    return sample(Outline(outline.vertices * scale, outline.starts), n, bonus=0.5), scale
-
-
-def _describe(ink: np.ndarray, n: int) -> Shape:
-    found, _ = _samples(ink, n)
-    points = np.hstack([found.positions - found.positions.mean(0), TANGENT * found.tangents])
-    return Shape(np.hstack([points, _context(points)]), layout=LAYOUT)
-
-
-def _locate(ink: np.ndarray, n: int) -> np.ndarray:
-    found, scale = _samples(ink, n)
-    return found.positions / scale
-
-
-def _choose_points(inks: Sequence[np.ndarray]) -> int:
-    return 64
 
 
 @cache
 def recipe(invariance: str) -> Recipe:
     """The recipe for upright search ("none"), or for search that ignores mirroring ("mirror")."""
     check_choice("invariance", invariance, ("none", "mirror"))
-    poses = np.array([np.eye(len(MIRROR)), np.diag(MIRROR)][: 1 + (invariance == "mirror")])
-    return Recipe(1, LAYOUT, len(MIRROR), 1 / 40, 128, _describe, _locate, _choose_points, poses)
+    identity = np.eye(len(MIRROR))
+    return Recipe(
+        version=VERSION,
+        layout=LAYOUT,
+        dimensions=len(MIRROR),
+        step=STEP,
+        detail=strokes.DETAIL,
+        describe=describe,
+        locate=strokes.locate,
+        choose_points=choose_points,
+        poses=np.array([identity, MIRROR] if invariance == "mirror" else [identity]),
+    )
+
+
+def describe(ink: np.ndarray, n: int) -> Shape:
+    """The Shape of `ink`, not yet rounded."""
+    points = strokes.measure(ink, n)
+    points[:, 2:] *= TANGENT
+    return Shape(np.concatenate([points, _context(points, False)], axis=1), layout=LAYOUT)
+
+
+def choose_points(inks: Sequence[np.ndarray]) -> int:
+    """The fewest points that hold the median perimetric complexity: perimeter squared by area."""
+    measures = (strokes.trace_strokes(ink, POINTS[1]).measures() for ink in inks)
+    complexities = [lengths.sum() ** 2 / areas.sum() for lengths, areas in measures]
+    wanted = np.median(complexities or [0]) / COMPLEXITY_PER_POINT
+    return next((n for n in POINTS if n >= wanted), POINTS[-1])

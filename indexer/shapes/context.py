@@ -1,0 +1,123 @@
+"""What surrounds each point of a contour, as a few numbers from a small fitted network.
+
+The network looks twice through a 3 x 3 grid of soft windows about each point: closely, at the
+directions of the contour, then widely, at what the first look found at the other points. It reads
+nothing but positions and tangents, whatever their number, order, place and scale.
+
+Its weights are tied so that a mirror image keeps the even-numbered outputs and negates the others.
+`benchmarks/fit_context.py` fits them.
+"""
+
+import math
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.kernel import kernel
+from indexer.shapes.strokes import standardised
+from indexer.transport.lanes import WIDTH, load, spread, store
+
+WEIGHTS_FILE = Path(__file__).with_suffix(".npz")
+OUTPUTS = 20
+GRID = 3
+WINDOWS = GRID * GRID
+CLOSE, WIDE = 0.3, 0.8  # in radii: how far apart the windows of each look lie
+COMPASS = 8  # directions told apart; a stroke's two edges run in opposite ones
+GAIN = 8.0  # with the next, this brings what a window holds near mean 0 and variance 1
+TYPICAL_ROOT = 0.4
+
+# Takes a point to twice the cosine between its tangent and each direction of the compass.
+_HEADINGS = np.zeros((4, WIDTH), np.float32)
+_HEADINGS[2:, :COMPASS] = [
+    2 * f(2 * np.pi * np.arange(COMPASS) / COMPASS) for f in (np.cos, np.sin)
+]
+
+
+class Weights(NamedTuple):
+    """Float32 (inputs, outputs) matrices. `close` and `wide` end with a row of biases."""
+
+    close: np.ndarray
+    message: np.ndarray
+    wide: np.ndarray
+    output: np.ndarray
+
+
+def load_weights(path: Path) -> Weights:
+    """Read fitted weights, padding each matrix to whole lanes."""
+    with np.load(path) as stored:
+        matrices = [stored[name].astype(np.float32) for name in Weights._fields]
+    return Weights(*(np.pad(one, ((0, 0), (0, -one.shape[1] % WIDTH))) for one in matrices))
+
+
+@cache
+def shipped_weights() -> Weights:
+    """The weights of the handwriting recipe."""
+    return load_weights(WEIGHTS_FILE)
+
+
+def context(points: np.ndarray, weights: Weights) -> np.ndarray:
+    """(n, OUTPUTS) for points whose first four columns are position and tangent."""
+    strokes = standardised(np.array(points[:, :4], np.float64, order="C")).astype(np.float32)
+    close = np.maximum(_product(close_look(strokes), weights.close), 0)
+    heard = _product(windows(strokes, WIDE), _product(close, weights.message))
+    seen = np.concatenate(
+        [heard.reshape(len(close), -1), close, np.ones_like(close[:, :1])], axis=1
+    )
+    wide = np.maximum(_product(seen, weights.wide), 0)
+    return _product(wide, weights.output)[:, :OUTPUTS]
+
+
+def close_look(strokes: np.ndarray) -> np.ndarray:
+    """For each point: the root of each direction's mass in each window, the point itself, and 1."""
+    headings = np.maximum(_product(strokes, _HEADINGS) - 1, 0)
+    masses = _product(windows(strokes, CLOSE), headings)[:, :COMPASS].reshape(len(strokes), -1)
+    roots = np.sqrt(masses) - TYPICAL_ROOT
+    return np.concatenate([roots, strokes, np.ones_like(strokes[:, :1])], axis=1)
+
+
+@kernel
+def windows(strokes: np.ndarray, spacing: float) -> np.ndarray:
+    """(n * WINDOWS, n): the weight of every point in each window of each point, row by row."""
+    n = len(strokes)
+    places, bells = np.empty((2, n), np.float32), np.empty((2, GRID, n), np.float32)
+    for j in range(n):
+        places[0, j], places[1, j] = strokes[j, 0] / spacing, strokes[j, 1] / spacing
+    weights = np.empty((n * WINDOWS, n), np.float32)
+    height = np.float32(math.sqrt(GAIN / (n * spacing)))
+    for i in range(n):
+        for axis in range(2):
+            for cell in range(GRID):
+                centre = places[axis, i] + np.float32(cell - GRID // 2)
+                for j in range(n):  # a polynomial bell, since exp does not vectorise
+                    off = places[axis, j] - centre
+                    arch = max(np.float32(1) - np.float32(0.5) * off * off, np.float32(0))
+                    bells[axis, cell, j] = height * arch * arch
+        for row in range(GRID):
+            for cell in range(GRID):
+                for j in range(n):
+                    weights[i * WINDOWS + row * GRID + cell, j] = (
+                        bells[0, cell, j] * bells[1, row, j]
+                    )
+    return weights
+
+
+@kernel
+def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`a @ b` for a narrow b of whole lanes. Unlike BLAS, it starts no threads."""
+    inner, width = b.shape
+    result, last = np.empty((len(a), width), np.float32), len(a) - 1
+    for i0 in range(0, len(a), 4):  # four rows share each load of b; the last may be done again
+        i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
+        for j in range(0, width, WIDTH):
+            s0 = s1 = s2 = s3 = spread(0.0)
+            for k in range(inner):
+                lanes = load(b, k * width + j)
+                s0, s1 = s0 + spread(a[i0, k]) * lanes, s1 + spread(a[i1, k]) * lanes
+                s2, s3 = s2 + spread(a[i2, k]) * lanes, s3 + spread(a[i3, k]) * lanes
+            store(result, i0 * width + j, s0)
+            store(result, i1 * width + j, s1)
+            store(result, i2 * width + j, s2)
+            store(result, i3 * width + j, s3)
+    return result
