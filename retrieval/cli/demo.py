@@ -39,7 +39,7 @@ def demo(
     print_hits([hits], "table")
     print("\nEach image as a query against the others:")
     print_scores(scores, "table")
-    print(printable(f"\nAll of this, with pictures: open {report} in a browser."))
+    print("\n" + printable(f"All of this, with pictures: open {report} in a browser."))
     print("\nNext:")
     where = ("--index", directory)
     for words in (

@@ -13,7 +13,7 @@ from indexer.shape import Shape
 from indexer.shapes.decode import Box, ImageLike
 from indexer.transport.distance import Plan
 from retrieval.pictures.files import Viewable
-from retrieval.pictures.match import FIRST, RING, SECOND, Match
+from retrieval.pictures.match import FIRST, RING, SECOND, Match, upright_turn
 from retrieval.pictures.overlay import source_drawing
 from retrieval.pictures.reading import Given, Lens, Reading
 from retrieval.results import strength_of
@@ -56,7 +56,8 @@ class Comparison(Viewable):
 
     def drawing(self) -> Drawing:
         """Each image above its Shape as it was matched, and the plan between them."""
-        match, turn = self.match, self._upright()
+        match, second = self.match, self.readings[1]
+        turn = upright_turn(self.lens.settings, second.shape, second.foreground.ink)
         width, middle = PLAN + 2 * TILE + 4 * GAP, TILE + 2 * GAP
         how = str(self.lens) + f", {self.align} alignment" * (self.align not in (None, "none"))
         verdict = f"distance {self.distance:.4f}" + f", a {self.strength} match" * bool(
@@ -79,17 +80,6 @@ class Comparison(Viewable):
             ]
         title = f"{self.given[0].name} and {self.given[1].name}: distance {self.distance:.4f}"
         return Drawing(width, HEADING + PLAN + 42, marks, title)
-
-    def _upright(self) -> float:
-        """The turn that stands the second Shape as it stands in its image.
-
-        Where rotation is ignored, a Shape is stored in an orientation of its own.
-        """
-        if self.lens.settings.invariance not in ("rotation", "both"):
-            return 0.0
-        second = self.readings[1]
-        stored, seen = (places @ [1, 1j] for places in (second.shape.positions, second.places))
-        return float(np.angle(np.vdot(stored - stored.mean(), seen - seen.mean())))
 
 
 def compare(

@@ -71,17 +71,18 @@ def page_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:
 def free_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:
     """`path`, unless it leads to a folder, one of `inputs`, or an image that we did not draw."""
     target = Path(path).expanduser()
-    if target.is_dir():
+    real = Path(os.path.realpath(target))  # `new/../a.png` is `a.png` once `new` has been made
+    if real.is_dir():
         raise InvalidInputError(f"{path} is a folder: name a file to write")
-    if not target.is_file():
+    if not real.is_file():
         return target
     for given in inputs:
         with suppress(OSError):
-            if isinstance(given, str | os.PathLike) and target.samefile(given):
+            if isinstance(given, str | os.PathLike) and real.samefile(given):
                 raise InvalidInputError(f"{path} is one of the inputs: name another file to write")
-    with target.open("rb") as file:
+    with real.open("rb") as file:
         ours = SIGNATURE in file.read(64)
-    if not ours and pixel_count(target):
+    if not ours and pixel_count(real):
         raise InvalidInputError(
             f"{path} is an image that shapemover did not draw: name another file, or delete it"
         )

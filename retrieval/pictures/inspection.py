@@ -174,7 +174,7 @@ def _examine(lens: Lens, given: Given, side: int) -> Finding:
         return Finding(
             name=given.name,
             tile=_tile(picture, None, _failure(str(error), side), small),
-            size=picture and (picture.width, picture.height),
+            size=(picture.width, picture.height) if picture else None,
             cause=str(error),
         )
     return Finding(

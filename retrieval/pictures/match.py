@@ -8,6 +8,7 @@ import numpy as np
 from indexer.drawing.figure import View
 from indexer.drawing.marks import MUTED, PAPER, Drawing, Mark, Strokes, Text
 from indexer.errors import check_choice
+from indexer.settings import Settings
 from indexer.shape import Shape
 from indexer.shapes.recipe import Recipe
 from indexer.transport.distance import Plan, transport_plan
@@ -91,3 +92,15 @@ class Match:
         plan, size = self.plan, len(self.a)
         work, mass = (np.bincount(plan.source, w, size) for w in (plan.mass * plan.cost, plan.mass))
         return work / np.maximum(mass, np.finfo(float).tiny)
+
+
+def upright_turn(settings: Settings, shape: Shape, ink: np.ndarray) -> float:
+    """The turn that stands `shape` as the `ink` that it was made from stands.
+
+    Where rotation is ignored, a Shape is stored in an orientation of its own.
+    """
+    if settings.invariance not in ("rotation", "both"):
+        return 0.0
+    located = settings.recipe.locate(ink, settings.points)
+    stored, seen = (places @ [1, 1j] for places in (shape.positions, located))
+    return float(np.angle(np.vdot(stored - stored.mean(), seen - seen.mean())))

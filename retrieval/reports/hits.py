@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from indexer.drawing.svg import to_svg
-from indexer.errors import ImageError, InvalidInputError
+from indexer.errors import ImageError, InvalidInputError, StoreError, check_choice
 from retrieval.pictures import shape_svg
-from retrieval.pictures.match import Match
+from retrieval.pictures.match import Match, upright_turn
 from retrieval.pictures.thumbnails import image_thumbnail, thumbnail
 from retrieval.reports.page import render
 from retrieval.reports.report import Report
+from retrieval.request import ALIGNMENTS
 from retrieval.results import Hit, Hits
 
 SIDE = 128
@@ -43,6 +44,8 @@ class Row:
 
 def query_report(results: Hits | Iterable[Hits], *, align: str | None = None) -> Report:
     """A page of each query beside its hits. Pass the search's `align` to draw aligned plans."""
+    if align is not None:
+        check_choice("align", align, ALIGNMENTS)
     results = [results] if isinstance(results, Hits) else list(results)
     page = render("query.html", rows=rows_of(results, align))
     return Report(page, tuple(hits.image for hits in results))
@@ -56,24 +59,32 @@ def hits_fragment(hits: Hits) -> str:
 def rows_of(results: list[Hits], align: str | None, most_plans: int = MOST_PLANS) -> list[Row]:
     """The plans that a page has room for go to the first hits of every query."""
     plans, rows = most_plans // max(len(results), 1), []
+    drawn: dict[tuple[object, int], bytes] = {}  # one image may be a hit of many queries
+
+    def card(hits: Hits, hit: Hit, planned: bool) -> Card:
+        with suppress(InvalidInputError):  # it has been removed since the search
+            plan = _plan(hits, hit, align) if planned else None
+            if (key := (hits.found_in, hit.id)) not in drawn:
+                drawn[key] = thumbnail(hits.found_in, hit, SIDE)
+            return Card(hit, drawn[key], plan)
+        return Card(hit, None, None)
+
     for hits in results:
-        cards = [_card(hits, hit, align, planned=at < plans) for at, hit in enumerate(hits)]
+        cards = [card(hits, hit, at < plans) for at, hit in enumerate(hits)]
         shape = shape_svg(hits.shape, SIDE) if plans else None
         rows.append(Row(hits.query, _query_thumbnail(hits), shape, cards))
         hits.found_in.progress("Drawing", len(rows), len(results))
     return rows
 
 
-def _card(hits: Hits, hit: Hit, align: str | None, *, planned: bool) -> Card:
+def _plan(hits: Hits, hit: Hit, align: str | None) -> str:
+    """The query moved onto a hit, which stands as in its thumbnail."""
     index = hits.found_in
-    try:
-        png, shape = thumbnail(index, hit, SIDE), index.stored_shape(hit.id)
-    except InvalidInputError:  # it has been removed since the search
-        return Card(hit, None, None)
-    if not planned:
-        return Card(hit, png, None)
-    match = Match.of(index.snapshot.settings.recipe, hits.shape, shape, align)
-    return Card(hit, png, to_svg(match.drawing(SIDE)))
+    settings, shape = index.snapshot.settings, index.stored_shape(hit.id)
+    turn = 0.0
+    with suppress(StoreError):  # the ink is damaged, and the thumbnail may be the Shape too
+        turn = upright_turn(settings, shape, index.stored_ink(hit.id))
+    return to_svg(Match.of(settings.recipe, hits.shape, shape, align).drawing(SIDE, turn))
 
 
 def _query_thumbnail(hits: Hits) -> bytes:

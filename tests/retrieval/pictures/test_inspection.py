@@ -1,0 +1,69 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image, ImageColor, ImageDraw
+
+from indexer import InvalidInputError, SourceError
+from indexer.settings import PRESETS
+from retrieval.pictures import inspect
+from retrieval.pictures.overlay import POINT
+from retrieval.pictures.raster import to_image
+
+
+def disc_on_page(size=(900, 600), centre=(700, 150), radius=80):
+    page = Image.new("L", size, 255)
+    ImageDraw.Draw(page).circle(centre, radius, 0)
+    return page
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("page", [disc_on_page(), disc_on_page((60, 40), (40, 20), 16)])
+def test_the_points_are_drawn_on_the_ink(preset, page):
+    (finding,) = inspect(page, preset=preset, points=24).findings
+    pixels = np.asarray(to_image(finding.tile.marks[0].drawing), int)
+    points = np.argwhere((pixels == ImageColor.getrgb(POINT)).all(2))
+    ink = np.argwhere(pixels[..., 2] - pixels[..., 0] > 60)
+    radius = np.ptp(ink[:, 0]) / 2
+    assert radius > 90, "small ink is enlarged"
+    assert 0.8 < np.hypot(*(points - ink.mean(0)).T).max() / radius < 1.15
+
+
+def test_an_index_gives_the_shape_that_it_stores(glyph_index):
+    member = glyph_index.members()[0]
+    (finding,) = inspect(glyph_index.source / member.path, index=glyph_index).findings
+    assert finding.shape == glyph_index.stored_shape(member.id)
+
+
+def test_options_change_what_is_found(glyph_index):
+    def found(**options):
+        return inspect(disc_on_page(), index=glyph_index, **options).findings[0]
+
+    assert found().box == pytest.approx((620, 70, 161, 161), abs=3)
+    assert found(crop=(600, 50, 200, 200)).box == pytest.approx((20, 20, 161, 161), abs=3)
+    assert found(polarity="light").box == (0, 0, 900, 600)
+    assert "--max-pixels" in found(max_pixels=1000).cause
+    assert len(found(points=12).shape) == 12
+
+
+def test_bad_files_are_shown_with_their_causes_and_names(tmp_path):
+    disc_on_page().save(tmp_path / "<g>&.png")
+    Image.new("L", (50, 50), 255).save(tmp_path / "blank.png")
+    (tmp_path / "junk.png").write_text("junk")
+    inspection = inspect(tmp_path)
+    assert [f.cause for f in inspection.findings] == [None, "no shape found", "not an image"]
+    text = "\n".join(ElementTree.fromstring(inspection.svg()).itertext())
+    assert all(part in text for part in ("<g>&.png", "no shape found", "2 without a shape"))
+
+
+def test_a_large_folder_is_sampled_evenly_and_says_so(glyph_folder):
+    inspection = inspect(glyph_folder, limit=4)
+    assert [finding.name[-8] for finding in inspection.findings] == list("69bd")
+    assert inspection.extent == "4 of 48 images"
+
+
+def test_nothing_to_inspect_is_an_error(tmp_path):
+    with pytest.raises(SourceError, match="no images"):
+        inspect(tmp_path)
+    with pytest.raises(InvalidInputError, match="no images"):
+        inspect([])

@@ -1,0 +1,86 @@
+import io
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from indexer import InvalidInputError
+from retrieval import Index
+from retrieval.glyphs import draw_glyph
+from retrieval.pictures import thumbnail
+
+
+def red_glyph(name="b", size=64):
+    """Stored ink has no colour, so red shows that an original was read."""
+    return ImageOps.colorize(draw_glyph(name, np.random.default_rng(0), size=size), "red", "white")
+
+
+def shown(index, member=None, **options):
+    png = thumbnail(index, member or index.members()[0], **options)
+    return np.asarray(Image.open(io.BytesIO(png), formats=["PNG"]))
+
+
+@pytest.fixture
+def index(tmp_path):
+    (tmp_path / "images").mkdir()
+    red_glyph().save(tmp_path / "images/a.bmp")
+    return Index.build(tmp_path / "images", tmp_path / "index")
+
+
+def test_the_original_is_shown_within_the_side_even_after_being_touched(index):
+    os.utime(index.source / "a.bmp", (1, 1))
+    assert np.array_equal(shown(index), red_glyph())
+    assert shown(index, side=32).shape == (32, 32, 3)
+
+
+@pytest.mark.parametrize("fate", ["deleted", "changed", "no source", "linked out"])
+def test_the_stored_ink_stands_in_for_an_original_that_cannot_be_trusted(index, fate, tmp_path):
+    file = index.source / "a.bmp"
+    file.rename(tmp_path / "outside.bmp")
+    if fate == "changed":
+        red_glyph("x").save(file)
+    elif fate == "no source":
+        shutil.rmtree(index.source)
+    elif fate == "linked out":
+        file.symlink_to(tmp_path / "outside.bmp")
+    assert np.array_equal(shown(index), 255 - index.stored_ink(index.members()[0].id))
+
+
+def test_an_added_image_never_shows_a_file_that_has_its_name(index):
+    (name,) = index.add([red_glyph("x")])
+    (index.source / name).parent.mkdir()
+    red_glyph().save(index.source / name, "PNG")
+    assert shown(index, next(m for m in index.members() if m.path == name)).ndim == 2
+
+
+def test_the_shape_stands_in_for_damaged_ink(index):
+    member = index.members()[0]
+    (index.source / "a.bmp").unlink()
+    with closing(sqlite3.connect(index.folder.catalogue)) as database, database:
+        database.execute("UPDATE shapes SET checksum = checksum + 1")
+    assert shown(index, member, side=80).shape == (80, 80, 3)
+
+
+def test_only_the_id_of_a_member_is_trusted(index, tmp_path):
+    red_glyph("x").save(tmp_path / "other.bmp")
+    member = index.members()[0]
+    assert np.array_equal(shown(index, replace(member, path="../other.bmp")), red_glyph())
+    with pytest.raises(InvalidInputError, match="no indexed image"):
+        thumbnail(index, replace(member, id=2**70))
+
+
+def test_a_region_shows_only_its_part_of_the_page(tmp_path):
+    page = Image.new("RGB", (128, 64))
+    page.paste(red_glyph("b"), (0, 0))
+    page.paste(red_glyph("x"), (64, 0))
+    page.save(tmp_path / "page.png")
+    labels = tmp_path / "labels.csv"
+    labels.write_text("path,label,x,y,width,height\npage.png,b,0,0,64,64\npage.png,x,64,0,64,64\n")
+    index = Index.build(tmp_path, tmp_path / "index", labels=labels, prototypes=False)
+    for member in index.members():
+        assert np.array_equal(shown(index, member), red_glyph(member.label))
