@@ -147,7 +147,7 @@ def prototypes(
     if export:
         from retrieval.pictures import export_prototypes
 
-        sheet = export_prototypes(found, export)
+        sheet = export_prototypes(found, export, index=index)
         note(f"wrote {counted(len(found), 'prototype')} to {export}; see them all in {sheet}")
     header = ["label", "number", "members"]
     rows = [(prototype.label, prototype.number, prototype.members) for prototype in found]

@@ -9,14 +9,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from math import ceil, sqrt
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from indexer.drawing.figure import shape_drawing
 from indexer.drawing.marks import MUTED, Drawing, Inset, Mark, Text
 from indexer.errors import InvalidInputError
 from retrieval.pictures.files import PathLike, Viewable, free_path, write
 from retrieval.pictures.overlay import ground
+from retrieval.pictures.written import as_written
 from retrieval.results import Prototype
+
+if TYPE_CHECKING:
+    from retrieval.index import Index
 
 SIDE, GAP, ABOVE, BELOW, HEADING = 84, 24, 26, 24, 44
 MOST_SHOWN = 3000  # past this, each class shows only its largest prototypes
@@ -53,8 +57,10 @@ class Overview(Viewable):
         return Drawing(width, HEADING + ceil(count / columns) * down, marks, title)
 
 
-def overview(prototypes: Iterable[Prototype]) -> Overview:
-    """One picture of all `prototypes`."""
+def overview(prototypes: Iterable[Prototype], *, index: "Index | None" = None) -> Overview:
+    """One picture of all `prototypes`: as stored or, given their `index`, as they are written."""
+    if index is not None:
+        prototypes = [as_written(index, prototype) for prototype in prototypes]
     if not (classes := by_class(prototypes)):
         raise InvalidInputError("there are no prototypes to draw: they need labelled images")
     return Overview(classes)
@@ -68,15 +74,19 @@ def by_class(prototypes: Iterable[Prototype]) -> dict[str, list[Prototype]]:
     return {label: sorted(own, key=lambda p: -p.members) for label, own in classes.items()}
 
 
-def export_prototypes(prototypes: Iterable[Prototype], folder: PathLike) -> Path:
+def export_prototypes(
+    prototypes: Iterable[Prototype], folder: PathLike, *, index: "Index | None" = None
+) -> Path:
     """Write all coordinates as JSON, an SVG for each prototype, and the overview; return its path.
 
-    The SVG files of an earlier export into the folder go, so that none is left stale.
+    Given their `index`, the pictures show them as they are written. The SVG files of an earlier
+    export into the folder go, so that none is left stale.
     """
     prototypes, directory = list(prototypes), Path(folder).expanduser()
     if directory.exists() and not directory.is_dir():
         raise InvalidInputError(f"{folder} is a file: name a folder to export to")
-    sheet = overview(prototypes)
+    shown = prototypes if index is None else [as_written(index, one) for one in prototypes]
+    sheet = overview(shown)
     stems = file_stems(sheet.classes)
     names = [f"{stems[prototype.label]}-{prototype.number}.svg" for prototype in prototypes]
     for name in (OVERVIEW, MANIFEST, *names):
@@ -84,7 +94,7 @@ def export_prototypes(prototypes: Iterable[Prototype], folder: PathLike) -> Path
     earlier = _exported(directory / MANIFEST)
     for stale in [path for path in directory.glob("*.svg") if path.name in earlier]:
         stale.unlink()
-    for name, prototype in zip(names, prototypes, strict=True):
+    for name, prototype in zip(names, shown, strict=True):
         write(directory / name, prototype.svg())
     write(directory / MANIFEST, json.dumps(list(map(_record, prototypes, names))) + "\n")
     return sheet.save(directory / OVERVIEW)

@@ -14,6 +14,7 @@ from retrieval.evaluation.run import CURVE_QUERIES
 from retrieval.evaluation.scores import ClassScore, Evaluation
 from retrieval.pictures.prototypes import by_class
 from retrieval.pictures.thumbnails import image_thumbnail, thumbnail
+from retrieval.pictures.written import as_written
 from retrieval.reports.hits import rows_of
 from retrieval.reports.page import render
 from retrieval.reports.report import Report
@@ -52,7 +53,9 @@ def evaluation_report(
         """The SVG of a class's largest prototypes; of one member if it has none."""
         if label not in snapshot.labels:
             return []
-        shapes = [prototype.shape for prototype in prototypes.get(label, [])[:each]]
+        shapes = [
+            as_written(index, prototype).shape for prototype in prototypes.get(label, [])[:each]
+        ]
         if not shapes:
             own = snapshot.alive.mask & (snapshot.label_codes == snapshot.labels.index(label))
             shapes = [snapshot.stack.shape(int(own.argmax()))]

@@ -6,11 +6,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from indexer import InvalidInputError
+from retrieval import Index
 from retrieval.pictures import export_prototypes, overview
 from retrieval.pictures.prototypes import file_stems
+from retrieval.pictures.written import as_written
 
 UNSAFE = ["../up", "a/b", "a_b", "A", "a", "", ".", "-rf", "<i>&", "é", "e\u0301", "\udcff", "الف"]
 UNSAFE += ["漢" * 200, "漢" * 201]
@@ -60,3 +62,15 @@ def test_a_notebook_shows_a_prototype_and_the_overview(glyph_index):
     assert set("69bd") <= set(sheet.itertext())
     with pytest.raises(InvalidInputError, match="no prototypes"):
         overview([])
+
+
+@pytest.mark.parametrize("preset", ["handwriting", "silhouette", "pixel-contour"])
+def test_a_prototype_is_shown_with_the_slant_of_its_images(tmp_path, preset):
+    (tmp_path / "slash").mkdir()
+    for width in (7, 8, 9):
+        image = Image.new("L", (100, 64), 255)
+        ImageDraw.Draw(image).line((10, 52, 90, 12), 0, width)
+        image.save(tmp_path / f"slash/{width}.png")
+    index = Index.build(tmp_path, tmp_path / "index", preset=preset, per_class=1)
+    x, y = as_written(index, index.prototypes()[0]).shape.positions.T
+    assert np.polyfit(x, y, 1)[0] == pytest.approx(-0.5, abs=0.08)
