@@ -13,7 +13,6 @@ from indexer.transport.matching import Matching
 
 ALIGNMENT_STEPS = 3  # of each set in one dynamic step: the prototype is about to move anyway
 FINAL_ALIGNMENT_STEPS = 30
-SEARCHES = 3  # the first dynamic steps try other turns too, as the prototype grows clearer
 GUESS_SHARES = (1, 0.5, 0.25)  # how far each try goes towards the weights of the nearest mass
 JUMP_STEPS = 4  # location updates that a jump is given to prove itself
 
@@ -24,6 +23,7 @@ class Effort:
 
     steps: the most dynamic and location steps in a row.
     tolerance: a step that gains less than this share of the objective ends the row.
+    searches: how many of the first dynamic steps try other turns too, as the prototype clears.
     weight_rounds: the most solves of the weight program. With 0, weights are only estimated.
     prune: whether that program keeps only the short arcs (section 5.1).
     jump: whether greedy jumps are tried (section 5.2).
@@ -33,6 +33,7 @@ class Effort:
 
     steps: int = 30
     tolerance: float = 5e-4
+    searches: int = 3
     weight_rounds: int = 1
     prune: bool = True
     jump: bool = True
@@ -42,6 +43,7 @@ class Effort:
     def __post_init__(self) -> None:
         check_count("steps", self.steps)
         check_count("weight_rounds", self.weight_rounds, least=0)
+        check_count("searches", self.searches, least=0)
         check_count("candidates", self.candidates)
         if self.group is not None:
             check_count("group", self.group, least=2)
@@ -64,7 +66,7 @@ class Descent:
     def run(self, *, free_weights: bool) -> "Descent":
         """Improve the locations, the transformations and, if they are free, the weights."""
         self.history.append(self.best.total)
-        self._settle(SEARCHES)
+        self._settle(self.effort.searches)
         if free_weights:
             self._guess_weights()
         for _ in range(self.effort.weight_rounds if free_weights else 0):
@@ -77,7 +79,8 @@ class Descent:
             if self.best.total >= before * (1 - self.effort.tolerance):
                 break
         if self.best.batch.freedom.shifts:
-            self._offer(aligned(self.best, self.effort.tolerance))
+            search = self.effort.searches > 1  # a single search is spent at the start
+            self._offer(aligned(self.best, self.effort.tolerance, search=search))
         return self
 
     def _offer(self, trial: Matching) -> bool:
@@ -122,7 +125,7 @@ def aligned(
     if not batch.freedom.shifts:
         return matching
     found = matching.descended(steps, tolerance)
-    if search and batch.searches:
+    if search and batch.freedom.turns:
         found = found.or_better(matching.searched().descended(steps, tolerance))
     return matching.or_better(found.with_context()) if batch.has_context else found
 

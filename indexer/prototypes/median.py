@@ -4,7 +4,7 @@ Section numbers are those of "Finding Median Point-Set Using Earth Mover's Dista
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from indexer.errors import InvalidInputError, check_choice, check_count
 from indexer.prototypes.descent import ALIGNMENT_STEPS, Descent, Effort, aligned, recentred
 from indexer.prototypes.locations import k_medians, relocated
 from indexer.shape import Shape
+from indexer.threads import spans
 from indexer.transport.alignment import align_all, starting_poses
 from indexer.transport.distance import check_comparable
-from indexer.transport.matching import Batch, Matching, check_range
+from indexer.transport.matching import Batch, Matching
 from indexer.transport.motion import DEFAULT_BOUNDS, Bounds, Freedom
 
 __all__ = ["Bounds", "Effort", "Median", "median_point_set"]
@@ -22,7 +23,7 @@ __all__ = ["Bounds", "Effort", "Median", "median_point_set"]
 WEIGHTS = ("auto", "equal", "free")
 DEFAULT_EFFORT = Effort()
 JURY = 12  # the inputs by which candidates for the first estimate are compared
-POLISHES = 2  # location steps over all inputs after a merge
+FRAME_BATCH = 256
 CALIPERS = np.exp(1j * np.pi * np.arange(32) / 32)  # the greatest width is the diameter, to 0.2%
 
 
@@ -81,6 +82,16 @@ def median_point_set(
     return problem.solve([shapes[i] for i in rng.permutation(len(shapes))], rng)
 
 
+@dataclass(frozen=True, eq=False)
+class Review:
+    """An estimate's objective over all inputs, each group's moves, and a better estimate to try."""
+
+    estimate: Shape
+    objective: float
+    moves: list[np.ndarray]
+    proposal: Shape
+
+
 @dataclass(frozen=True)
 class Problem:
     """What is asked, and the `centre` and `diameter` to which the family brings every input."""
@@ -98,15 +109,15 @@ class Problem:
         if len(self._groups(shapes)) == 1:
             return self._descend(shapes, estimate)
 
-        objective, _ = self._review(shapes, estimate)
-        history, trial = [objective], self._merge(shapes, estimate)
-        for _ in range(1 + POLISHES):
-            objective, polished = self._review(shapes, trial)
-            if objective >= history[-1]:
-                break
-            history.append(objective)
-            estimate, trial = trial, polished
-        return Median(estimate, history[-1], tuple(history))
+        first = self._review(shapes, estimate)
+        merged = self._review(shapes, self._merge(shapes, estimate))
+        polished = self._review(shapes, merged.proposal, merged.moves)
+        best, history = first, [first.objective]
+        for review in (merged, polished):
+            if review.objective < best.objective:
+                best = review
+                history.append(review.objective)
+        return Median(best.estimate, best.objective, tuple(history))
 
     def _first_estimate(self, shapes: Sequence[Shape], rng: np.random.Generator) -> Shape:
         """The best of a few inputs, cut to m points by k-medians (section 4.2).
@@ -141,22 +152,37 @@ class Problem:
     def _merge(self, shapes: Sequence[Shape], estimate: Shape) -> Shape:
         """The median of the medians of groups, on as many levels as it takes (section 5.3).
 
-        A group starts from the median of the one before, which is nearly its own.
+        A group starts from the median of the one before, which is nearly its own. So the weight
+        program, the slowest step by far, is solved for the first group of each level only.
         """
-        medians = []
+        medians: list[Shape] = []
+        later = replace(
+            self,
+            effort=replace(self.effort, searches=min(self.effort.searches, 1), weight_rounds=0),
+        )
         for group in self._groups(shapes):
-            estimate = self._descend(group, estimate).shape
+            estimate = (later if medians else self)._descend(group, estimate).shape
             medians.append(estimate)
         return estimate if len(medians) == 1 else self._merge(medians, estimate)
 
-    def _review(self, shapes: Sequence[Shape], estimate: Shape) -> tuple[float, Shape]:
-        """The objective over all inputs, and the mean of every group's next locations."""
-        objective, points = 0.0, np.zeros_like(estimate.points)
-        for group in self._groups(shapes):
-            matching = aligned(self._start(self._batch(group), estimate), self.effort.tolerance)
+    def _review(
+        self, shapes: Sequence[Shape], estimate: Shape, known: Sequence[np.ndarray] = ()
+    ) -> Review:
+        """Score an estimate a group at a time, from the `known` moves of an earlier review if any.
+
+        The proposal is the mean of the locations that each group would take next.
+        """
+        objective, moves, points = 0.0, [], np.zeros_like(estimate.points)
+        for index, group in enumerate(self._groups(shapes)):
+            matching = self._start(self._batch(group), estimate)
+            if known and self.freedom.shifts:
+                matching = matching.moved(known[index]).with_context()
+            matching = aligned(matching, self.effort.tolerance, search=not known)
             objective += matching.total
+            moves.append(matching.moves)
             points += relocated(recentred(matching, self.centre)).fixed * len(group)
-        return objective, Shape(points / len(shapes), estimate.weights, layout=estimate.layout)
+        proposal = Shape(points / len(shapes), estimate.weights, layout=estimate.layout)
+        return Review(estimate, objective, moves, proposal)
 
     def _groups(self, shapes: Sequence[Shape]) -> list[Sequence[Shape]]:
         """As few groups as the effort allows, of even size so that their medians count alike."""
@@ -167,7 +193,7 @@ class Problem:
         batch = Batch.of(shapes, self.freedom)
         if not self.freedom.scales:
             return batch
-        return batch.resized(np.array([_diameter(shape) for shape in shapes]), self.diameter)
+        return batch.resized(_diameters(batch), self.diameter)
 
     def _start(self, batch: Batch, estimate: Shape) -> Matching:
         demand = None if self.equal else estimate.weights
@@ -177,24 +203,21 @@ class Problem:
 def _posed(shape: Shape, matrix: np.ndarray) -> Shape:
     """Turn or mirror a Shape about its centre as `matrix` does, keeping its size and slant."""
     left, _, right = np.linalg.svd(matrix)
-    return shape.transformed(left @ right, _centre(shape) - left @ right @ _centre(shape))
-
-
-def _centre(shape: Shape) -> np.ndarray:
-    return shape.weights @ shape.positions / shape.weights.sum()
+    centre = np.average(shape.positions, axis=0, weights=shape.weights)
+    return shape.transformed(left @ right, centre - left @ right @ centre)
 
 
 def _typical_frame(shapes: Sequence[Shape], freedom: Freedom) -> tuple[complex, float]:
-    """The inputs' median centre and median diameter, as far as the family can change them."""
+    """The inputs' median centre and median diameter, if the family can change them."""
     if not freedom.shifts:
         return 0j, 0.0
-    for shape in shapes:
-        check_range(shape.points, freedom)
-    centres = [_centre(shape) for shape in shapes]
-    diameter = np.median([_diameter(shape) for shape in shapes]) if freedom.scales else 0
-    return complex(*np.median(centres, axis=0)), float(diameter)
+    batches = (Batch.of(shapes[span], freedom) for span in spans(len(shapes), FRAME_BATCH))
+    frames = np.hstack([[b.centres.real, b.centres.imag, _diameters(b)] for b in batches])
+    x, y, diameter = np.median(frames, axis=1)
+    return complex(x, y), float(diameter)
 
 
-def _diameter(shape: Shape) -> float:
-    along = shape.positions[shape.weights > 0] @ np.array([CALIPERS.real, CALIPERS.imag])
-    return float((along.max(axis=0) - along.min(axis=0)).max())
+def _diameters(batch: Batch) -> np.ndarray:
+    positions = batch.rest[:, 0] * (batch.weights > 0)  # weightless points go to the centre
+    along, firsts = np.outer(CALIPERS, positions).real, batch.starts[:-1]
+    return (np.maximum.reduceat(along, firsts, 1) - np.minimum.reduceat(along, firsts, 1)).max(0)

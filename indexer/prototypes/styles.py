@@ -4,7 +4,7 @@ import numpy as np
 
 MOST_STYLES = 8
 MEMBERS_A_STYLE = 5  # on average, at least: a median of fewer is little better than a member
-WORTHWHILE = 0.01  # the share of the variance that each further style must explain
+WORTHWHILE = 0.02  # the share of the variance that each further style must explain
 LLOYD_ROUNDS = 12
 
 

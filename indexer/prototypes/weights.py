@@ -35,7 +35,7 @@ def best_weights(matching: Matching, *, prune: bool) -> np.ndarray:
     columns = np.concatenate([m + arcs, m + arcs, slots % m])
     signs = np.where(columns < m, -1.0, 1.0)
     result = linprog(
-        np.append(np.zeros(m), lengths / (matching.distances.mean() or 1)),
+        np.append(np.zeros(m), lengths / (costs.mean() or 1)),
         A_eq=coo_array((signs, (rows, columns))),
         b_eq=np.append(-bound, supply[senders]),
         method="highs-ipm",

@@ -136,7 +136,7 @@ def _descend(a: Shape, batch: Batch, steps: int) -> Matching:
     batch = batch.resized(np.sqrt(batch.means(np.abs(batch.rest[:, 0]) ** 2)), radius)
     start = Matching.start(batch, a.points, _demand(a), centre)
     found = start.descended(steps, TOLERANCE)
-    if batch.searches:
+    if batch.freedom.turns:
         found = found.or_better(start.searched().descended(steps, TOLERANCE))
     return found
 

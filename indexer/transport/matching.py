@@ -71,11 +71,6 @@ class Batch:
         """Whether moves leave columns stale, for `Matching.with_context` to renew."""
         return self.freedom.shifts and self.shapes[0].layout.context is not None
 
-    @property
-    def searches(self) -> bool:
-        """Whether `Matching.searched` pays. Directions show a turn by themselves."""
-        return self.freedom.turns and not self.shapes[0].layout.direction
-
     def means(self, values: np.ndarray) -> np.ndarray:
         """Each set's weighted mean of one value a point."""
         return np.add.reduceat(values * self.weights, self.starts[:-1])

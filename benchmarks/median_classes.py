@@ -1,0 +1,83 @@
+"""The objective on real classes: the median beside the medoid and POT's barycentre.
+
+    python benchmarks/median_classes.py DATA [--classes 5] [--members 50]
+
+All three are scored alike, by the mean `align` distance from the members. Under `affine` a small
+prototype is near everything, so the three are scored again after being brought to one radius.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from median_peers import (
+    barycentre,
+    class_folders,
+    distances,
+    medoid,
+    print_header,
+    print_row,
+    read_shapes,
+)
+
+from indexer import Shape, median_point_set
+from indexer.shapes import handwriting, ink_clusters
+
+CASES = (
+    ("persian-undotted", "handwriting"),
+    ("persian-digits", "handwriting"),
+    ("mnist", "handwriting"),
+    ("chinese", "handwriting"),
+    ("mnist", "ink-clusters"),
+    ("chinese", "ink-clusters"),
+)
+PRESETS = {"handwriting": (handwriting, 64), "ink-clusters": (ink_clusters, 30)}
+
+
+def at_unit_radius(shape: Shape) -> Shape:
+    points = shape.points.copy()
+    points[:, :2] -= shape.weights @ shape.positions
+    points[:, :2] /= np.sqrt(shape.weights @ np.square(points[:, :2]).sum(axis=1))
+    return Shape(points, shape.weights, layout=shape.layout)
+
+
+def score_class(members: list[Shape]) -> dict[str, list[float]]:
+    m, scores = len(members[0]), {}
+    central = medoid(members, "none")
+    mean = barycentre(members, central, m)
+    plain = [median_point_set(members, m, "none").shape, central, mean]
+    scores["none"] = [distances(shape, members, "none").mean() for shape in plain]
+    affine = [median_point_set(members, m).shape, medoid(members, "affine"), mean]
+    for name, shapes in (("affine", affine), ("affine, one radius", map(at_unit_radius, affine))):
+        scores[name] = [distances(shape, members, "affine").mean() for shape in shapes]
+    return scores
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--classes", type=int, default=5)
+    parser.add_argument("--members", type=int, default=50)
+    arguments = parser.parse_args()
+    print_header(
+        "Mean EMD from a class to its prototype",
+        "set", "preset", "family", "median", "medoid", "POT", "classes where the median is lowest",
+    )  # fmt: skip
+    for name, preset in CASES:
+        module, points = PRESETS[preset]
+        classes = [
+            score_class(
+                read_shapes(
+                    sorted(folder.iterdir())[: arguments.members], module.recipe("none"), points
+                )
+            )
+            for folder in class_folders(arguments.data / name)[: arguments.classes]
+        ]
+        for family in classes[0]:
+            scores = np.array([scores[family] for scores in classes])
+            wins = f"{(scores.argmin(axis=1) == 0).sum()} of {len(scores)}"
+            print_row(name, preset, family, *(f"{x:.4f}" for x in scores.mean(axis=0)), wins)
+
+
+if __name__ == "__main__":
+    main()
