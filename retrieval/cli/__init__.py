@@ -5,11 +5,21 @@ import os
 import sys
 
 from indexer.errors import InvalidInputError, ShapemoverError
-from retrieval.cli import demo, evaluating, indexing, searching, serving, viewing
+from retrieval.cli import auditing, demo, evaluating, indexing, searching, serving, viewing
 from retrieval.cli.app import app
 from retrieval.cli.terminal import announce_compilation, note, use_utf8
 
-__all__ = ["app", "demo", "evaluating", "indexing", "main", "searching", "serving", "viewing"]
+__all__ = [
+    "app",
+    "auditing",
+    "demo",
+    "evaluating",
+    "indexing",
+    "main",
+    "searching",
+    "serving",
+    "viewing",
+]
 
 FAILED, WRONG_USAGE = 1, 2
 

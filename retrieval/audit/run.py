@@ -1,0 +1,228 @@
+"""An audit: one pass over the collection's neighbours, and the checks that read it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from indexer.batch import ShapeBatch
+from indexer.errors import InvalidInputError, SourceError, check_choice, check_count
+from indexer.extraction import foreground_of, naming
+from indexer.shapes.decode import Picture, decode
+from indexer.store.folder import Folder
+from indexer.store.rows import NONE, RowSet
+from indexer.store.snapshot import Snapshot
+from retrieval.audit.copies import CopyFinder, first_twins, items_of
+from retrieval.audit.findings import CHECKS, Audit, Copy, Duplicates, Outlier, Shared, WrongLabel
+from retrieval.audit.graph import NEIGHBOURS, Graph, Searcher
+from retrieval.audit.ink import Ink
+from retrieval.audit.labels import LIKELY, LabelJudge
+from retrieval.audit.outliers import UNUSUAL, outlier_scores
+
+if TYPE_CHECKING:
+    from retrieval.index import Index
+
+FEWEST_NEIGHBOURS = 2 * NEIGHBOURS // 3  # a list that copies leave shorter is searched for again
+
+
+def audit(
+    index: "Index",
+    *,
+    against: str | os.PathLike[str] | ShapeBatch | None = None,
+    only: str | Sequence[str] | None = None,
+    top: int | None = None,
+    seed: int = 0,
+) -> Audit:
+    """Find wrong labels, duplicates, outliers, and images that the folder `against` also holds.
+
+    only: some of "labels", "duplicates", "outliers" and "shared"; by default, all that apply.
+    top: list up to this many labels and outliers, and not just those that the evidence warrants.
+    """
+    asked = [only] if isinstance(only, str) else only or ()
+    checks = {check_choice("a check", name, CHECKS) for name in asked}
+    if checks and ("shared" in checks) != (against is not None):
+        raise InvalidInputError("the check `shared` and a folder to audit against go together")
+    checks = checks or set(CHECKS)
+    top = None if top is None else check_count("top", top)
+    seed = check_count("seed", seed, least=0)
+    snapshot = index.snapshot
+    auditor = _Auditor(snapshot, index.folder, Searcher(snapshot, index.jobs, index.progress))
+    labelled = snapshot.alive & (snapshot.label_codes != NONE)
+    found = Audit(images=len(snapshot), labelled=labelled.count)
+    if against is not None:
+        other = against if isinstance(against, ShapeBatch) else index.read_folder(against)
+        if not other.entries:
+            raise SourceError(f"no usable images were found in {other.source}")
+        found = replace(
+            found,
+            shared=auditor.shared(other),
+            against=str(other.source),
+            compared=len(other.entries),
+            skipped=other.skipped,
+            problems=other.problems,
+        )
+    if "labels" in checks:
+        wrong, contested = auditor.wrong_labels(top, seed) if labelled.count else ([], 0)
+        found = replace(found, wrong_labels=wrong, contested=contested)
+    if "duplicates" in checks:
+        found = replace(found, duplicates=auditor.duplicates())
+    if "outliers" in checks:
+        found = replace(found, outliers=auditor.outliers(top))
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class _Auditor:
+    """Copies would vouch for each other, so one *voter* stands for those that share a label."""
+
+    snapshot: Snapshot
+    folder: Folder
+    searcher: Searcher
+
+    def wrong_labels(self, top: int | None, seed: int) -> tuple[list[WrongLabel], int]:
+        """The likeliest wrong labels, and how many images are nearer to another class at all."""
+        snapshot, codes = self.snapshot, self.snapshot.label_codes
+        voters = self._voters & (codes != NONE)
+        graph = self._votes.take(voters.mask[self._voters.rows])
+        if voters.count < self._voters.count:
+            graph = self._topped_up(voters, graph.keeping(voters.mask[graph.rows]))
+        doubts = LabelJudge(self.searcher, voters, graph, codes, self._families).doubts(seed)
+        rows, places = self._with_copies(doubts.rows)
+        listed = places[: top or np.count_nonzero(doubts.chances[places] >= LIKELY)]
+        found = []
+        for row, at in zip(rows, listed, strict=False):
+            lookalike, classmate = snapshot.members([doubts.lookalikes[at], doubts.classmates[at]])
+            found.append(
+                WrongLabel(
+                    **snapshot.fields([row])[0],
+                    suggested=str(lookalike.label),
+                    chance=float(doubts.chances[at]),
+                    ratio=float(doubts.ratios[at]),
+                    lookalike=lookalike,
+                    classmate=classmate,
+                )
+            )
+        return found, len(rows)
+
+    def duplicates(self) -> list[Duplicates]:
+        """The groups whose labels differ, then the rest; the larger first."""
+        snapshot, families, stack = self.snapshot, self._families, self.snapshot.stack
+        rows = np.flatnonzero(np.bincount(families)[families] > 1)
+        fields = dict(zip(rows.tolist(), snapshot.fields(rows), strict=True))
+        with self.folder.read() as catalogue:
+            items = items_of(catalogue, [each["id"] for each in fields.values()])
+        groups: dict[int, list[int]] = {}
+        for row, each in fields.items():
+            item = items[each["id"]]
+            each["width"], each["height"] = item.box[2:] if item.box else (item.width, item.height)
+            groups.setdefault(families[row], []).append(row)
+        found = []
+        for group in groups.values():
+            group.sort(key=lambda r: (-fields[r]["width"] * fields[r]["height"], fields[r]["path"]))
+            probe = stack.probe(stack.shape(group[0]))
+            distances = [0.0, *stack.distances(probe, np.array(group[1:]), len(group)).tolist()]
+            images = [Copy(**fields[r], distance=d) for r, d in zip(group, distances, strict=True)]
+            found.append(Duplicates(images=images))
+        return sorted(found, key=lambda g: (not g.labels_differ, -len(g.images), g.images[0].name))
+
+    def outliers(self, top: int | None) -> list[Outlier]:
+        """The most isolated images."""
+        graph, snapshot = self._votes, self.snapshot
+        scores = outlier_scores(graph)
+        lines = np.lexsort((snapshot.keys[self._voters.rows[: len(scores)]], -scores))
+        lines = lines[: top or np.count_nonzero(scores >= UNUSUAL)]
+        rows, places = self._with_copies(self._voters.rows[lines])
+        return [
+            Outlier(
+                **snapshot.fields([row])[0],
+                score=float(scores[line]),
+                nearest=snapshot.members(graph.rows[line, :1])[0],
+                distance=float(graph.distances[line, 0]),
+            )
+            for row, line in zip(rows[:top], lines[places], strict=False)
+        ]
+
+    def shared(self, other: ShapeBatch) -> list[Shared]:
+        """Each image of `other` with each of its indexed copies, in the order of its paths."""
+        snapshot = self.snapshot
+
+        @lru_cache(maxsize=1)  # the regions of a page come together
+        def picture(path: str, whole: bool) -> Picture:
+            return decode(other.source / path, max_pixels=snapshot.options.max_pixels, whole=whole)
+
+        @lru_cache(maxsize=1)
+        def ink(at: int) -> Ink:
+            entry = other.entries[at]
+            with naming(other.names[at]):
+                page = picture(entry.path, entry.box is not None)
+                return Ink.of(foreground_of(page, snapshot.settings, entry.box).ink)
+
+        finder = CopyFinder(self.searcher, self.folder, snapshot.alive)
+        pairs = finder.shared(other.stack, lambda places: [ink(at) for at in places])
+        entries = [other.entries[at] for at in pairs.queries]
+        copies, distances = snapshot.members(pairs.rows), pairs.distances.tolist()
+        found = [
+            Shared(path=entry.path, box=entry.box, label=entry.label, copy=copy, distance=distance)
+            for entry, copy, distance in zip(entries, copies, distances, strict=True)
+        ]
+        return sorted(found, key=lambda pair: (pair.name, pair.distance, pair.copy.name))
+
+    @cached_property
+    def _twins(self) -> np.ndarray:
+        return first_twins(self.snapshot)
+
+    @cached_property
+    def _distinct(self) -> RowSet:
+        return self.snapshot.alive & (self._twins == np.arange(len(self._twins)))
+
+    @cached_property
+    def _graph(self) -> Graph:
+        rows = self._distinct
+        return self.searcher.nearest("Finding neighbours", rows.rows, lambda _: rows)
+
+    @cached_property
+    def _families(self) -> np.ndarray:
+        finder = CopyFinder(self.searcher, self.folder, self._distinct)
+        return finder.families(self._graph, self._twins)
+
+    @cached_property
+    def _voter_of(self) -> np.ndarray:
+        rows, voters = self.snapshot.shuffled, np.arange(len(self._families))
+        kinds = np.column_stack([self._families[rows], self.snapshot.label_codes[rows]])
+        _, firsts, kind = np.unique(kinds, axis=0, return_index=True, return_inverse=True)
+        voters[rows] = rows[firsts][kind.ravel()]
+        return voters
+
+    @cached_property
+    def _voters(self) -> RowSet:
+        return self.snapshot.alive & (self._voter_of == np.arange(len(self._voter_of)))
+
+    @cached_property
+    def _votes(self) -> Graph:
+        """For each voter, the nearest voters of other families."""
+        rows, families = self._voters.rows, self._families
+        graph = self._graph.take(self._distinct.rows.searchsorted(self._twins[rows]))
+        graph = graph.one_of_each(families, families[rows])
+        voters = np.where(graph.rows == NONE, NONE, self._voter_of[graph.rows])
+        return self._topped_up(self._voters, Graph(voters, graph.distances))
+
+    def _topped_up(self, voters: RowSet, graph: Graph) -> Graph:
+        families = self._families
+        enough = min(FEWEST_NEIGHBOURS, len(np.unique(families[voters.mask])) - 1)
+        short = np.flatnonzero((graph.rows != NONE).sum(1) < enough)
+        rows = voters.rows[short]
+        found = self.searcher.nearest("Looking past copies", rows, lambda _: voters)
+        graph.rows[short], graph.distances[short] = found.one_of_each(families, families[rows])
+        return graph
+
+    def _with_copies(self, voters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that some voters stand for, in that order, and each row's voter's place."""
+        place = np.full(len(self._voter_of), NONE)
+        place[voters] = np.arange(len(voters))
+        place = place[self._voter_of]
+        rows = np.flatnonzero(place != NONE)
+        rows = rows[np.argsort(place[rows], kind="stable")]
+        return rows, place[rows]
