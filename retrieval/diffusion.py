@@ -15,11 +15,11 @@ INBOUND = 12  # room in each row for links from images that are not among its ow
 RANK_OFFSET = 3.0  # a link's strength falls as 1 / (this + its rank, from 0)
 SHARPNESS = 1.0  # and as exp(-this * the squared distance, in units of the local spacing)
 LEAST_CLOSENESS = 1e-6  # the floor of that factor, so that no image is cut off
-ONE_WAY = 0.05  # the worth of a link in itself, beside 1 for one that is returned
+ONE_WAY = 1.0  # the worth of each end of a link, beside the geometric mean of both
 SURVIVAL = 0.95  # the share of the walk that takes another step
 STEPS = 25
-LEAST_MASS = 1e-4  # less than this share of the walk goes no further
-REACH = 2048  # the most rows that a walk visits
+LEAST_MASS = 1e-6  # less than this share of the walk goes no further
+REACH = 1024  # the most rows that a walk visits
 NEARNESS = 2.0  # a score is multiplied by (spacing / EMD) to this power, where that exceeds 1
 TINY = 1e-12
 

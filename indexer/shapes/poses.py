@@ -12,6 +12,7 @@ MIRROR = np.diag([-1.0, 1.0])
 # similar shapes agree best, so another takes over only where it is several times as strong.
 HARMONICS = np.arange(1, 13)
 PREFERENCE = np.where(HARMONICS == 2, 1.0, 0.6 / np.maximum(HARMONICS, 3))
+NOISE = 0.02  # a harmonic weaker than this may be the work of pixels, and is discounted
 
 
 def plane_poses(invariance: str, turns: int) -> np.ndarray:
@@ -36,8 +37,10 @@ def canonical_turn(points: np.ndarray, weights: np.ndarray | None = None) -> np.
     offsets = points @ np.array([1, 1j])
     offsets = offsets - np.average(offsets, weights=mass)
     waves = np.exp(1j * np.angle(offsets))[:, None].repeat(len(HARMONICS), 1).cumprod(1)
-    moments = (mass * np.abs(offsets) ** 2) @ waves
-    strongest = np.argmax(PREFERENCE * np.abs(moments))
+    inertia = mass * np.abs(offsets) ** 2
+    moments = inertia @ waves / (inertia.sum() or 1)
+    sizes = np.abs(moments)
+    strongest = np.argmax(PREFERENCE * sizes**3 / (sizes + NOISE) ** 2)
     order = HARMONICS[strongest]
     angles = (np.angle(moments[strongest]) + 2 * np.pi * np.arange(order)) / order
     # Harmonic m leaves m angles open. Take the one about which the shape is most nearly mirror

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from indexer.shape import Layout, Shape
-from indexer.shapes.poses import canonical_turn, plane_poses
+from indexer.shapes.poses import plane_poses
 from indexer.shapes.recipe import Recipe
 from indexer.shapes.survey import Style, Survey, survey
 
@@ -46,7 +46,7 @@ class Projection:
 
 SILHOUETTE = Kind(
     Path(__file__).with_name("silhouette.npz"),
-    Style(side=192, rim_points=768, hidden=0.15, bonus=0.0, evening=0.7),
+    Style(side=256, rim_points=1024, hidden=0.1, bonus=0.0, evening=0.7),
     detail=384,
     points=64,
     turns=4,
@@ -74,10 +74,7 @@ def lettering_recipe(invariance: str) -> Recipe:
 
 def geometry(found: Survey, *, turned: bool) -> np.ndarray:
     """The (n, 4) positions and unit tangents, in the standard orientation if `turned`."""
-    columns = np.c_[found.positions, found.tangents].view(np.float64).reshape(-1, 2)
-    if turned:
-        columns = columns @ canonical_turn(np.c_[found.bulk.real, found.bulk.imag]).T
-    return columns.reshape(-1, GEOMETRY)
+    return (np.c_[found.positions, found.tangents] * (found.turn if turned else 1)).view(np.float64)
 
 
 def point_poses(invariance: str, turns: int, even: int, odd: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from indexer.shapes.contours import Outline, trace
+from indexer.shapes.poses import canonical_turn
 from indexer.shapes.rim import Rim
 
 CANVAS = 32  # ink is padded to a multiple of this, so that few resampling matrices are needed
@@ -31,8 +32,9 @@ DISC_SOFTNESS = 0.1
 ENCLOSED_MASS = 0.7
 ENCLOSED_BELOW = 0.1  # the mean exposure under which a contour begins to count as enclosed
 
+AXIS_BONUS = 0.1  # points start at the farthest tip; of equal tips, at the one on the main axis
 WITNESSES = 128  # the points that stand for the whole rim in the windows
-HARMONICS = 8
+HARMONICS = 12
 THINNEST = 0.002  # added to the lesser variance, as a share of both, so that a hairline has width
 SMOOTH_MARGIN = 0.02  # in radians: wobble below this is put down to pixels
 
@@ -57,14 +59,17 @@ class Style:
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """n points: `places` in pixels; normalised `positions` and unit `tangents`; their measures."""
+    """n points: `places` in pixels; normalised `positions` and unit `tangents`; their measures.
+
+    Multiplying by `turn` brings positions and tangents to the standard orientation.
+    """
 
     places: np.ndarray
     positions: np.ndarray
     tangents: np.ndarray
     even: np.ndarray
     odd: np.ndarray
-    bulk: np.ndarray  # the normalised rim as points of equal mass, whatever n
+    turn: complex
 
 
 def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
@@ -77,8 +82,10 @@ def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
     reaches = np.array([POINT_REACH, NORMAL_REACH, BROAD_REACH])
     curves = rim.smooth(rim.points[:, None].repeat(len(reaches), 1), reaches)
     normals = -1j * _unit(rim.steps(curves))
-    points, normal, landmark = curves[:, 0], normals[:, 1], np.abs(curves[:, 1])
+    points, normal = curves[:, 0], normals[:, 1]
 
+    turn = complex(*canonical_turn(np.c_[plain.points.real, plain.points.imag], rim.mass)[:, 0])
+    landmark = np.abs(curves[:, 1]) + AXIS_BONUS * np.abs((curves[:, 1] * turn).real)
     stations = rim.stations(n, landmark, np.r_[0, SHIFTS, -SHIFTS])
     witnesses = rim.stations(WITNESSES, landmark, np.zeros(1))[:, 0]
     at = stations[:, 0]
@@ -106,7 +113,7 @@ def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
         tangents=1j * normal[at],
         even=np.hstack([measures.real, *real_measures]),
         odd=measures.imag,
-        bulk=points[witnesses],
+        turn=turn,
     )
 
 
@@ -184,8 +191,8 @@ def _teeth(plain: Rim) -> np.ndarray:
     powers = np.hstack([np.abs(wobble), np.abs(bend), wobble * np.abs(wobble), bend * np.abs(bend)])
     size, sharpness, lean, point = np.split(plain.smooth(powers, NORMAL_REACH * 2), 4, axis=1)
     size, sharpness = size + SMOOTH_MARGIN / 2, sharpness + SMOOTH_MARGIN / 2
-    lean = lean / size**2
-    return np.hstack([np.log(size) + 1j * lean, np.log(sharpness), point / sharpness**2])
+    lean, point = np.tanh(lean / size**2 / 2), np.tanh(point / sharpness**2 / 2)
+    return np.hstack([np.log(size) + 1j * lean, np.log(sharpness), point])
 
 
 def _whole(rim: Rim, elongation: float, exposure: np.ndarray) -> np.ndarray:
