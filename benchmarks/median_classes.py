@@ -1,9 +1,9 @@
 """The objective on real classes: the median beside the medoid and POT's barycentre.
 
-    python benchmarks/median_classes.py DATA [--classes 5] [--members 50]
+    python benchmarks/median_classes.py DATA [--classes 3] [--members 40]
 
 All three are scored alike, by the mean `align` distance from the members. Under `affine` a small
-prototype is near everything, so the three are scored again after being brought to one radius.
+or flat prototype is near everything, so the three are scored again with the class's mean spread.
 """
 
 import argparse
@@ -19,8 +19,10 @@ from median_peers import (
     print_row,
     read_shapes,
 )
+from scipy.linalg import sqrtm
 
 from indexer import Shape, median_point_set
+from indexer.shape import Layout
 from indexer.shapes import handwriting, ink_clusters
 
 CASES = (
@@ -34,11 +36,15 @@ CASES = (
 PRESETS = {"handwriting": (handwriting, 64), "ink-clusters": (ink_clusters, 30)}
 
 
-def at_unit_radius(shape: Shape) -> Shape:
-    points = shape.points.copy()
-    points[:, :2] -= shape.weights @ shape.positions
-    points[:, :2] /= np.sqrt(shape.weights @ np.square(points[:, :2]).sum(axis=1))
-    return Shape(points, shape.weights, layout=shape.layout)
+def spread(shape: Shape) -> np.ndarray:
+    return np.cov(shape.positions.T, aweights=shape.weights, ddof=0)
+
+
+def with_spread(shape: Shape, wanted: np.ndarray) -> Shape:
+    """The affine image of a prototype that has this covariance. Its context stays as it was."""
+    matrix = sqrtm(wanted) @ np.linalg.inv(sqrtm(spread(shape)))
+    moved = Shape(shape.points, layout=Layout(shape.layout.direction)).transformed(matrix)
+    return Shape(moved.points, shape.weights, layout=shape.layout)
 
 
 def score_class(members: list[Shape]) -> dict[str, list[float]]:
@@ -48,7 +54,9 @@ def score_class(members: list[Shape]) -> dict[str, list[float]]:
     plain = [median_point_set(members, m, "none").shape, central, mean]
     scores["none"] = [distances(shape, members, "none").mean() for shape in plain]
     affine = [median_point_set(members, m).shape, medoid(members, "affine"), mean]
-    for name, shapes in (("affine", affine), ("affine, one radius", map(at_unit_radius, affine))):
+    typical = np.mean([spread(member) for member in members], axis=0)
+    alike = [with_spread(shape, typical) for shape in affine]
+    for name, shapes in (("affine", affine), ("affine, one spread", alike)):
         scores[name] = [distances(shape, members, "affine").mean() for shape in shapes]
     return scores
 
@@ -56,8 +64,8 @@ def score_class(members: list[Shape]) -> dict[str, list[float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--classes", type=int, default=5)
-    parser.add_argument("--members", type=int, default=50)
+    parser.add_argument("--classes", type=int, default=3)
+    parser.add_argument("--members", type=int, default=40)
     arguments = parser.parse_args()
     print_header(
         "Mean EMD from a class to its prototype",

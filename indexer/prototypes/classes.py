@@ -68,7 +68,7 @@ def _in_common_pose(
     shapes: Sequence[Shape], recipe: Recipe, rng: np.random.Generator
 ) -> tuple[list[Shape], np.ndarray]:
     """The Shapes posed like one of them, and a vector for each: where that one's points go."""
-    reference = shapes[rng.integers(len(shapes))]
+    reference = shapes[int(rng.integers(len(shapes)))]
     posed = _posed_like(reference, shapes, recipe)
     matching = _matched(reference, posed)
     _, sources, sinks = matching.arcs

@@ -75,16 +75,16 @@ def weiszfeld(
         for arc in range(len(mass)):
             if mass[arc] == 0:
                 continue
-            i, j, square = np.uint64(sources[arc]), np.uint64(sinks[arc]), 0.0
+            i, to, square = np.uint64(sources[arc]), np.uint64(sinks[arc]), 0.0
             for axis in range(dimensions):
-                square += (points[i, axis] - moved[j, axis]) * (points[i, axis] - moved[j, axis])
+                square += (points[i, axis] - moved[to, axis]) * (points[i, axis] - moved[to, axis])
             if square < COINCIDENT**2:
-                sums[j, 1] += mass[arc]
+                sums[to, 1] += mass[arc]
                 continue
             weight = mass[arc] / np.sqrt(square)
-            sums[j, 0] += weight
+            sums[to, 0] += weight
             for axis in range(dimensions):
-                pull[j, axis] += weight * (points[i, axis] - moved[j, axis])
+                pull[to, axis] += weight * (points[i, axis] - moved[to, axis])
         for j in range(m):
             square = 0.0
             for axis in range(dimensions):

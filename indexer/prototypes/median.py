@@ -21,7 +21,7 @@ from indexer.transport.motion import DEFAULT_BOUNDS, Bounds, Freedom
 __all__ = ["Bounds", "Effort", "Median", "median_point_set"]
 
 WEIGHTS = ("auto", "equal", "free")
-DEFAULT_EFFORT = Effort()
+FEW = 40  # sets for which the weight program is quick
 JURY = 12  # the inputs by which candidates for the first estimate are compared
 FRAME_BATCH = 256
 CALIPERS = np.exp(1j * np.pi * np.arange(32) / 32)  # the greatest width is the diameter, to 0.2%
@@ -46,7 +46,7 @@ def median_point_set(
     seed: int = 0,
     *,
     weights: str = "auto",
-    effort: Effort = DEFAULT_EFFORT,
+    effort: Effort | None = None,
     bounds: Bounds = DEFAULT_BOUNDS,
     starts: int = 1,
     mirror: bool = False,
@@ -58,6 +58,8 @@ def median_point_set(
 
     weights: `free` are optimised, and some may come out 0. `equal` stay equal. `auto` is `equal` if
         every input has m points of equal weight, which keeps the result on the fast solver.
+    effort: by default `Effort()`. For many sets and no alignment the weight program is left out,
+        since there it would be nearly all of the time, for under 1% of the objective.
     bounds, starts, mirror: as for `align`.
     """
     if not isinstance(shapes, Iterable):
@@ -66,6 +68,8 @@ def median_point_set(
     check_comparable(shapes)
     if not shapes:
         raise InvalidInputError("a median needs at least one Shape")
+    if effort is None:
+        effort = Effort(weight_rounds=int(family != "none" or len(shapes) <= FEW))
     if not isinstance(effort, Effort):
         raise InvalidInputError(f"effort must be an Effort, not {type(effort).__name__}")
     m = min(check_count("m", m), sum(map(len, shapes)))
