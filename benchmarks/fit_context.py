@@ -31,10 +31,10 @@ FAMILIES, HANDS, STROKES = 900, 5, (1, 4)
 CLOSE_UNITS, MESSAGES, WIDE_UNITS = 48, 16, 96
 CLASSES, EXAMPLES, SIMILAR = 12, 4, 5  # in a batch; of each; how many classes count as similar
 FRIENDS, RIVALS = 2, 3
-SHARPNESS = 12  # the loss compares distances raised to this power
+SHARPNESS = 16  # the loss compares distances raised to this power
 LARGEST_CONTEXT = 2.0  # a longer context, as a root mean square, is penalised
 JITTER, TURNED = 0.05, 0.4  # the spread of random affine maps; the share of batches turned over
-WAVES, WAVE_NUMBER, WAVE_HEIGHT = 3, 1.5, 0.05
+WAVES, WAVE_NUMBER, WAVE_HEIGHT = 3, 1.5, 0.035
 RATE, MOMENTUM, DECAY, WARM_UP = 8e-3, 0.9, 0.05, 20
 PROJECTIONS = np.random.default_rng(0).normal(size=(32, 4 + OUTPUTS)).astype(np.float32)
 
@@ -207,7 +207,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds SET/CLASS/IMAGE")
     parser.add_argument("--sources", nargs="+", choices=SOURCES, default=list(SOURCES))
-    parser.add_argument("--steps", type=int, default=4000)
+    parser.add_argument("--steps", type=int, default=10_000)
     parser.add_argument("--output", type=Path, default=context.WEIGHTS_FILE)
     given = parser.parse_args()
     sources = [source(given.data, name) for name in given.sources]

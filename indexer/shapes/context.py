@@ -60,21 +60,41 @@ def shipped_weights() -> Weights:
 def context(points: np.ndarray, weights: Weights) -> np.ndarray:
     """(n, OUTPUTS) for points whose first four columns are position and tangent."""
     strokes = standardised(np.array(points[:, :4], np.float64, order="C")).astype(np.float32)
-    close = np.maximum(_product(close_look(strokes), weights.close), 0)
+    close = _rectified(_product(close_look(strokes), weights.close))
     heard = _product(windows(strokes, WIDE), _product(close, weights.message))
-    seen = np.concatenate(
-        [heard.reshape(len(close), -1), close, np.ones_like(close[:, :1])], axis=1
-    )
-    wide = np.maximum(_product(seen, weights.wide), 0)
+    wide = _rectified(_product(_joined(heard.reshape(len(close), -1), close), weights.wide))
     return _product(wide, weights.output)[:, :OUTPUTS]
 
 
 def close_look(strokes: np.ndarray) -> np.ndarray:
     """For each point: the root of each direction's mass in each window, the point itself, and 1."""
-    headings = np.maximum(_product(strokes, _HEADINGS) - 1, 0)
-    masses = _product(windows(strokes, CLOSE), headings)[:, :COMPASS].reshape(len(strokes), -1)
-    roots = np.sqrt(masses) - TYPICAL_ROOT
-    return np.concatenate([roots, strokes, np.ones_like(strokes[:, :1])], axis=1)
+    headings = _rectified(_product(strokes, _HEADINGS) - 1)
+    masses = _product(windows(strokes, CLOSE), headings)
+    return _joined(_roots(masses).reshape(len(strokes), -1), strokes)
+
+
+@kernel
+def _roots(masses: np.ndarray) -> np.ndarray:
+    roots = np.empty((len(masses), COMPASS), np.float32)
+    for i in range(len(masses)):
+        for way in range(COMPASS):
+            roots[i, way] = np.sqrt(masses[i, way]) - np.float32(TYPICAL_ROOT)
+    return roots
+
+
+@kernel
+def _rectified(values: np.ndarray) -> np.ndarray:
+    for i in range(len(values)):
+        for j in range(values.shape[1]):
+            values[i, j] = max(values[i, j], np.float32(0))
+    return values
+
+
+def _joined(seen: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Side by side, with a column of ones for the biases."""
+    joined = np.empty((len(seen), seen.shape[1] + own.shape[1] + 1), np.float32)
+    joined[:, : seen.shape[1]], joined[:, seen.shape[1] : -1], joined[:, -1] = seen, own, 1
+    return joined
 
 
 @kernel

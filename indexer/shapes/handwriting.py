@@ -11,7 +11,7 @@ from indexer.shapes import strokes
 from indexer.shapes.context import OUTPUTS, context, shipped_weights
 from indexer.shapes.recipe import Recipe
 
-VERSION = 2
+VERSION = 3
 TANGENT = 0.7  # its length, beside positions of radius 1
 STEP = 1 / 32
 POINTS = (64, 128, 192, 256)
