@@ -55,7 +55,7 @@ class Ink:
         """Whether this is a level or upright line, which any other such line matches."""
         solid = self.coverage > self.coverage.max() / 2
         width, length = sorted(np.count_nonzero(solid.any(axis)) for axis in (0, 1))
-        return length >= RULE_LENGTH * width and solid.sum() >= RULE_COVER * width * length
+        return bool(length >= RULE_LENGTH * width and solid.sum() >= RULE_COVER * width * length)
 
     @cached_property
     def turn(self) -> np.ndarray:

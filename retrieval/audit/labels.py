@@ -23,6 +23,8 @@ BEYOND = 1.1  # a witness that a list lacks is taken to be this much farther tha
 DECOYS = 1000
 MOST_DECOYS = 0.97  # a margin below that of so many decoys is no evidence of wrong labels
 SIGNIFICANCE = 0.05
+STARK, CLOSE = np.log(2.0), np.log(1.3)  # margins: that of a plain slip, and of a close call
+RARE = 0.15
 LIKELY = 0.5
 
 
@@ -87,6 +89,7 @@ class LabelJudge:
             margins = real.margins(trusted)
             lines = np.lexsort((keys[rows], -margins))[: np.count_nonzero(margins > 0)]
             chances = _chances(margins[lines], decoys.margins(trusted))
+            chances = np.maximum(chances, LIKELY * (margins[lines] >= _stark(margins[lines])))
             trusted[rows[lines]] = chances < LIKELY
         ratios, classmates = np.exp(margins[lines]), real.mates.rows[lines, 0]
         return Doubts(rows[lines], ratios, chances, real.lookalikes[lines], classmates)
@@ -147,6 +150,14 @@ def _nearest_rivals(
     return best, least
 
 
+def _stark(margins: np.ndarray) -> float:
+    """The positive margin that counts by itself: slips between like classes miss the decoys.
+
+    Where classes lie so far apart that close calls are rare among these, it is any beyond them.
+    """
+    return CLOSE if len(margins) and np.mean(margins < CLOSE) < RARE else STARK
+
+
 def _chances(margins: np.ndarray, decoys: np.ndarray) -> np.ndarray:
     """For positive margins in falling order, the chance that each comes from a wrong label."""
     decoys = np.sort(decoys[np.isfinite(decoys)])
@@ -162,4 +173,6 @@ def _chances(margins: np.ndarray, decoys: np.ndarray) -> np.ndarray:
         return np.zeros(len(margins))
     last = np.flatnonzero(pure)[-1]
     expected = shares * (ranks[last] / max(shares[last], 0.5))  # wrong labels down to each rank
-    return isotonic_regression(np.diff(expected, prepend=0), increasing=False).x.clip(0, 1)
+    chances = isotonic_regression(np.diff(expected, prepend=0), increasing=False).x
+    # A few margins give a rough slope: it neither drops one of them nor makes one certain.
+    return chances.clip(LIKELY * (ranks <= ranks[last]), (ranks[last] + 1) / (ranks[last] + 2))

@@ -72,6 +72,15 @@ def test_wrong_labels_are_listed_with_the_true_one_even_when_a_copy_agrees(flawe
     assert found.duplicates is found.outliers is found.shared is None
 
 
+def test_slips_between_like_classes_are_listed(tmp_path):
+    write_collection(tmp_path / "a", per_class=25, names=list("b64ks2xm"))
+    slips = {f"b/slip{number}.png" for number in range(2)} | {"6/slip.png"}
+    rng = np.random.default_rng(0)
+    for path in sorted(slips):
+        draw_glyph("6" if path[0] == "b" else "b", rng).save(tmp_path / "a" / path)
+    assert {wrong.path for wrong in audit(build(tmp_path / "a")).wrong_labels} == slips
+
+
 def test_a_sound_collection_has_no_findings(glyph_index):
     found = audit(glyph_index)
     assert (found.wrong_labels, found.duplicates, found.outliers) == ([], [], [])
