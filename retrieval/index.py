@@ -31,7 +31,9 @@ if TYPE_CHECKING:
     from indexer.batch import Reader, ShapeBatch
     from indexer.shapes.decode import ImageLike
     from indexer.store.snapshot import Snapshot
+    from retrieval.audit import Audit
     from retrieval.evaluation.scores import Evaluation
+    from retrieval.matrix import Matrix
 
 PathLike = str | os.PathLike[str]
 DEFAULT_DIRECTORY = "shapemover-index"
@@ -350,6 +352,26 @@ class Index:
                     )
                 upkeep.finish(self.folder, jobs=self.jobs, progress=self.progress)
         return self.prototypes()
+
+    def audit(
+        self,
+        *,
+        against: "PathLike | ShapeBatch | None" = None,
+        only: str | Sequence[str] | None = None,
+        top: int | None = None,
+    ) -> "Audit":
+        """Likely wrong labels, duplicates, outliers, and images that `against` also holds."""
+        from retrieval.audit import audit
+
+        return audit(self, against=against, only=only, top=top)
+
+    def matrix(
+        self, *, label: str | None = None, group: str | None = None, cluster: str | None = None
+    ) -> "Matrix":
+        """The exact distances among all images, or those of a label or group."""
+        from retrieval.matrix import distance_matrix
+
+        return distance_matrix(self, label=label, group=group, cluster=cluster)
 
     def members(self, *, label: str | None = None, group: str | None = None) -> list[Member]:
         """The indexed images, sorted by path."""

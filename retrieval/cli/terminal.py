@@ -2,7 +2,6 @@
 
 import io
 import logging
-import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -10,24 +9,12 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from indexer.errors import ShapemoverError
+from indexer.printable import printable
 from indexer.progress import Progress
 
 QUIET_SECONDS = 0.3  # a job that ends sooner shows no bar
 LOG_SECONDS = 10.0  # between progress lines, where stderr is not a terminal
 MOST_LISTED = 50
-
-# Control characters, those that reorder the rest of a line, and the bytes of undecodable names.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """`text` with escapes for all that a terminal would obey and not show."""
-
-    def escape(match: re.Match[str]) -> str:
-        code = ord(match[0])
-        return f"\\x{code - 0xDC00:02x}" if 0xDC80 <= code <= 0xDCFF else ascii(match[0])[1:-1]
-
-    return _UNPRINTABLE.sub(escape, text)
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
