@@ -14,7 +14,7 @@ OUTLINE_POINTS = 512
 def hu_moments(ink):
     """Hu's seven invariants, each brought to the first degree, so that none swamps the others.
 
-    The usual signed logarithm jumps wherever an invariant passes 0, as it does for symmetric shapes.
+    The usual signed logarithm jumps where an invariant passes 0, as it does for symmetric shapes.
     """
     central = measure.moments_central(np.pad(ink, 1) / 255, order=3)
     hu = measure.moments_hu(measure.moments_normalized(central, order=3))
@@ -27,7 +27,7 @@ def elliptic_fourier(ink):
     """The semi-axes of the ellipses of Kuhl and Giardina's series for the longest contour.
 
     Phases are left out: normalising them by the first ellipse leaves half turns and mirror images
-    open, and fails for round shapes. Harmonic k is weighted by the root of k, so that detail counts.
+    open, and fails for round shapes. Harmonic k is weighted by its root, so that detail counts.
     """
     contours = measure.find_contours(np.pad(ink, 1).astype(float), ink.max() / 2)
     outline = max(contours, key=len) @ [1, 1j]

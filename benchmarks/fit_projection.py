@@ -17,7 +17,7 @@ from PIL import Image
 from silhouettes import KINDS, load
 
 from indexer.kernel import kernel
-from indexer.shapes.silhouette import GEOMETRY, Projection, geometry, point_poses
+from indexer.shapes.silhouette import GEOMETRY, POINTS, Projection, geometry, point_poses
 from indexer.shapes.survey import survey
 from indexer.transport import assignment
 
@@ -64,7 +64,7 @@ def examples(data, sets, half, kind, plan, rng):
                 continue
             copies = [copy_of(ink, plan.smallest, rng)] if rng.random() < COPY_SHARE else []
             for version in (ink, *copies):
-                found = survey(version, kind.points, kind.style)
+                found = survey(version, POINTS, kind.style)
                 parts = (geometry(found, turned=True), found.even, found.odd)
                 rows.append((*map(np.float32, parts), label, number))
     *measures, labels, groups = map(np.array, zip(*rows, strict=True))
@@ -159,7 +159,10 @@ def descend(measures, classes, groups, poses, steps, rng):
             best_pose = np.full((len(classes), len(classes)), -1)
         anchors = rng.choice(everyone, ANCHORS, replace=False, p=chance / chance.sum())
         others = np.array(
-            [np.r_[rng.choice(mates[i], MATES), rng.permutation(rivals[i])[:RIVALS]] for i in anchors]
+            [
+                np.r_[rng.choice(mates[i], MATES), rng.permutation(rivals[i])[:RIVALS]]
+                for i in anchors
+            ]
         )
         kept = [np.float32((rng.random((len(w), 1)) > DROPOUT) / (1 - DROPOUT)) for w in weights]
         kept[0] = np.float32(1)

@@ -3,7 +3,7 @@
     python benchmarks/silhouettes.py DATA [--kind lettering] [--sets NAME...] [--projection FILE]
 
 Every image is a query. Each figure is given for all classes and for each half of them: the shipped
-projections were fitted on half 0 of some sets. Lettering is turned at random, 20 images a class.
+projections were fitted on half 0 of some sets. Lettering is turned at random, 10 images a class.
 """
 
 from dataclasses import replace
@@ -16,9 +16,10 @@ from harness import arguments, print_table
 from inputs import TRUE_POLARITY
 from PIL import Image
 
+from indexer.shapes import handwriting
 from indexer.shapes.decode import decode
 from indexer.shapes.foreground import find_foreground
-from indexer.shapes.silhouette import LETTERING, SILHOUETTE, recipe_of
+from indexer.shapes.silhouette import LETTERING, POINTS, SILHOUETTE, recipe_of
 from indexer.transport.nearest import Stack
 from retrieval.diffusion import NEIGHBOURS, Diffusion
 from retrieval.evaluation.metrics import average_precision_at, bullseye
@@ -26,7 +27,7 @@ from retrieval.evaluation.metrics import average_precision_at, bullseye
 KINDS = {"silhouette": SILHOUETTE, "lettering": LETTERING}
 SETS = {
     "silhouette": ("mpeg7", "leaves", "kimia99", "icons"),
-    "lettering": ("omniglot", "persian-letters", "mnist", "chinese"),
+    "lettering": ("omniglot", "persian-letters", "mnist"),
 }
 K = 10
 
@@ -76,7 +77,9 @@ def scores(rankings, labels):
     each = []
     for ranking, label in zip(rankings, labels, strict=True):
         hits, relevant = labels[ranking] == label, (labels == label).sum() - 1
-        each.append([bullseye(hits, relevant, member=True), average_precision_at(hits, relevant, K)])
+        each.append(
+            [bullseye(hits, relevant, member=True), average_precision_at(hits, relevant, K)]
+        )
     means = [np.mean(each, 0, where=np.isin(labels % 2, h)[:, None]) for h in ((0, 1), 0, 1)]
     return np.transpose(means).ravel().tolist()
 
@@ -86,13 +89,21 @@ def table(given):
     kind = replace(kind, projection=Path(given.projection or kind.projection))
     recipe = recipe_of(kind, "rotation" if lettering else "both")
     for name in given.sets if any(given.sets) else SETS[given.kind]:
-        inks, labels = load(given.data, name, kind.detail, most=20)
+        inks, labels = load(given.data, name, kind.detail, most=10 if lettering else None)
+        depth = max(2 * np.bincount(labels).max(), NEIGHBOURS)
         if lettering:
+            upright = handwriting.recipe("none")
+            shapes = [upright.shape_of(ink, POINTS) for ink in inks]
+            yield (
+                name,
+                "upright preset, unturned",
+                *scores(by_emd(upright, shapes, depth)[0], labels),
+            )
             inks = list(map(turned, inks, np.random.default_rng(0).uniform(0, 360, len(inks))))
         for title, peer in (("Hu moments", hu_moments), ("elliptic Fourier", elliptic_fourier)):
             yield name, title, *scores(by_vectors(np.array(list(map(peer, inks)))), labels)
-        shapes = [recipe.shape_of(ink, kind.points) for ink in inks]
-        rows, distances = by_emd(recipe, shapes, max(2 * np.bincount(labels).max(), NEIGHBOURS))
+        shapes = [recipe.shape_of(ink, POINTS) for ink in inks]
+        rows, distances = by_emd(recipe, shapes, depth)
         yield name, "EMD", *scores(rows, labels)
         yield name, "EMD, diffused", *scores(by_diffusion(rows, distances), labels)
 

@@ -50,7 +50,9 @@ class Diffusion:
             return rows, distances
         spacing = distances[:NEIGHBOURS].mean() + TINY
         seeds = _seeds(self._distances, self._spacing, rows, distances, spacing)
-        reached, visits = _walk(self._links, self._weights, self._degrees, rows, seeds / seeds.sum())
+        reached, visits = _walk(
+            self._links, self._weights, self._degrees, rows, seeds / seeds.sum()
+        )
         scores = visits / np.sqrt(self._degrees[reached])  # or well-linked images would always win
         scores[: len(rows)] *= np.maximum(spacing / (distances + TINY), 1) ** NEARNESS
         scores[: len(rows)][distances == 0] = np.inf

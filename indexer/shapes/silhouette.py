@@ -4,6 +4,7 @@ A point is its position, its tangent, and a fitted linear projection of its surv
 measures, then the odd ones, which a mirror negates.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -11,11 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from indexer.shape import Layout, Shape
+from indexer.shapes import handwriting
 from indexer.shapes.poses import plane_poses
 from indexer.shapes.recipe import Recipe
 from indexer.shapes.survey import Style, Survey, survey
 
 VERSION = 1
+POINTS = 64
 STEP = 1 / 32
 GEOMETRY = 4  # the columns of position and tangent
 
@@ -27,7 +30,7 @@ class Kind:
     projection: Path
     style: Style
     detail: int
-    points: int
+    choose_points: Callable[[Sequence[np.ndarray]], int]
     turns: int
 
 
@@ -48,14 +51,14 @@ SILHOUETTE = Kind(
     Path(__file__).with_name("silhouette.npz"),
     Style(side=256, rim_points=1024, hidden=0.1, bonus=0.0, evening=0.7),
     detail=384,
-    points=64,
+    choose_points=lambda _: POINTS,
     turns=4,
 )
 LETTERING = Kind(
     Path(__file__).with_name("lettering.npz"),
     Style(side=64, rim_points=384, hidden=1.0, bonus=1.0, evening=0.5),
     detail=128,
-    points=64,
+    choose_points=lambda inks: min(handwriting.choose_points(inks), 2 * POINTS),
     turns=8,
 )
 
@@ -116,7 +119,7 @@ def recipe_of(kind: Kind, invariance: str) -> Recipe:
         detail=kind.detail,
         describe=describe,
         locate=locate,
-        choose_points=lambda _: kind.points,
+        choose_points=kind.choose_points,
         poses=point_poses(invariance, kind.turns, even, odd),
     )
 

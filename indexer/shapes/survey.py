@@ -73,7 +73,7 @@ class Survey:
 
 
 def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
-    """Survey `ink` from n points."""
+    """Survey `ink` from n points. A change to any measure needs the projections fitted again."""
     outline = _outline(ink, style.side)
     radius = np.sqrt(outline.vertices.var(0).sum())
     plain = Rim.of(outline, style.rim_points, bonus=style.bonus * radius)
@@ -146,10 +146,12 @@ def _normalised(plain: Rim, exposure: np.ndarray, style: Style) -> tuple[Rim, fl
 
 
 def _along(points: np.ndarray, normals: np.ndarray, stations: np.ndarray) -> np.ndarray:
-    """The rim at each of SHIFTS ahead and behind: where it is, how it faces, how far out it lies."""
+    """The rim at each of SHIFTS ahead and behind: its place, its normal and its distances."""
     here, there = stations[:, :1], stations[:, 1:]
     frame, chords = normals[here].conj(), points[there] - points[here]
-    seen = np.stack([chords * frame, normals[there] * frame, points[there] * points[here].conj()], 1)
+    seen = np.stack(
+        [chords * frame, normals[there] * frame, points[there] * points[here].conj()], 1
+    )
     ahead, behind = np.split(seen, 2, axis=2)
     sizes = np.stack([np.abs(chords), np.abs(points[there])], 1)
     far, near = np.split(sizes, 2, axis=2)
