@@ -96,13 +96,18 @@ def test_a_thin_drawing_finds_its_class_and_can_be_undone(page):
     draw(page, *GLYPHS["b"])
     expect(names(page).first).to_have_text("b")
     expect_picture(page.locator("#hits img").first)
-    expect(page.locator("#hits .card").first).not_to_contain_class("weak")
     page.keyboard.press("Control+z")  # leaves a bare stem, which is like nothing indexed
     expect(page.locator("#status")).to_contain_text("Even the nearest is a weak match")
     expect(page.locator("#hits .card.weak")).to_have_count(12)
     page.get_by_role("button", name="Clear").click()
     expect(names(page)).to_have_count(0)
     expect(page.get_by_role("button", name="Undo")).to_be_disabled()
+
+
+def test_a_close_match_does_not_look_weak(page, glyph_folder):
+    give(page, (glyph_folder / "b/00.png").read_bytes())
+    expect(page.locator("#hits .badge").first).to_have_text("strong")
+    expect(page.locator("#hits .card").first).not_to_contain_class("weak")
 
 
 def test_a_finger_draws_on_a_phone(page):
