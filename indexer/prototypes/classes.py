@@ -17,7 +17,7 @@ CLUSTERED = 4000  # the members whose sketches place the clusters
 POSED = 256  # the same under an invariance, where each must be fetched and posed first
 MEMBERS = 64  # the members of a cluster that its median is taken from
 FAMILY = "none"  # Shapes are normalised already, and are compared with prototypes unaligned
-EFFORT = Effort(steps=3, tolerance=5e-3, weight_rounds=0, candidates=1)
+EFFORT = Effort(steps=3, tolerance=5e-3, weight_rounds=0, jump=False, candidates=1)
 
 
 def class_prototypes(

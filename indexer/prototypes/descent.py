@@ -69,9 +69,9 @@ class Descent:
         self._settle(self.effort.searches)
         if free_weights:
             self._guess_weights()
+            self._jump()
         for _ in range(self.effort.weight_rounds if free_weights else 0):
             before = self.best.total
-            self._jump()
             weights = best_weights(self.best, prune=self.effort.prune)
             self._offer(self.best.towards(self.best.fixed, weights))
             self._jump()

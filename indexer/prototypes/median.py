@@ -157,12 +157,14 @@ class Problem:
         """The median of the medians of groups, on as many levels as it takes (section 5.3).
 
         A group starts from the median of the one before, which is nearly its own. So the weight
-        program, the slowest step by far, is solved for the first group of each level only.
+        program, the slowest step by far, and the jumps are for each level's first group only.
         """
         medians: list[Shape] = []
         later = replace(
             self,
-            effort=replace(self.effort, searches=min(self.effort.searches, 1), weight_rounds=0),
+            effort=replace(
+                self.effort, searches=min(self.effort.searches, 1), weight_rounds=0, jump=False
+            ),
         )
         for group in self._groups(shapes):
             estimate = (later if medians else self)._descend(group, estimate).shape

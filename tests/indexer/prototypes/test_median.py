@@ -133,13 +133,15 @@ def test_the_pruned_program_stays_feasible_when_mass_must_travel_far():
     assert start.towards(start.fixed, best_weights(start, prune=True)).total < start.total + 1e-6
 
 
-def test_a_greedy_jump_escapes_the_trap_of_figure_2b():
+@pytest.mark.parametrize("rounds", [0, 1])
+def test_a_greedy_jump_escapes_the_trap_of_figure_2b(rounds):
     rng = np.random.default_rng(7)
     clusters = np.array([[0, 0], [10, 1], [10, -1]])
     shapes = [Shape(rng.normal(clusters, 0.05)) for _ in range(10)]
     trap = plans(shapes, [[-0.03, 0], [0.03, 0], [10, 0]], [1 / 6, 1 / 6, 2 / 3])
     free, stuck = (
-        Descent(trap, Effort(jump=jump), 0j).run(free_weights=True).best for jump in (True, False)
+        Descent(trap, Effort(jump=jump, weight_rounds=rounds), 0j).run(free_weights=True).best
+        for jump in (True, False)
     )
     assert cdist(clusters, free.fixed).min(axis=1).max() < 0.1
     np.testing.assert_allclose(free.demand, 1 / 3, atol=1e-6)
