@@ -1,7 +1,7 @@
 """What an audit returns."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from typing import Any
 
 from indexer.store.records import Box, Member, Skipped, box_text, region_name
@@ -98,7 +98,7 @@ class Audit:
 
     def as_dict(self) -> dict[str, Any]:
         """The audit as in the JSON output."""
-        found = asdict(self)
+        found = _plain(self)
         del found["skipped"], found["problems"]
         for group, fields in zip(self.duplicates or (), found["duplicates"] or (), strict=True):
             fields["labels_differ"] = group.labels_differ
@@ -121,3 +121,12 @@ class Audit:
             yield *start("outlier", number, odd), None, odd.score, odd.nearest.name, odd.distance
         for number, pair in enumerate(self.shared or (), 1):
             yield *start("shared", number, pair), None, None, pair.copy.name, pair.distance
+
+
+def _plain(value: Any) -> Any:
+    """`dataclasses.asdict` without its deep copies, which are slow for 200,000 findings."""
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    if is_dataclass(value):
+        return {name: _plain(each) for name, each in vars(value).items()}
+    return value
