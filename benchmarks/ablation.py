@@ -102,7 +102,7 @@ def columns(data, name, images, queries):
 
 
 if __name__ == "__main__":
-    given = arguments(__doc__, sets=SETS, images=3000, queries=600)
+    given = arguments(__doc__, sets=SETS, images=2000, queries=500)
     table = {}
     for name in given.sets:
         table |= columns(given.data, name, given.images, given.queries)

@@ -75,7 +75,7 @@ def trace(ink: np.ndarray, *, side: int, blur: float) -> Outline:
         quad_as_tri=False,
         z_interp=ZInterp.Linear,
     )
-    (vertices,), (starts,) = tracer.lines(level)
+    vertices, starts = (chunks[0] for chunks in tracer.lines(level))
     return Outline(np.asarray(vertices), np.asarray(starts, np.int64))
 
 
