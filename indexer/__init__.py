@@ -1,6 +1,6 @@
 """Shapes, the Earth Mover's Distance between them, and the building of indexes.
 
-Names that need compiled kernels are imported on first use, so importing this package is quick.
+Names that need numpy or compiled kernels are imported on first use, so importing this package is quick.
 """
 
 from importlib import import_module
@@ -18,14 +18,15 @@ from indexer.errors import (
     SourceError,
     StoreError,
 )
-from indexer.shape import Shape
 
 if TYPE_CHECKING:
     from indexer.prototypes.median import median_point_set
+    from indexer.shape import Shape
     from indexer.transport.alignment import align
     from indexer.transport.distance import emd, emd_matrix, transport_plan
 
 _HOMES = {
+    "Shape": "indexer.shape",
     "align": "indexer.transport.alignment",
     "emd": "indexer.transport.distance",
     "emd_matrix": "indexer.transport.distance",

@@ -4,13 +4,16 @@ On a line, the EMD is the L1 distance between the sorted points. The vector hold
 projections on many directions, sorted and averaged in blocks.
 """
 
+from functools import cache
+
 import numpy as np
 
-from indexer.embeddings.product import product
 from indexer.embeddings.protocol import Fitted
-from indexer.threads import spans
+from indexer.kernel import kernel
+from indexer.transport.assignment import aligned
+from indexer.transport.lanes import WIDTH, larger, load, smaller, spread, store
 
-DIRECTIONS, BLOCKS, SKETCH = 128, 4, 128
+DIRECTIONS, BLOCKS, SKETCH = 64, 8, 128
 RESAMPLED = 128  # weighted points are replaced by this many of equal weight
 SHORTLIST = 300
 
@@ -19,9 +22,7 @@ def fit(points: np.ndarray, weights: np.ndarray | None) -> Fitted:
     """Directions, and the principal axes of the sample's vectors."""
     directions = np.random.default_rng(0).normal(size=(points.shape[2], DIRECTIONS))
     fitted = {"directions": (directions / np.linalg.norm(directions, axis=0)).astype(np.float32)}
-    vectors = np.zeros((len(points), DIRECTIONS * BLOCKS))
-    for span in spans(len(points), 128):
-        vectors[span] = embed(points[span], None if weights is None else weights[span], fitted)
+    vectors = embed(points, weights, fitted)
     vectors -= vectors.sum(0) / max(len(vectors), 1)
     _, axes = np.linalg.eigh(vectors.T @ vectors)
     return fitted | {"sketch": np.ascontiguousarray(axes[:, : -SKETCH - 1 : -1], np.float32)}
@@ -31,12 +32,48 @@ def embed(points: np.ndarray, weights: np.ndarray | None, fitted: Fitted) -> np.
     """For each direction, the mean of each block of sorted projections."""
     if weights is not None:
         points = _resampled(points, weights)
+    return _sorted_blocks(points, fitted["directions"], _sorting_network(points.shape[1]))
+
+
+@cache
+def _sorting_network(n: int) -> np.ndarray:
+    """Batcher's merge exchange: pairs of places to put in order, which sort any n values."""
+    pairs, top = [], 1 << (n - 1).bit_length() >> 1
+    for stride in (top >> shift for shift in range(top.bit_length())):
+        gap, half, side = stride, top, 0
+        while gap:
+            pairs += [(i, i + gap) for i in range(n - gap) if i & stride == side]
+            gap, half, side = half - stride, half >> 1, stride
+    return np.array(pairs, np.int64).reshape(-1, 2)
+
+
+@kernel
+def _sorted_blocks(points: np.ndarray, directions: np.ndarray, network: np.ndarray) -> np.ndarray:
+    """A network has no branches, so each lane sorts the projections on one direction."""
     count, n, dimensions = points.shape
-    along = product(points.reshape(-1, dimensions), fitted["directions"])
-    along = np.ascontiguousarray(along.reshape(count, n, -1).transpose(0, 2, 1))
-    along.sort()
-    starts = np.arange(BLOCKS) * n // BLOCKS
-    return np.add.reduceat(along, starts, axis=2).reshape(count, -1) / np.float32(n * DIRECTIONS)
+    width = directions.shape[1]
+    vectors = np.empty((count, BLOCKS * width), np.float32)
+    along, share = aligned(n, WIDTH).view(np.float32), spread(1 / (n * width))
+    for shape in range(count):
+        for j in range(0, width, WIDTH):
+            for i in range(n):
+                point, projection = points[shape, i], spread(0.0)
+                for axis in range(dimensions):
+                    projection = projection + spread(point[axis]) * load(
+                        directions, axis * width + j
+                    )
+                store(along, i * WIDTH, projection)
+            for pair in range(len(network)):
+                low, high = network[pair, 0] * WIDTH, network[pair, 1] * WIDTH
+                a, b = load(along, low), load(along, high)
+                store(along, low, smaller(a, b))
+                store(along, high, larger(a, b))
+            for block in range(BLOCKS):
+                mass = spread(0.0)
+                for i in range(block * n // BLOCKS, (block + 1) * n // BLOCKS):
+                    mass = mass + load(along, i * WIDTH)
+                store(vectors, (shape * BLOCKS + block) * width + j, mass * share)
+    return vectors
 
 
 def _resampled(points: np.ndarray, weights: np.ndarray) -> np.ndarray:

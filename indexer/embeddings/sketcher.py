@@ -33,7 +33,7 @@ class Sketcher:
     def embed(self, shape: Shape) -> np.ndarray:
         """The (P, D) vectors of a Shape in every pose."""
         recipe = self.settings.recipe
-        points = recipe.posed_points(shape).astype(np.float32)
+        points = np.ascontiguousarray(recipe.posed_points(shape), np.float32)
         weights = np.tile(shape.weights, (len(points), 1)) if recipe.weighted else None
         return self.settings.embedding.embed(points, weights, self.fitted)
 

@@ -149,11 +149,11 @@ total = _operation(
 
 
 def smaller(a: Any, b: Any) -> Any:
-    """The lesser integer in each lane. Only kernels can call this."""
+    """The lesser value in each lane. Only kernels can call this."""
 
 
 def larger(a: Any, b: Any) -> Any:
-    """The greater integer in each lane. Only kernels can call this."""
+    """The greater value in each lane. Only kernels can call this."""
 
 
 def _pairwise(function: Any, on_ints: Any, on_floats: Any = None) -> None:
@@ -169,8 +169,12 @@ def _pairwise(function: Any, on_ints: Any, on_floats: Any = None) -> None:
         return emitters[signature.return_type](builder, *operands)
 
 
-_pairwise(smaller, lambda b, x, y: b.select(b.icmp_signed("<", x, y), x, y))
-_pairwise(larger, lambda b, x, y: b.select(b.icmp_signed(">", x, y), x, y))
+for _function, _test in ((smaller, "<"), (larger, ">")):
+    _pairwise(
+        _function,
+        lambda b, x, y, test=_test: b.select(b.icmp_signed(test, x, y), x, y),
+        lambda b, x, y, test=_test: b.select(b.fcmp_ordered(test, x, y), x, y),
+    )
 _pairwise(operator.add, ir.IRBuilder.add, ir.IRBuilder.fadd)
 _pairwise(operator.sub, ir.IRBuilder.sub, ir.IRBuilder.fsub)
 _pairwise(operator.mul, ir.IRBuilder.mul, ir.IRBuilder.fmul)

@@ -27,6 +27,7 @@ FAILED, WRONG_USAGE = 1, 2
 def main() -> None:
     """Run the command line. Every expected failure ends in one line on stderr."""
     gc.set_threshold(100_000, 50, 50)  # imports and batches make many objects and little garbage
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
     use_utf8()
     announce_compilation()
     try:
