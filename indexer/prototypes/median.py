@@ -59,7 +59,7 @@ def median_point_set(
     weights: `free` are optimised, and some may come out 0. `equal` stay equal. `auto` is `equal` if
         every input has m points of equal weight, which keeps the result on the fast solver.
     effort: by default `Effort()`. For many sets and no alignment the weight program is left out,
-        since there it would be nearly all of the time, for under 1% of the objective.
+        since there it would be nearly all of the time; the weights are then only estimated.
     bounds, starts, mirror: as for `align`.
     """
     if not isinstance(shapes, Iterable):
