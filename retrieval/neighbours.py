@@ -9,10 +9,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from indexer.progress import Progress, silent
-from indexer.store.rows import NONE, find
+from indexer.store.rows import NONE, RowSet, find
 from indexer.store.snapshot import Snapshot
 from indexer.threads import map_threads, spans
-from retrieval.methods import Query, Ranking, rerank
+from indexer.transport.nearest import Stack
+from retrieval.methods import Query, rerank
 
 if TYPE_CHECKING:
     from retrieval.diffusion import Diffusion
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 Kept = TypeVar("Kept")
 
 SPACING_SAMPLE = 200
+REPORT_EVERY = 512
 GRAPH = "graph"
 REDO_FROM = 0.2  # the share of new images at which the graph is built afresh
 REVERSE_REACH = 8  # a new image is offered to this many times K of its nearest
@@ -45,22 +47,35 @@ def nearest_others(
     rows: np.ndarray,
     k: int,
     *,
+    allowed: Callable[[int], RowSet] | None = None,
+    outside: Stack | None = None,
+    shortlist: int | None = None,
     jobs: int | None = None,
     progress: Progress = silent,
+    stage: str = "Finding neighbours",
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each of `rows`, the k nearest other rows and their EMDs, padded with NONE and inf."""
+    """For each of `rows`, the k nearest other rows and their EMDs, padded with NONE and inf.
+
+    `allowed(i)` limits what `rows[i]` may find. With `outside`, `rows` are rows of that stack.
+    """
+    stack = snapshot.stack if outside is None else outside
     neighbours = np.full((len(rows), k), NONE, np.int32)
     distances = np.full((len(rows), k), np.inf, np.float32)
 
     def fill(at: int) -> None:
-        query = Query(snapshot, snapshot.stack.shape(rows[at]), snapshot.alive)
-        found: Ranking = rerank(query, min(k + 1, len(snapshot)), np.inf)
-        found = found.only(found.rows != rows[at]).only(slice(k))
+        row, among = rows[at], allowed(at) if allowed else snapshot.alive
+        if not among.count:
+            return
+        itself = outside is None and bool(among.mask[row])
+        query = Query(snapshot, stack.shape(row), among, shortlist)
+        found = rerank(query, min(k + itself, among.count), np.inf)
+        if itself:
+            found = found.only(found.rows != row).only(slice(k))
         neighbours[at, : len(found.rows)], distances[at, : len(found.rows)] = found
 
-    for span in spans(len(rows), 512):
+    for span in spans(len(rows), REPORT_EVERY):
         map_threads(fill, range(span.start, span.stop), jobs)
-        progress("Finding neighbours", span.stop, len(rows))
+        progress(stage, span.stop, len(rows))
     return neighbours, distances
 
 

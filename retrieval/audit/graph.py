@@ -9,13 +9,11 @@ import numpy as np
 from indexer.progress import Progress, silent
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
-from indexer.threads import map_threads, spans
 from indexer.transport.nearest import Stack
-from retrieval.methods import Query, rerank
+from retrieval.neighbours import nearest_others
 
 NEIGHBOURS = 12
 SHORTLIST_SHARE = 5  # the checks need near images, not provably the nearest: a fifth will do
-REPORT_EVERY = 512
 
 
 class Graph(NamedTuple):
@@ -67,24 +65,16 @@ class Searcher:
 
         With `outside`, the queries are those rows of that stack.
         """
-        snapshot = self.snapshot
-        stack = snapshot.stack if outside is None else outside
-        shortlist = max(snapshot.settings.embedding.SHORTLIST // SHORTLIST_SHARE, 2 * k)
-        size = len(rows), k
-        graph = Graph(np.full(size, NONE, np.int32), np.full(size, np.inf, np.float32))
-
-        def fill(line: int) -> None:
-            row = rows[line]
-            if not (among := allowed(line)).count:
-                return
-            itself = outside is None and bool(among.mask[row])
-            query = Query(snapshot, stack.shape(row), among, shortlist)
-            found = rerank(query, min(k + itself, among.count), np.inf)
-            found = found.only(found.rows != row).only(slice(k)) if itself else found
-            filled = line, slice(len(found.rows))
-            graph.rows[filled], graph.distances[filled] = found
-
-        for span in spans(len(rows), REPORT_EVERY):
-            map_threads(fill, range(span.start, span.stop), self.jobs)
-            self.progress(stage, span.stop, len(rows))
-        return graph
+        usual = self.snapshot.settings.embedding.SHORTLIST
+        found = nearest_others(
+            self.snapshot,
+            rows,
+            k,
+            allowed=allowed,
+            outside=outside,
+            shortlist=max(usual // SHORTLIST_SHARE, 2 * k),
+            jobs=self.jobs,
+            progress=self.progress,
+            stage=stage,
+        )
+        return Graph(*found)
