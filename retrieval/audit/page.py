@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from indexer.errors import ImageError
 from indexer.store.records import Member
 from retrieval.audit.findings import Audit, Shared
-from retrieval.pictures.thumbnails import SIDE, image_thumbnail, thumbnail
+from retrieval.pictures.thumbnails import SIDE, Album, image_thumbnail
 from retrieval.reports.page import render
 from retrieval.reports.report import Report
 
@@ -25,7 +25,7 @@ def audit_report(index: "Index", audit: Audit) -> Report:
     @cache
     def picture(image: Member | Shared) -> bytes | None:
         if isinstance(image, Member):
-            return thumbnail(index, image, SIDE)
+            return Album(index, [image]).png(image)
         try:
             file = Path(audit.against or "", image.path)
             return image_thumbnail(file, SIDE, crop=image.box, max_pixels=max_pixels)

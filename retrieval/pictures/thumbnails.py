@@ -1,10 +1,12 @@
 """Small pictures of indexed images and of queries."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 from PIL import Image
 
 from indexer.drawing.figure import shape_drawing
@@ -13,26 +15,85 @@ from indexer.errors import ImageError, InvalidInputError, StoreError, check_coun
 from indexer.scan import file_status
 from indexer.shape import Shape
 from indexer.shapes.decode import Box, ImageLike, Picture, decode
-from indexer.store.records import Member, digest_of
+from indexer.shapes.foreground import unpack_ink
+from indexer.store.catalogue import Catalogue
+from indexer.store.records import Item, Member, digest_of
 from retrieval.pictures.raster import to_image
 
 if TYPE_CHECKING:
     from retrieval.index import Index
 
 SIDE = 96
+ID_LIMIT = 2**63  # SQLite refuses larger integers
+
+
+class Album:
+    """Pictures of some `members` of an index, whose records are read in one transaction.
+
+    The index may have changed since they were found, and a rebuild gives ids to other images. So a
+    member is shown only while its id still stands for its path and box.
+    """
+
+    def __init__(self, index: "Index", members: Iterable[Member]) -> None:
+        self._index, self._source = index, index.source
+        self._max_pixels = index.snapshot.options.max_pixels
+        self._items: dict[int, Item] = {}
+        self._inks: dict[int, bytes] = {}
+        if ids := [member.id for member in members if 0 < member.id < ID_LIMIT]:
+            with suppress(StoreError), index.folder.read() as catalogue:
+                self._items = catalogue.items("id", ids)
+                self._inks = _sound_inks(catalogue, list(self._items))
+
+    def png(self, member: Member, side: int = SIDE) -> bytes | None:
+        """The original, or else the stored ink, or else the Shape. None if the member has gone."""
+        item = self._items.get(member.id)
+        if item and _same(item, member) and (original := self._original(item)):
+            return _encoded(original.preview(side))
+        if (ink := self.ink(member)) is not None:
+            return _encoded(decode(255 - ink).preview(side))
+        shape = self.shape(member)
+        return None if shape is None else _encoded(to_image(shape_drawing(shape, side)))
+
+    def ink(self, member: Member) -> np.ndarray | None:
+        """The stored ink; None if it is damaged or the member has gone."""
+        sound = member.id in self._inks and _same(self._items[member.id], member)
+        return unpack_ink(self._inks[member.id]) if sound else None
+
+    def shape(self, member: Member) -> Shape | None:
+        """The stored Shape; None if the member has gone."""
+        snapshot = self._index.snapshot
+        with suppress(InvalidInputError):
+            row = snapshot.row_of(member.id)
+            if _same(snapshot.members([row])[0], member):
+                return snapshot.stack.shape(row)
+        return None
+
+    def _original(self, item: Item) -> Picture | None:
+        if self._source is None or item.stamp is None:
+            return None
+        with suppress(OSError, RuntimeError, ImageError):  # RuntimeError is a loop of links
+            path = (self._source / item.path).resolve()
+            if not (path.is_relative_to(self._source) and path.is_file()):
+                return None
+            size, stamp = file_status(path.stat())
+            if size != item.size or (stamp != item.stamp and digest_of(path) != item.digest):
+                return None
+            if item.box is None:
+                return decode(path, max_pixels=self._max_pixels)
+            return _page(path, item.digest, self._max_pixels).crop(item.box)
+        return None
 
 
 def thumbnail(index: "Index", member: Member, side: int = SIDE) -> bytes:
     """A PNG of an indexed image or region, at most `side` pixels long and never enlarged.
 
-    Only `member.id` is trusted. The original is read only if it lies under the source and still
-    has the indexed content; otherwise the stored ink is shown, or failing that the stored Shape.
+    The original is read only if it lies under the source and still has the indexed content;
+    otherwise the stored ink is shown, or failing that the stored Shape.
     """
-    check_count("side", side)
-    with suppress(StoreError):
-        picture = _original(index, member.id) or decode(255 - index.stored_ink(member.id))
-        return _encoded(picture.preview(side))
-    return _encoded(to_image(shape_drawing(index.stored_shape(member.id), side)))
+    png = Album(index, [member]).png(member, check_count("side", side))
+    if png is None:
+        raise InvalidInputError(f"no indexed image has the id {member.id} and is {member.name}")
+    return png
 
 
 def image_thumbnail(
@@ -45,26 +106,15 @@ def image_thumbnail(
     return _encoded((picture.crop(crop) if crop else picture).preview(side))
 
 
-def _original(index: "Index", item_id: int) -> Picture | None:
-    snapshot, source = index.snapshot, index.source
-    snapshot.row_of(item_id)  # refuses what is no id, before SQLite sees it
-    with index.folder.read() as catalogue:
-        item = catalogue.items("id", [item_id]).get(item_id)
-    if item is None:
-        raise InvalidInputError(f"no indexed image has the id {item_id}")
-    if source is None or item.stamp is None:
-        return None
-    with suppress(OSError, RuntimeError, ImageError):  # RuntimeError is a loop of links
-        path = (source / item.path).resolve()
-        if not (path.is_relative_to(source) and path.is_file()):
-            return None
-        status = file_status(path.stat())
-        if status[0] != item.size or (status[1] != item.stamp and digest_of(path) != item.digest):
-            return None
-        if item.box is None:
-            return decode(path, max_pixels=snapshot.options.max_pixels)
-        return _page(path, item.digest, snapshot.options.max_pixels).crop(item.box)
-    return None
+def _same(stored: Item | Member, member: Member) -> bool:
+    return (stored.path, stored.box) == (member.path, member.box)
+
+
+def _sound_inks(catalogue: Catalogue, ids: list[int]) -> dict[int, bytes]:
+    with suppress(StoreError):
+        return {item: shape.ink for item, shape in zip(ids, catalogue.shapes(ids), strict=True)}
+    others = (_sound_inks(catalogue, [item]) for item in ids if len(ids) > 1)
+    return {item: ink for one in others for item, ink in one.items()}
 
 
 @lru_cache(maxsize=2)

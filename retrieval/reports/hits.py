@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from indexer.drawing.svg import to_svg
-from indexer.errors import ImageError, InvalidInputError, StoreError, check_choice
+from indexer.errors import ImageError, check_choice
 from retrieval.pictures import shape_svg
 from retrieval.pictures.match import Match, upright_turn
-from retrieval.pictures.thumbnails import image_thumbnail, thumbnail
+from retrieval.pictures.thumbnails import Album, image_thumbnail
 from retrieval.reports.page import render
 from retrieval.reports.report import Report
 from retrieval.request import ALIGNMENTS
@@ -59,31 +59,29 @@ def hits_fragment(hits: Hits) -> str:
 def rows_of(results: list[Hits], align: str | None, most_plans: int = MOST_PLANS) -> list[Row]:
     """The plans that a page has room for go to the first hits of every query."""
     plans, rows = most_plans // max(len(results), 1), []
-    drawn: dict[tuple[object, int], bytes] = {}  # one image may be a hit of many queries
-
-    def card(hits: Hits, hit: Hit, planned: bool) -> Card:
-        with suppress(InvalidInputError):  # it has been removed since the search
-            plan = _plan(hits, hit, align) if planned else None
-            if (key := (hits.found_in, hit.id)) not in drawn:
-                drawn[key] = thumbnail(hits.found_in, hit, SIDE)
-            return Card(hit, drawn[key], plan)
-        return Card(hit, None, None)
-
+    drawn: dict[tuple[object, int, str], bytes | None] = {}  # an image may be hit many times
     for hits in results:
-        cards = [card(hits, hit, at < plans) for at, hit in enumerate(hits)]
+        album, cards = Album(hits.found_in, hits), []
+        for at, hit in enumerate(hits):
+            if (key := (hits.found_in, hit.id, hit.name)) not in drawn:
+                drawn[key] = album.png(hit, SIDE)
+            plan = _plan(hits, hit, album, align) if at < plans else None
+            cards.append(Card(hit, drawn[key], plan))
         shape = shape_svg(hits.shape, SIDE) if plans else None
         rows.append(Row(hits.query, _query_thumbnail(hits), shape, cards))
         hits.found_in.progress("Drawing", len(rows), len(results))
     return rows
 
 
-def _plan(hits: Hits, hit: Hit, align: str | None) -> str:
-    """The query moved onto a hit, which stands as in its thumbnail."""
-    index = hits.found_in
-    settings, shape = index.snapshot.settings, index.stored_shape(hit.id)
-    turn = 0.0
-    with suppress(StoreError):  # the ink is damaged, and the thumbnail may be the Shape too
-        turn = upright_turn(settings, shape, index.stored_ink(hit.id))
+def _plan(hits: Hits, hit: Hit, album: Album, align: str | None) -> str | None:
+    """The query moved onto a hit, which stands as in its thumbnail.
+
+    None if the hit has gone, or has been rebuilt as another kind of Shape.
+    """
+    settings, shape, ink = hits.found_in.snapshot.settings, album.shape(hit), album.ink(hit)
+    if shape is None or shape.points.shape != hits.shape.points.shape:
+        return None
+    turn = 0.0 if ink is None else upright_turn(settings, shape, ink)
     return to_svg(Match.of(settings.recipe, hits.shape, shape, align).drawing(SIDE, turn))
 
 

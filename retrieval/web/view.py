@@ -2,8 +2,6 @@
 
 import time
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,17 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from indexer.drawing.svg import data_uri
-from indexer.errors import InvalidInputError, StoreError
+from indexer.errors import InvalidInputError
 from indexer.extraction import shape_of
 from indexer.printable import printable
 from indexer.shape import Shape
-from indexer.store.catalogue import Catalogue
-from indexer.store.folder import Folder
 from indexer.store.records import Member
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Snapshot
 from retrieval.index import Index
-from retrieval.pictures.thumbnails import image_thumbnail, thumbnail
+from retrieval.pictures.thumbnails import Album
 from retrieval.search import allowed_rows
 from retrieval.web import replies
 
@@ -41,20 +37,6 @@ class Limits:
     pixels: int = 50_000_000
 
 
-@dataclass(frozen=True)
-class _SameFolder(Folder):
-    """An index's folder, unreadable once a rebuild has given its ids to other images."""
-
-    identity: str
-
-    @contextmanager
-    def read(self) -> Iterator[Catalogue]:
-        with super().read() as catalogue:
-            if catalogue.get("identity") != self.identity:
-                raise StoreError("the index is being rebuilt")
-            yield catalogue
-
-
 class View(Index):
     """An Index that stays at one snapshot, so that ids mean the same throughout a request."""
 
@@ -62,7 +44,6 @@ class View(Index):
         super().__init__(index.folder.path, jobs=index.jobs)
         self._snapshot, self.limits, self.revision = snapshot, limits, snapshot.revision
         self.identity: str = snapshot.derived.facts["identity"]
-        self.folder = _SameFolder(index.folder.path, self.identity)
         self._thumbnails: dict[int, bytes] = {}
 
     @property
@@ -112,12 +93,13 @@ class View(Index):
         hits = self.query(shape, k + (without is not None), method, label=self._stored(label))
         classes = self.classify(shape, NEAR_CLASSES) if len(self.snapshot.prototypes.stack) else []
         searched, deadline = time.perf_counter(), time.thread_time() + INLINE_SECONDS
-        found = []
-        for rank, hit in enumerate([hit for hit in hits if hit.id != without][:k], 1):
+        shown, found = [hit for hit in hits if hit.id != without][:k], []
+        album = Album(self, shown if inline else ())
+        for rank, hit in enumerate(shown, 1):
             in_time = inline and time.thread_time() < deadline
             found.append(
                 replies.Found(
-                    **vars(self.image(hit, inline=in_time)),
+                    **vars(self.image(hit, self.thumbnail(hit, album) if in_time else None)),
                     rank=rank,
                     distance=hit.distance,
                     percentile=hit.percentile,
@@ -163,30 +145,26 @@ class View(Index):
             prototypes=[] if label is None else self._medians(int(snapshot.label_codes[rows[0]])),
         )
 
-    def image(self, member: Member, *, inline: bool = False) -> replies.Image:
-        url = self._thumbnail_url(member.id)
-        if inline:
-            url = data_uri(self.thumbnail(member))
+    def image(self, member: Member, png: bytes | None = None) -> replies.Image:
+        """An image, with the URL of its thumbnail or with `png` in its place."""
         return replies.Image(
             id=member.id,
             path=printable(member.path),
             label=member.label and printable(member.label),
             group=member.group and printable(member.group),
             box=member.box,
-            thumbnail=url,
+            thumbnail=data_uri(png) if png else self._thumbnail_url(member.id),
         )
 
-    def thumbnail(self, member: Member) -> bytes:
+    def thumbnail(self, member: Member, album: Album | None = None) -> bytes:
         """A PNG, kept until there are too many."""
         png = self._thumbnails.get(member.id)
         if png is None:
+            png = (album or Album(self, [member])).png(member, THUMBNAIL_SIDE)
+            if png is None:
+                raise InvalidInputError(f"no indexed image has the id {member.id}")
             if len(self._thumbnails) >= KEPT_THUMBNAILS:
                 self._thumbnails.clear()
-            try:
-                png = thumbnail(self, member, THUMBNAIL_SIDE)
-            except InvalidInputError:  # a writer has removed it, and has not finished yet
-                shape = self.stored_shape(member.id)
-                png = image_thumbnail(shape, THUMBNAIL_SIDE, max_pixels=self.limits.pixels)
             self._thumbnails[member.id] = png
         return png
 

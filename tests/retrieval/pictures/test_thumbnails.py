@@ -13,6 +13,7 @@ from indexer import InvalidInputError
 from retrieval import Index
 from retrieval.glyphs import draw_glyph
 from retrieval.pictures import thumbnail
+from retrieval.pictures.thumbnails import Album
 
 
 def red_glyph(name="b", size=64):
@@ -66,12 +67,33 @@ def test_the_shape_stands_in_for_damaged_ink(index):
     assert shown(index, member, side=80).shape == (80, 80, 3)
 
 
-def test_only_the_id_of_a_member_is_trusted(index, tmp_path):
+@pytest.mark.parametrize("change", [{"path": "../other.bmp"}, {"id": 2**70}])
+def test_a_member_that_the_index_does_not_hold_is_refused(index, tmp_path, change):
     red_glyph("x").save(tmp_path / "other.bmp")
-    member = index.members()[0]
-    assert np.array_equal(shown(index, replace(member, path="../other.bmp")), red_glyph())
     with pytest.raises(InvalidInputError, match="no indexed image"):
-        thumbnail(index, replace(member, id=2**70))
+        thumbnail(index, replace(index.members()[0], **change))
+
+
+def test_an_id_that_a_rebuild_gave_away_never_shows_its_new_image(index):
+    (member,) = index.members()
+    (index.source / "a.bmp").unlink()
+    red_glyph("x").save(index.source / "other.bmp")
+    Index.build(index.source, index.folder.path, rebuild=True, prune=True)
+    assert index.member(member.id).path == "other.bmp"
+    album = Album(index, [member])
+    assert (album.png(member), album.ink(member), album.shape(member)) == (None, None, None)
+
+
+def test_an_album_needs_the_catalogue_once_and_survives_one_damaged_member(index):
+    index.add([red_glyph("x"), red_glyph("o")])
+    original, damaged, sound = members = [index.member(item) for item in (1, 2, 3)]
+    with closing(sqlite3.connect(index.folder.catalogue)) as database, database:
+        database.execute("UPDATE shapes SET checksum = checksum + 1 WHERE id = 2")
+    expected, album = [thumbnail(index, member) for member in members], Album(index, members)
+    assert album.ink(damaged) is None
+    assert np.array_equal(album.ink(sound), index.stored_ink(sound.id))
+    index.folder.catalogue.unlink()
+    assert [album.png(member) for member in (original, damaged, sound)] == expected
 
 
 def test_a_region_shows_only_its_part_of_the_page(tmp_path):

@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 
 from indexer import InvalidInputError
 from retrieval import Index
+from retrieval.audit.page import audit_report
 from retrieval.glyphs import draw_glyph
 from retrieval.pictures import inspect
 from retrieval.reports import evaluation_report, inspection_report, query_report
@@ -109,6 +110,21 @@ def test_a_page_survives_missing_originals_removed_hits_and_empty_results(own_gl
     assert (len(page.all("img")), len(page.all("span", "missing"))) == (4, 1)
     assert "Nothing was found" in page.text
     assert len(Page(evaluation_report(index, scores).html).all("span", "missing")) >= 2
+
+
+def test_pages_survive_a_rebuild_after_the_search(own_glyphs, tmp_path):
+    def build(**options):
+        return Index.build(own_glyphs, tmp_path / "index", prototypes=False, **options)
+
+    index = build()
+    hits, found = index.query(own_glyphs / "d/00.png", k=3), index.audit(only="outliers", top=2)
+    build(rebuild=True, points=20)
+    page = Page(query_report(hits).html)
+    assert (len(page.all("img")), len(page.all("svg"))) == (4, 1)
+    min(own_glyphs.glob("*/*")).unlink()  # every id now stands for the next image
+    build(rebuild=True)
+    assert len(Page(query_report(hits).html).all("span", "missing")) == 3
+    assert not Page(audit_report(index, found).html).all("img")
 
 
 def test_a_page_never_replaces_an_image(pages, own_glyphs):
