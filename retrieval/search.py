@@ -11,7 +11,8 @@ from indexer.shape import Shape
 from indexer.shapes.recipe import Recipe
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Prototypes, Snapshot
-from indexer.threads import map_threads
+from indexer.threads import job_count, map_threads
+from indexer.transport.distance import emd
 from retrieval.methods import RANKERS, Query, Ranking
 from retrieval.neighbours import diffusion
 from retrieval.request import Request
@@ -77,26 +78,38 @@ class Search:
         if family is None or not self.request.aligns:
             return stack.distances(query.probe, rows, len(rows))
 
-        from indexer.transport.alignment import align
+        from indexer.transport.alignment import align_all
 
-        def aligned(row: int) -> float:
-            hit = stack.shape(row)
-            return align(best_pose(stack.recipe, query.shape, hit), hit, family).distance
+        hits, poses = [stack.shape(row) for row in rows], stack.recipe.posed(query.shape)
+        chosen = np.array([_nearest_pose(poses, hit) for hit in hits], int)
+        ways = max(job_count(query.jobs) // len(poses), 1)
+        parts = [
+            part
+            for pose in range(len(poses))
+            for part in np.array_split(np.flatnonzero(chosen == pose), ways)
+            if len(part)
+        ]
+        distances = np.empty(len(rows))
 
-        return np.array(map_threads(aligned, rows.tolist(), query.jobs))
+        def fill(part: np.ndarray) -> None:
+            aligned = align_all(poses[chosen[part[0]]], [hits[at] for at in part], family)
+            distances[part] = [alignment.distance for alignment in aligned]
+
+        map_threads(fill, parts, query.jobs)
+        return distances
 
 
 def best_pose(recipe: Recipe, shape: Shape, other: Shape) -> Shape:
     """`shape` in the pose in which it is nearest to `other`."""
-    if len(recipe.poses) == 1:
-        return shape
+    poses = recipe.posed(shape)
+    return poses[_nearest_pose(poses, other)]
 
-    from indexer.transport.distance import emd
 
-    best, least = shape, math.inf
-    for posed in recipe.posed(shape):
+def _nearest_pose(poses: list[Shape], other: Shape) -> int:
+    best, least = 0, math.inf
+    for at, posed in enumerate(poses if len(poses) > 1 else ()):
         if (distance := emd(posed, other, cutoff=least)) < least:
-            best, least = posed, distance
+            best, least = at, distance
     return best
 
 

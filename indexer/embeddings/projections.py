@@ -15,7 +15,12 @@ from indexer.transport.lanes import WIDTH, larger, load, smaller, spread, store
 
 DIRECTIONS, BLOCKS, SKETCH = 64, 8, 128
 RESAMPLED = 128  # weighted points are replaced by this many of equal weight
-SHORTLIST = 300
+SHORTLIST_A_POINT, LEAST_SHORTLIST = 5, 200
+
+
+def shortlist(points: int) -> int:
+    """A sketch of one length says less of a Shape that has more points."""
+    return max(SHORTLIST_A_POINT * points, LEAST_SHORTLIST)
 
 
 def fit(points: np.ndarray, weights: np.ndarray | None) -> Fitted:

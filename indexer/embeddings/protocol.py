@@ -10,8 +10,8 @@ Fitted = dict[str, np.ndarray]
 class Embedding(Protocol):
     """`points` are float32 (N, n, d); `weights` are (N, n) summing to 1, or None if equal."""
 
-    SHORTLIST: int
-    """How many candidates its sketch must pass on for the exact top 10 to be among them."""
+    def shortlist(self, points: int) -> int:
+        """How many candidates its sketch must pass on for the exact top 10 to be among them."""
 
     def fit(self, points: np.ndarray, weights: np.ndarray | None) -> Fitted:
         """Parameters for a collection, from a sample; `sketch` (D, k) maps vectors to sketches."""

@@ -17,6 +17,11 @@ SKETCH_SEED = 0
 SHORTLIST = 1000
 
 
+def shortlist(points: int) -> int:
+    """The 0/1 sketch is coarse, whatever the number of points."""
+    return SHORTLIST
+
+
 def embed(
     points: np.ndarray, weights: np.ndarray | None = None, fitted: Fitted | None = None
 ) -> np.ndarray:

@@ -11,12 +11,13 @@ from indexer.shapes import strokes
 from indexer.shapes.context import OUTPUTS, context, shipped_weights
 from indexer.shapes.recipe import Recipe
 
-VERSION = 3
+VERSION = 1
 TANGENT = 0.7  # its length, beside positions of radius 1
 STEP = 1 / 32
 POINTS = (64, 128, 192, 256)
 COMPLEXITY_PER_POINT = 1.7  # digits have a complexity near 70, Chinese characters near 200
 MIRROR = np.diag([-1.0, 1.0, 1.0, -1.0] + [1.0, -1.0] * (OUTPUTS // 2))
+_IN_STEPS = np.array([1, 1, TANGENT, TANGENT]) / STEP
 
 
 def _context(points: np.ndarray, mirrored: bool) -> np.ndarray:
@@ -45,9 +46,9 @@ def recipe(invariance: str) -> Recipe:
 
 
 def describe(ink: np.ndarray, n: int) -> Shape:
-    """The Shape of `ink`, not yet rounded."""
+    """The Shape of `ink`. Its context is that of the points as they will be stored."""
     points = strokes.measure(ink, n)
-    points[:, 2:] *= TANGENT
+    points = np.rint(points * _IN_STEPS) * STEP
     return Shape(np.concatenate([points, _context(points, False)], axis=1), layout=LAYOUT)
 
 

@@ -130,7 +130,7 @@ class Evaluator:
         if request.aligns or request.method == "prototype":
             return request.k
         if request.method == "rerank":
-            return max(request.shortlist or snapshot.settings.embedding.SHORTLIST, request.k)
+            return max(request.shortlist or snapshot.settings.shortlist, request.k)
         return len(snapshot)
 
     def _recall(self, request: Request, top: np.ndarray) -> float:

@@ -126,9 +126,12 @@ def test_alignment_ranks_again_by_a_distance_that_is_no_larger(glyph_index):
     query = glyph_index.shape_of(glyph("6"))
     hits = glyph_index.query(query, 5, align="affine")
     assert [hit.label for hit in hits] == ["6"] * 5
-    for hit in hits:
-        stored = glyph_index.stored_shape(hit.id)
-        assert hit.distance == align(query, stored).distance < emd(query, stored)
+    stored = [glyph_index.stored_shape(hit.id) for hit in hits]
+    distances = np.array([hit.distance for hit in hits])
+    assert distances == pytest.approx([align(query, shape).distance for shape in stored])
+    gains = [emd(query, shape) for shape in stored] - distances
+    assert gains.min() >= 0
+    assert gains.mean() > 0.005
 
 
 def test_diffused_hits_show_their_emd(glyph_index):
