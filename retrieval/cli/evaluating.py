@@ -61,6 +61,8 @@ def evaluate(
         if batch:
             warn_each("labels", batch.problems)
             warn_each("skipped", batch.skipped)
+            if batch.source.resolve() == index.source:
+                note("warning: each indexed query finds itself; omit --queries for leave-one-out")
         scores = index.evaluate(
             batch,
             query_labels=None if batch else query_labels,

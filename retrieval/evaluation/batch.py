@@ -11,7 +11,9 @@ from indexer.store.snapshot import Prototypes, Snapshot
 from indexer.transport.nearest import Stack
 from retrieval.methods import Query, sketch
 from retrieval.request import Request
-from retrieval.search import Search
+from retrieval.search import ALIGNED, Search
+
+PROTOTYPE_DEPTH = 100  # the places of a full ranking that `prototype` fills itself
 
 
 class Answer(NamedTuple):
@@ -25,7 +27,7 @@ class Answer(NamedTuple):
 class Batch:
     """Queries that are rows of the snapshot or, if it is given, the Shapes of `outside`.
 
-    depths: how many results each query needs. With `whole`, the rest follow in sketch order.
+    depths: how many results each query needs. With `whole`, all other rows follow them.
     prototypes: to use in place of the stored prototypes.
     """
 
@@ -52,7 +54,7 @@ def answer(batch: Batch) -> list[Answer]:
         query = search.query(shape, allowed)
         rows = search.rank(query, own).rows
         if batch.whole:
-            rows = _completed(query, rows, own)
+            rows = _completed(search, query, rows, own)
         by_prototype = batch.request.method == "prototype"
         answers.append(
             Answer(rows, int(query.nearest_classes(1).rows[0]) if by_prototype else None)
@@ -60,8 +62,29 @@ def answer(batch: Batch) -> list[Answer]:
     return answers
 
 
-def _completed(query: Query, rows: np.ndarray, own: int) -> np.ndarray:
+def _completed(search: Search, query: Query, top: np.ndarray, own: int) -> np.ndarray:
+    """`top`, then what else the method ranks, then the rest in sketch order."""
+    rows = _followed(top, _deeper(search, query, own), own)
     if len(rows) + (own != NONE and query.allowed.mask[own]) == query.allowed.count:
         return rows
-    rest = sketch(query, query.allowed.count, math.inf).rows
-    return np.concatenate([rows, rest[~np.isin(rest, rows) & (rest != own)]])
+    return _followed(rows, sketch(query, query.allowed.count, math.inf).rows, own)
+
+
+def _deeper(search: Search, query: Query, own: int) -> np.ndarray:
+    request = search.request
+    if request.aligns:
+        depth = ALIGNED
+    elif request.method == "prototype":
+        depth = PROTOTYPE_DEPTH
+    elif request.method != "rerank":
+        depth = query.allowed.count
+    else:
+        shortlist = query.candidates(min(request.k + (own != NONE), query.allowed.count))
+        depth = len(shortlist)
+        if not request.diffuse:  # asking for that many hits would lengthen the shortlist
+            return query.solve(shortlist, depth).rows
+    return replace(search, request=replace(request, k=depth)).rank(query, own).rows
+
+
+def _followed(rows: np.ndarray, more: np.ndarray, own: int) -> np.ndarray:
+    return np.concatenate([rows, more[~np.isin(more, rows) & (more != own)]])

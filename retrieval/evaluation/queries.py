@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.batch import ShapeBatch
-from indexer.errors import InvalidInputError
+from indexer.errors import InvalidInputError, SourceError
 from indexer.store.records import Member
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Snapshot
@@ -47,6 +47,7 @@ class Queries:
             places = np.arange(len(outside.entries))
             labels = _codes([entry.label for entry in outside.entries], snapshot.labels)
             groups = _codes([entry.group for entry in outside.entries], snapshot.groups)
+            _check(outside, labels, exclude_same_group)
         shunned = groups if exclude_same_group else np.full(len(places), NONE)
         own = snapshot.rows[snapshot.alive.rows]
         relevant = _occurrences(labels, own["label"])
@@ -84,6 +85,20 @@ class Queries:
             label=label,
             group=group,
             box=box,
+        )
+
+
+def _check(outside: ShapeBatch, labels: np.ndarray, needs_groups: bool) -> None:
+    if not outside.entries:
+        raise SourceError(f"no usable images were found in {outside.source}")
+    if (labels == NONE).all():
+        raise InvalidInputError(
+            f"no query in {outside.source} has a label that the index has: name their folders "
+            "after its classes, or give --query-labels"
+        )
+    if needs_groups and all(entry.group is None for entry in outside.entries):
+        raise InvalidInputError(
+            f"no query in {outside.source} has a group: give --query-labels a `group` column"
         )
 
 

@@ -103,35 +103,27 @@ class Evaluator:
         precisions, eyes, curves = [], [], []
         if self.full_map or self.curves:
             count = len(queries) if self.full_map else min(len(queries), CURVE_QUERIES)
-            whole = np.maximum(self._whole_depth(request), np.minimum(depths, 2 * BULLSEYE_CLASS))
+            tops = np.full(count, request.k)
             with self.trec.run(request.method) if self.trec else nullcontext() as write:
-                for at, (rows, _) in self._answers("full rankings", request, whole[:count], True):
+                for at, (rows, _) in self._answers("full rankings", request, tops, True):
                     hits, relevant = self._hits(at, rows), queries.relevant[at]
                     precisions.append(metrics.average_precision(hits, relevant))
                     eyes.append(metrics.bullseye(hits, relevant, member=member))
                     curves.append(metrics.interpolated_precision(hits, relevant))
                     if write:
                         write(at, rows)
-        if len(eyes) < len(queries):
-            small = depths.max() <= 2 * BULLSEYE_CLASS
+        if depths.max() <= 2 * BULLSEYE_CLASS:
             eyes = [
                 metrics.bullseye(self._hits(at, rows), queries.relevant[at], member=member)
-                for at, (rows, _) in (self._answers("bull's-eye", request, depths) if small else ())
+                for at, (rows, _) in self._answers("bull's-eye", request, depths)
             ]
+        elif not self.full_map:
+            eyes = []
         return (
             float(np.mean(precisions)) if self.full_map else None,
             float(np.mean(eyes)) if eyes else None,
             np.mean(curves, 0).tolist() if curves else None,
         )
-
-    def _whole_depth(self, request: Request) -> int:
-        """How much of a full ranking a method orders itself; the sketch orders the rest."""
-        snapshot = self.queries.snapshot
-        if request.aligns or request.method == "prototype":
-            return request.k
-        if request.method == "rerank":
-            return max(request.shortlist or snapshot.settings.shortlist, request.k)
-        return len(snapshot)
 
     def _recall(self, request: Request, top: np.ndarray) -> float:
         """The share of the exact top k that is in `top`."""

@@ -49,6 +49,12 @@ def test_the_main_job(shapemover, own_glyphs):
     assert "b/bad.png" in shapemover("info").stdout
 
 
+def test_evaluating_on_the_indexed_folder_warns(shapemover, glyph_index, glyph_folder, own_glyphs):
+    command = ("evaluate", "--index", glyph_index.folder.path, "--queries")
+    assert "finds itself" in shapemover(*command, glyph_folder).stderr
+    assert "finds itself" not in shapemover(*command, own_glyphs).stderr
+
+
 def test_names_stay_text_in_a_terminal_and_a_spreadsheet(shapemover, own_glyphs):
     (own_glyphs / "b").rename(own_glyphs / "=1+1")
     (own_glyphs / "d").rename(own_glyphs / "[red]\x1b[2J")

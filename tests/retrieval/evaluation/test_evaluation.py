@@ -1,10 +1,11 @@
 import shutil
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
 import pytrec_eval
 
-from indexer import InvalidInputError
+from indexer import InvalidInputError, SourceError
 from retrieval import Index
 from retrieval.evaluation import metrics
 from retrieval.glyphs import write_collection
@@ -55,8 +56,21 @@ def test_pytrec_eval_gets_the_same_scores_from_the_trec_files(
         assert score.map == pytest.approx(np.mean([one["map"] for one in judged]))
         halfway = np.mean([one["iprec_at_recall_0.50"] for one in judged])
         assert score.precision_recall[10] == pytest.approx(halfway)
-        if score.method == "exact":
-            assert score.precision_at_1 == pytest.approx(np.mean([one["P_1"] for one in judged]))
+        assert score.precision_at_1 == pytest.approx(np.mean([one["P_1"] for one in judged]))
+
+
+def test_a_full_ranking_is_the_shortlist_by_emd_and_then_the_sketch(muddled, tmp_path):
+    (score,) = muddled.evaluate(k=2, shortlist=5, trec=tmp_path)
+    assert score.bullseye == muddled.evaluate(k=2, shortlist=5)[0].bullseye
+    runs = {}
+    for line in (tmp_path / "rerank.run").read_text().splitlines():
+        query, _, name, *_ = map(unquote, line.split())
+        runs.setdefault(query, []).append(name)
+    ids = {member.path: member.id for member in muddled.members()}
+    for query, names in runs.items():
+        shape = muddled.stored_shape(ids[query])
+        hits = [*muddled.query(shape, 5, shortlist=5), *muddled.query(shape, 99, "sketch")[5:]]
+        assert names == [hit.path for hit in hits if hit.path != query]
 
 
 def test_leave_one_out_is_what_queries_by_hand_give(muddled):
@@ -112,3 +126,14 @@ def test_evaluation_without_labels_or_groups_says_so(glyph_index, glyph_folder, 
         Index.build(glyph_folder / "b", tmp_path / "flat").evaluate()
     with pytest.raises(InvalidInputError, match="group"):
         glyph_index.evaluate(exclude_same_group=True)
+
+
+def test_a_folder_of_queries_that_cannot_be_scored_is_named(muddled, tmp_path):
+    with pytest.raises(SourceError, match="no usable images"):
+        muddled.evaluate(tmp_path)
+    write_collection(tmp_path, per_class=2, names=["q"])
+    with pytest.raises(InvalidInputError, match=r"no query in .* has a label that the index has"):
+        muddled.evaluate(tmp_path)
+    write_collection(tmp_path, per_class=2, names=["b"])
+    with pytest.raises(InvalidInputError, match=r"no query in .* has a group"):
+        muddled.evaluate(tmp_path, exclude_same_group=True)
