@@ -17,6 +17,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from indexer.errors import ImageError, InvalidInputError, ShapemoverError
+from indexer.shapes import libtiff
 from indexer.shapes.arrays import from_array, from_deep
 from indexer.shapes.formats import (
     FORMATS,
@@ -213,7 +214,7 @@ def _cause(error: Exception) -> str:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Ignore Pillow's warnings.
+    """Ignore Pillow's warnings, and catch libtiff's errors.
 
     `catch_warnings` swaps the whole list of filters, which goes wrong when threads overlap. Here
     each caller adds one entry and takes one away.
@@ -221,7 +222,8 @@ def _quiet() -> Iterator[None]:
     filters: Any = warnings.filters
     filters.insert(0, _IGNORE_PILLOW)
     try:
-        yield
+        with libtiff.checked():
+            yield
     finally:
         if _IGNORE_PILLOW in filters:
             filters.remove(_IGNORE_PILLOW)

@@ -6,6 +6,7 @@ import sys
 import warnings
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -236,3 +237,16 @@ def test_what_is_no_image_is_a_wrong_argument(wrong):
 def test_the_list_of_formats_loads_no_image_library():
     code = "import sys, indexer.shapes.formats; sys.exit(bool({'PIL', 'numba'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("compression", ["tiff_lzw", "tiff_adobe_deflate", "group4"])
+def test_a_damaged_tiff_is_refused_and_libtiff_prints_nothing(compression, capfd):
+    pixels = np.kron(LEVELS > 127, np.ones((4, 4), bool))
+    content = bytearray(saved(pixels, "TIFF", compression=compression))
+    content[60:120] = np.random.default_rng(0).bytes(60)
+    with pytest.raises(ImageError, match="damaged"):
+        decode(bytes(content))
+    assert capfd.readouterr().err == ""
+    with suppress(OSError):
+        Image.open(io.BytesIO(content)).load()
+    assert capfd.readouterr().err, "other users of Pillow still hear from libtiff"
