@@ -4,7 +4,7 @@ import numpy as np
 
 from indexer.kernel import kernel
 
-CLEAR = 5.0  # evidence beyond this, either way, outweighs the collection's polarity
+CLEAR = 4.0  # evidence beyond this, either way, outweighs the collection's polarity
 
 _MARGIN = 20.0  # for a tone that the other surrounds
 _THIN_MARGIN = 2.0  # the same, where it might be the hole in a tightly cropped frame or dot
