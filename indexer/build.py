@@ -15,7 +15,7 @@ from indexer.progress import Progress, silent
 from indexer.scan import scan
 from indexer.settings import Options, Settings
 from indexer.store.catalogue import CHUNK, Catalogue, transaction
-from indexer.store.folder import Folder
+from indexer.store.folder import Folder, real_path
 from indexer.store.records import Failure, Item, Skipped, Skips, StoredShape
 from indexer.threads import spans
 from indexer.upkeep import finish
@@ -97,7 +97,7 @@ class Build:
     def _options(self, stored: Options) -> Options:
         given = dict(self.options)
         if given.get("labels") is not None:
-            file = Path(given["labels"]).expanduser().resolve()
+            file = real_path(given["labels"])
             inside = file.is_relative_to(self.source)
             given["labels"] = str(file.relative_to(self.source) if inside else file)
         elif given.get("label_level") is not None:

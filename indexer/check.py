@@ -18,7 +18,8 @@ class CheckReport:
 
 
 def check(folder: Folder, *, progress: Progress = silent) -> CheckReport:
-    """Read every stored byte against its checksum. A sound index is not written to.
+    """Verify the catalogue's structure, every Shape and every derived file. A sound index is not
+    written to.
 
     An image whose Shape is damaged is dropped, so that the next `index` reads it again.
     """
@@ -35,6 +36,7 @@ def check(folder: Folder, *, progress: Progress = silent) -> CheckReport:
         with folder.locked():
             if damaged:
                 with folder.write() as catalogue:
+                    damaged = catalogue.items("id", catalogue.damaged())  # a rebuild changes ids
                     catalogue.remove(list(damaged))
             if derived is None:
                 discard(folder.derived)

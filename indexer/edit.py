@@ -1,7 +1,7 @@
 """Images added to an index, or removed from it, one by one."""
 
+import math
 import os
-import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
@@ -10,8 +10,8 @@ import numpy as np
 
 from indexer.errors import InvalidInputError, NoShapeError
 from indexer.extraction import foreground_of, listed, naming, settle, stored_shape
-from indexer.labels import folder_label
-from indexer.scan import file_status
+from indexer.labels import as_label, folder_label
+from indexer.scan import file_status, would_list
 from indexer.settings import Options, Settings
 from indexer.shapes.decode import ImageLike, decode
 from indexer.store.catalogue import Catalogue, transaction
@@ -44,8 +44,8 @@ def create(
 def add(folder: Folder, images: Iterable[ImageLike], labels: Names, groups: Names) -> list[str]:
     """Add all of `images`, or none if one is bad. Return their paths in the index.
 
-    A file in the source is stored as a scan would store it. Anything else is named `added/...`,
-    and no scan removes it.
+    A file that a scan of the source would index whole is stored as the scan would store it.
+    Anything else is named `added/...`, and no scan removes it.
     """
     with folder.locked():
         with folder.read() as catalogue:
@@ -59,6 +59,11 @@ def add(folder: Folder, images: Iterable[ImageLike], labels: Names, groups: Name
 
 def remove(folder: Folder, paths: Sequence[str]) -> int:
     """Remove every item of these paths, or none if a path is unknown. Return how many went."""
+    for path in paths:
+        try:
+            path.encode(errors="surrogateescape")
+        except UnicodeEncodeError:
+            raise InvalidInputError(f"{path!a} is not in the index") from None
     with folder.locked():
         with folder.write() as catalogue:
             found = catalogue.items("path", paths)
@@ -89,13 +94,16 @@ def _items(
 
 
 def _names(what: str, names: Names, size: int) -> list[str | None]:
-    if names is None or isinstance(names, str):
-        names = [names] * size
-    if len(names) != size:
-        raise InvalidInputError(f"{size} images need {size} {what}, not {len(names)}")
-    return [
-        None if name is None else unicodedata.normalize("NFC", str(name)) or None for name in names
-    ]
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    given: list[object] = list(names) if several and names is not None else [names] * size
+    if len(given) != size:
+        raise InvalidInputError(f"{size} images need {size} {what}, not {len(given)}")
+    return [None if _is_missing(name) else as_label(str(name)) or None for name in given]
+
+
+def _is_missing(name: object) -> bool:
+    """NaN is how a data frame marks an empty cell."""
+    return name is None or (isinstance(name, float) and math.isnan(name))
 
 
 def _extracted(
@@ -112,20 +120,34 @@ def _extracted(
     file = Path(image).absolute()
     file = file.parent.resolve() / file.name
     item = item._replace(path=f"added/{file.name}", digest=digest_of(file))
-    if source and file.is_relative_to(source):
-        path, (size, stamp) = file.relative_to(source).as_posix(), file_status(file.stat())
+    path = file.relative_to(source).as_posix() if source and file.is_relative_to(source) else None
+    if source and path and would_list(source, path, exclude=options.exclude):
+        size, stamp = file_status(file.stat())
         label = None if options.labels else folder_label(path, options.label_level)
         item = item._replace(path=path, label=label, size=size, stamp=stamp)
     return item, shape
 
 
 def _insert(catalogue: Catalogue, new: list[tuple[Item, StoredShape]]) -> list[str]:
-    """A file of the source replaces its old entry; any other image gets a name of its own."""
+    """A file of the source replaces its old entry, whose label and group it keeps unless it has
+    its own. Any other image, and a page that is indexed by regions, gets a name of its own."""
     paths = []
     for item, shape in new:
         same = catalogue.items("path", [item.path])
+        scanned = {i: old for i, old in same.items() if old.stamp is not None}
+        whole = {i: old for i, old in scanned.items() if old.box is None}
+        if item.stamp is not None and scanned and not whole:
+            item = item._replace(path=f"added/{Path(item.path).name}", size=None, stamp=None)
+            same = catalogue.items("path", [item.path])
         if item.stamp is not None:
-            catalogue.remove([i for i, old in same.items() if old.box is None and old.stamp])
+            for old in whole.values():
+                item = item._replace(
+                    label=item.label if item.own_label and item.label else old.label,
+                    group=item.group or old.group,
+                    own_label=item.own_label or old.own_label,
+                )
+            catalogue.remove(list(whole))
+            catalogue.clear_skipped(item.path)
         elif same:
             names = (f"{item.path}~{number}" for number in count(2))
             item = item._replace(path=next(n for n in names if not catalogue.items("path", [n])))

@@ -27,7 +27,7 @@ class ImageFinder:
     """
 
     def __init__(self, paths: Collection[str], source: Path, label_folder: Path) -> None:
-        self.paths = set(paths) if isinstance(paths, list | tuple) else paths
+        self.paths = dict.fromkeys(paths) if isinstance(paths, list | tuple) else paths
         self._roots = {_tidy(str(source.absolute())), _tidy(str(source.resolve()))}
         self._label_folder = _tidy(str(label_folder.resolve()))
         self._former_root: str | None = None

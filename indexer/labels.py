@@ -1,7 +1,6 @@
 """Labels, groups and regions of images: from their folders, or from a label file."""
 
 import math
-import os
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -53,10 +52,18 @@ def folder_label(path: str, level: int | None) -> str | None:
     depth = len(folders) if level is None else check_count("the label level", level)
     if not 0 < depth <= len(folders):
         return None
-    name = folders[depth - 1]
+    return as_label(folders[depth - 1])
+
+
+def as_label(name: str) -> str:
+    """A name in normal form, with escapes for bytes that are not UTF-8 and for lone surrogates."""
     if name.isascii():
         return name
-    return unicodedata.normalize("NFC", os.fsencode(name).decode("utf-8", "backslashreplace"))
+    try:
+        raw = name.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        raw = name.encode(errors="backslashreplace")
+    return unicodedata.normalize("NFC", raw.decode("utf-8", "backslashreplace"))
 
 
 def read_labels(file: Path, paths: Collection[str], source: Path) -> LabelTable:

@@ -72,30 +72,36 @@ def refuse_losses(
 ) -> None:
     """Raise if the folder does not look like the indexed one.
 
-    In the same place, one indexed name or content is proof enough. A folder elsewhere passes if it
-    holds every indexed image, or most of them and the old folder is gone.
+    In the same place, one indexed image is proof enough, and so are all the indexed names. A folder
+    elsewhere passes if it holds every indexed image, or most of them and the old folder is gone.
     """
     files = collection.listing.files
-    scanned = 0
+    scanned: set[str] = set()
     unmatched: dict[str, tuple[int, bytes]] = {}
     for path, size, stamp, digest in catalogue.columns("path", "size", "stamp", "digest"):
         if stamp is None or collection.hidden(path):
             continue
-        if same_place and path in files:
-            return
-        scanned += path not in unmatched
+        scanned.add(path)
         if files.get(path) != (size, stamp):
             unmatched[path] = (size, digest)
+        elif same_place:
+            return
+    if same_place and all(path in files and files[path][0] for path in unmatched):
+        return
     sizes = {size for size, _ in unmatched.values()}
+    wanted = {digest for _, digest in unmatched.values()}
     present = set()
     for path, (size, _) in files.items():
         if size in sizes:
             with suppress(OSError):
-                present.add(digest_of(collection.source / path))
+                present.add(digest := digest_of(collection.source / path))
+                if same_place and digest in wanted:
+                    return
     lost = sum(digest not in present for _, digest in unmatched.values())
-    allowed = scanned - 1 if same_place else 0 if old_exists else (scanned - 1) // 2
+    total = len(scanned)
+    allowed = 0 if same_place or old_exists else (total - 1) // 2
     if lost and lost > allowed:
-        state = f"lacks {lost:,} of the {scanned:,} indexed files" if files else "holds no images"
+        state = f"lacks {lost:,} of the {total:,} indexed files" if files else "holds no images"
         raise SourceError(
             f"{collection.source} {state}, so nothing was changed: add --prune to drop them from "
             "the index, or choose another --index"

@@ -51,6 +51,18 @@ def scan(source: Path, *, exclude: Sequence[str] = (), skip: Collection[Path] = 
     return _Walk(source, exclude, skip).run()
 
 
+def would_list(source: Path, path: str, *, exclude: Sequence[str] = ()) -> bool:
+    """Whether the names in a relative path let `scan` list its file."""
+    excluded, names = _compile_patterns(exclude, source), path.split("/")
+    folders = ["/".join(names[:depth]) for depth in range(1, len(names))]
+    steps = [path, *folders, *(f"{folder}/" for folder in folders)]
+    return (
+        _is_image(names[-1])
+        and not any(map(_is_hidden, names))
+        and not (excluded and any(map(excluded, steps)))
+    )
+
+
 def file_status(status: os.stat_result) -> tuple[int, int]:
     """A file's size, and a stamp that changes with it.
 
@@ -114,9 +126,9 @@ class _Walk:
             for entry in entries:
                 name = entry.name
                 path = prefix + name
-                if name[0] == "." or name == _MAC_ARCHIVE_FOLDER or (excluded and excluded(path)):
+                if _is_hidden(name) or (excluded and excluded(path)):
                     continue
-                is_image = name[name.rfind(".") :].lower() in _SUFFIXES
+                is_image = _is_image(name)
                 try:
                     # A dangling link may stand for a folder on a drive that is not mounted.
                     if not (is_image or entry.is_symlink() or entry.is_dir()):
@@ -133,6 +145,14 @@ class _Walk:
         # Sorted, so that of two links to one folder the same one wins every time.
         self.folders += sorted(folders, reverse=True)
         self.links += sorted(links)
+
+
+def _is_hidden(name: str) -> bool:
+    return name[0] == "." or name == _MAC_ARCHIVE_FOLDER
+
+
+def _is_image(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in _SUFFIXES
 
 
 def _cause(error: OSError) -> str:

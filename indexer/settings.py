@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from functools import cache
 from importlib import import_module
 from numbers import Real
+from os import PathLike, fsdecode
 from typing import TYPE_CHECKING, Any
 
 from indexer.errors import InvalidInputError, SettingsError, check_choice, check_count
@@ -135,8 +136,11 @@ class Options:
     per_class: int | None = None
 
     def __post_init__(self) -> None:
-        patterns = [self.exclude] if isinstance(self.exclude, str) else self.exclude
-        object.__setattr__(self, "exclude", tuple(pattern for pattern in patterns if pattern))
+        patterns = [self.exclude] if isinstance(self.exclude, str | PathLike) else self.exclude
+        try:
+            object.__setattr__(self, "exclude", tuple(fsdecode(p) for p in patterns if p))
+        except TypeError:
+            raise InvalidInputError(f"exclude must hold patterns, not {self.exclude!r}") from None
         for field in fields(self):
             value = getattr(self, field.name)
             if field.name in ("label_level", "max_pixels", "per_class") and value is not None:

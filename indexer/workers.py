@@ -1,6 +1,7 @@
 """Batches of work handed to threads, processes or a Dask cluster, with results kept in order."""
 
 import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -85,13 +86,23 @@ def _processes(count: int) -> Iterator[Workers]:
         env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
     )
     try:
-        yield Workers(pool.submit, count)
+        with ThreadPoolExecutor(1, initializer=_block_interrupts) as starter:
+            yield Workers(lambda *call: starter.submit(pool.submit, *call).result(), count)
     except loky.BrokenProcessPool as error:
         raise ShapemoverError(
             "a worker process died, perhaps for lack of memory: run again with --jobs 1"
         ) from error
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _block_interrupts() -> None:
+    """Processes inherit this from the thread that starts them, so it holds while Python loads."""
+    if sys.platform != "win32":
+        from multiprocessing import resource_tracker
+
+        resource_tracker.ensure_running()  # starting it later would lift the block
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
 @contextmanager

@@ -190,9 +190,10 @@ class Catalogue:
         rows = [{**s._asdict(), "size": size, "stamp": stamp} for s, (size, stamp) in new.items()]
         self._insert(tables.skipped, rows)
 
-    def clear_skipped(self) -> None:
-        """Forget all that `skip` recorded."""
-        self._run(delete(tables.skipped))
+    def clear_skipped(self, path: str | None = None) -> None:
+        """Forget all that `skip` recorded, or what it did of one whole file."""
+        statement = delete(tables.skipped)
+        self._run(statement if path is None else statement.filter_by(path=path, box=None))
 
     def prototypes(self) -> list[tuple[str, int, StoredShape]]:
         """Each prototype's label, number of members and Shape."""

@@ -14,6 +14,11 @@ CATALOGUE, DRAFT, LOCK = "catalogue.sqlite", "catalogue.draft", "writer.lock"
 LOCK_SECONDS = 2.0  # long enough for a reader to finish a small repair
 
 
+def real_path(path: str | os.PathLike[str]) -> Path:
+    """The absolute, real path. Unlike pathlib, this bears link loops and names like `~old`."""
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+
+
 @dataclass(frozen=True)
 class Folder:
     """An index's folder, by its absolute path."""
@@ -22,7 +27,7 @@ class Folder:
 
     @classmethod
     def at(cls, directory: str | os.PathLike[str]) -> "Folder":
-        return cls(Path(directory).expanduser().resolve())
+        return cls(real_path(directory))
 
     @property
     def catalogue(self) -> Path:
@@ -34,13 +39,11 @@ class Folder:
 
     def read(self) -> AbstractContextManager[Catalogue]:
         """One whole state of the catalogue."""
-        if not self.catalogue.is_file():
-            raise StoreError(f"there is no index at {self.path}: make one with `shapemover index`")
-        return transaction(self.catalogue)
+        return transaction(self._existing())
 
     def write(self) -> AbstractContextManager[Catalogue]:
         """A transaction, for the holder of the lock."""
-        return transaction(self.catalogue, write=True)
+        return transaction(self._existing(), write=True)
 
     def size(self) -> int:
         """The bytes that the index takes."""
@@ -57,7 +60,7 @@ class Folder:
     def source_places(self, options: Options) -> list[Path]:
         """Where the source was, and where it is if it has moved together with the index."""
         names = (options.source, options.source_from_index)
-        return [(self.path / name).resolve() for name in names if name is not None]
+        return [real_path(self.path / name) for name in names if name is not None]
 
     @contextmanager
     def locked(self, *, wait: float = LOCK_SECONDS) -> Iterator[None]:
@@ -90,7 +93,14 @@ class Folder:
         """A place for a new catalogue, which takes over once the block has ended well."""
         self._discard_draft()
         yield self.path / DRAFT
+        if not self.catalogue.exists():  # SQLite would play a deleted one's journal into the new
+            (self.path / f"{CATALOGUE}-journal").unlink(missing_ok=True)
         (self.path / DRAFT).replace(self.catalogue)
+
+    def _existing(self) -> Path:
+        if not self.catalogue.is_file():
+            raise StoreError(f"there is no index at {self.path}: make one with `shapemover index`")
+        return self.catalogue
 
     def _claim(self) -> bool:
         """Make the folder, and say so; or check that what is in it is ours."""

@@ -8,6 +8,7 @@ from PIL import Image
 from indexer import (
     ImageError,
     InvalidInputError,
+    LabelFileError,
     SettingsError,
     SourceError,
     StoreError,
@@ -278,3 +279,67 @@ def test_worker_processes_make_the_same_shapes(build, glyph_index, monkeypatch):
     index = build(jobs=2)
     assert ids(index) == ids(glyph_index)
     assert np.array_equal(index.snapshot.stack.packed, glyph_index.snapshot.stack.packed)
+
+
+@pytest.mark.parametrize("fault", ["some names shared", "files emptied"])
+def test_names_alone_do_not_prove_a_source_that_would_lose_entries(build, own_glyphs, fault):
+    before = ids(build())
+    for name in before:
+        if fault == "files emptied":
+            (own_glyphs / name).write_bytes(b"")
+        else:
+            (own_glyphs / name).unlink()
+    if fault == "some names shared":
+        glyph().save(own_glyphs / "b/01.png")
+    with pytest.raises(SourceError, match="lacks 48 of the 48"):
+        build()
+
+
+def test_every_file_may_be_edited_at_once(build, own_glyphs):
+    for seed, name in enumerate(ids(build())):
+        glyph(seed=100 + seed).save(own_glyphs / name)
+    assert build().report.changed == 48
+
+
+def test_added_files_that_a_scan_passes_over_survive_it(build, own_glyphs, tmp_path):
+    (tmp_path / "labels.csv").write_text("path,x,y,width,height,label\nb/01.png,0,0,60,60,b\n")
+    index = build(exclude=["drafts/"], labels=tmp_path / "labels.csv")
+    files = [own_glyphs / name for name in ("drafts/1.png", ".hidden/2.png", "b/3.dat", "b/01.png")]
+    for file in files[:3]:
+        file.parent.mkdir(exist_ok=True)
+        glyph().save(file, "PNG")
+    assert index.add(files) == [f"added/{file.name}" for file in files]
+    assert len(build()) == 52
+
+
+def test_adding_a_source_file_keeps_its_label_and_ends_its_skip(build, own_glyphs, tmp_path):
+    (tmp_path / "labels.csv").write_text("path,label,group\nb/01.png,bee,scribe\n")
+    (own_glyphs / "b/bad.png").touch()
+    index = build(labels=tmp_path / "labels.csv")
+    glyph().save(own_glyphs / "b/bad.png")
+    index.add([own_glyphs / "b/01.png", own_glyphs / "b/bad.png"])
+    assert [(m.path, m.group) for m in index.members(label="bee")] == [("b/01.png", "scribe")]
+    assert index.info().skipped == []
+
+
+def test_odd_labels_are_stored_as_text(tmp_path):
+    labels = iter(["\ud800", "caf\udce9", 7, float("nan")])
+    index = Index.from_images([glyph(seed=n) for n in range(4)], tmp_path / "i", labels=labels)
+    assert {member.label for member in index.members()} == {"\\ud800", "caf\\xe9", "7", None}
+    with pytest.raises(InvalidInputError, match="not in the index"):
+        index.remove("\ud800")
+
+
+def test_a_tilde_or_a_link_loop_in_a_path_gives_a_named_error(build, tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    for path in ("~no such user", tmp_path / "loop"):
+        with pytest.raises(StoreError, match="no index"):
+            Index.open(path)
+    with pytest.raises(LabelFileError):
+        build(labels="~$labels.csv")
+
+
+def test_exclude_takes_paths_as_well_as_patterns(build, own_glyphs):
+    assert len(build(exclude=[own_glyphs / "b", "d"])) == 24
+    with pytest.raises(InvalidInputError, match="exclude"):
+        build(exclude=5)

@@ -204,3 +204,32 @@ def test_a_foreign_or_broken_catalogue_is_named_and_kept(directory, own_glyphs):
     with pytest.raises(StoreError, match="damaged"):
         Index.build(own_glyphs, directory)
     assert (directory / "catalogue.sqlite").read_bytes() == b"precious" * 100
+
+
+def test_the_journal_of_a_deleted_catalogue_does_not_spoil_a_new_one(
+    directory, own_glyphs, tmp_path
+):
+    (new := tmp_path / "new").mkdir()
+    with closing(sqlite3.connect(directory / "catalogue.sqlite")) as connection:
+        connection.execute("PRAGMA synchronous = OFF")  # the journal is valid from the start
+        connection.execute("DELETE FROM items")
+        shutil.copy(directory / "catalogue.sqlite-journal", new)
+    index = Index.build(own_glyphs / "b", new)
+    assert (len(index), index.check().damaged) == (12, [])
+
+
+def test_ctrl_c_does_not_reach_worker_processes_while_they_start():
+    script = """
+import multiprocessing, os, signal, loky
+from indexer.workers import open_workers
+with open_workers(2, processes=True) as workers:
+    future = workers.submit(abs, -3)
+    while not future.done():
+        for child in multiprocessing.active_children():
+            os.kill(child.pid, signal.SIGINT)
+            print("sent")
+        loky.wait([future], 0.01)
+    print(future.result())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout.split()[-2:], done.stderr) == (["sent", "3"], "")
