@@ -50,9 +50,9 @@ def inspect(
 ) -> None:
     """Draw the foreground and the points that are found in each image."""
     from retrieval import pictures
-    from retrieval.pictures.files import page_path, picture_path
+    from retrieval.pictures.files import PAGE_SUFFIXES, page_path, picture_path
 
-    box, as_page = parse_crop(crop), file.suffix.lower() in (".html", ".htm")
+    box, as_page = parse_crop(crop), file.suffix.lower() in PAGE_SUFFIXES
     (page_path if as_page else picture_path)(file, images)
     with progress_bars() as progress:
         inspection = pictures.inspect(

@@ -20,6 +20,7 @@ PathLike = str | os.PathLike[str]
 
 MAKER = "shapemover"
 SIGNATURE = b"tEXtSoftware\0" + MAKER.encode()  # the chunk that follows our PNG files' header
+PAGE_SUFFIXES, DOCTYPE = (".html", ".htm"), b"<!doctype html>"
 SHARP_AREA = 4_000_000  # a drawing up to this size gets two pixels to its unit
 
 
@@ -65,7 +66,13 @@ def page_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:
     """`path`, if a page may be written there."""
     if Path(path).suffix.lower() in IMAGE_SUFFIXES:
         raise InvalidInputError(f"{path} is the name of an image: a page's name ends in .html")
-    return free_path(path, inputs)
+    target = free_path(path, inputs)
+    real = Path(os.path.realpath(target))
+    if real.is_file() and real.suffix.lower() not in PAGE_SUFFIXES:
+        with real.open("rb") as file:
+            if file.read(len(DOCTYPE)) not in (DOCTYPE, b""):
+                raise InvalidInputError(f"{path} exists and is not a page: name a .html file")
+    return target
 
 
 def free_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:

@@ -137,6 +137,17 @@ def test_a_page_never_replaces_an_image(pages, own_glyphs):
     assert image.read_bytes() == before
 
 
+def test_a_page_replaces_only_a_page(pages, tmp_path):
+    (labels := tmp_path / "labels.csv").write_text("path,label\n")
+    (tmp_path / "link.html").symlink_to(labels)
+    for target in (labels, tmp_path / "link.html"):
+        with pytest.raises(InvalidInputError, match="not a page"):
+            pages["query"].save(target)
+    assert labels.read_text() == "path,label\n"
+    for name in ("query", "evaluation"):
+        assert pages[name].save(tmp_path / "report").read_text("utf-8") == pages[name].html
+
+
 def test_in_a_browser_every_picture_loads_and_no_page_is_wider_than_a_phone(pages):
     browsers = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium")):
