@@ -84,6 +84,8 @@ def _text(mark: Text) -> str:
     width = mark.size * (wide + LETTER_WIDTH * (len(whole) - wide))
     shown = whole if width <= mark.room else shortened(whole, int(len(whole) * mark.room / width))
     tip = "" if shown == whole else f"<title>{escape(whole)}</title>"
+    if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in shown):
+        shown = shown.replace("/", "\N{LRM}/")  # or a folder would change places with its file
     return (
         f'<text x="{mark.x:g}" y="{mark.y:g}" font-size="{mark.size:g}" fill="{mark.colour}" '
         f'text-anchor="{mark.anchor}">{escape(shown)}{tip}</text>'

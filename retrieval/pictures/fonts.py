@@ -41,7 +41,8 @@ def runs(text: str, size: int) -> list[tuple[str, Font]]:
         if name is None or (unshaped and _right_to_left(letter)):
             letter = f"[U+{ord(letter):04X}]"
             name = next(name for name in names if all(_has(name, part) for part in letter))
-        if pieces and pieces[-1][1] == name:
+        # A slash stands alone, or a right-to-left folder would change places with its file.
+        if pieces and pieces[-1][1] == name and "/" not in (letter, pieces[-1][0]):
             pieces[-1][0] += letter
         else:
             pieces.append([letter, name])

@@ -58,3 +58,8 @@ def test_a_long_line_keeps_both_ends_and_tells_the_whole_on_hover():
     line = ElementTree.fromstring(to_svg(Drawing(200, 20, [Text(0, 9, text, 200)])))[-1]
     assert line.text.startswith("start") and line.text.endswith("end.png") and len(line.text) < 35
     assert line[0].text == text
+
+
+def test_a_right_to_left_folder_stays_before_its_file():
+    drawn = to_svg(Drawing(300, 20, [Text(0, 15, name, 300) for name in ("אב/1.png", "a/1.png")]))
+    assert ">אב\N{LRM}/1.png<" in drawn and ">a/1.png<" in drawn

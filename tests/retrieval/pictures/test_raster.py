@@ -39,6 +39,10 @@ def test_no_letter_is_drawn_as_the_box_of_a_missing_glyph(label):
         assert all(bytes(font.getmask(letter)) != box for letter in piece)
 
 
+def test_the_parts_of_a_path_are_laid_out_one_by_one():
+    assert [piece for piece, _ in fonts.runs("a/سلام/01_2.png", 16)][-2:] == ["/", "01_2.png"]
+
+
 def test_without_system_fonts_other_scripts_are_spelled_as_code_points(monkeypatch):
     monkeypatch.setattr(fonts, "GENERAL", ())
     assert [piece for piece, _ in fonts.runs("a 漢", 16)] == ["a [U+6F22]"]
