@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from indexer.errors import InvalidInputError, StoreError
+from indexer.errors import InvalidInputError
+from indexer.settings import Settings
 from indexer.shape import Shape
-from retrieval.results import Prototype
+from retrieval.pictures.thumbnails import Album
+from retrieval.results import Hit, Prototype
 from retrieval.search import best_pose
 
 if TYPE_CHECKING:
@@ -23,20 +25,29 @@ RIDGE = 1e-4  # keeps the fit finite for points on a line
 
 
 def as_written(index: "Index", prototype: Prototype) -> Prototype:
-    """`prototype` under the mean linear map from its neighbours' Shapes back to their ink."""
-    upright = index.snapshot.settings.invariance == "none"  # maps of other poses would cancel out
-    with suppress(InvalidInputError, StoreError):  # its class has gone, or the ink is damaged
-        hits = index.query(prototype.shape, NEIGHBOURS if upright else 1, label=prototype.label)
-        maps = [_to_ink(index, hit.id, prototype.shape) for hit in hits]
-        return replace(prototype, shape=prototype.shape.transformed(np.mean(maps, axis=0)))
-    return prototype
+    """`prototype` with its `written_shape`."""
+    return replace(prototype, shape=written_shape(index, prototype.shape, prototype.label))
 
 
-def _to_ink(index: "Index", item: int, like: Shape) -> np.ndarray:
-    """The 2x2 matrix, of unit size, from an image's Shape in the pose of `like` to its pixels."""
+def written_shape(index: "Index", shape: Shape, label: str) -> Shape:
+    """`shape` under the mean linear map from its nearest classmates' Shapes back to their ink."""
     settings = index.snapshot.settings
-    stored = best_pose(settings.recipe, index.stored_shape(item), like).positions
-    seen = settings.recipe.locate(index.stored_ink(item), settings.points)
+    upright = settings.invariance == "none"  # maps of other poses would cancel out
+    hits: list[Hit] = []
+    with suppress(InvalidInputError):  # its class has gone
+        hits = index.query(shape, NEIGHBOURS if upright else 1, label=label)
+    album, maps = Album(index, hits), []
+    for hit in hits:
+        stored, ink = album.shape(hit), album.ink(hit)
+        if stored is not None and ink is not None:
+            maps.append(_to_ink(settings, stored, ink, shape))
+    return shape.transformed(np.mean(maps, axis=0)) if maps else shape
+
+
+def _to_ink(settings: Settings, shape: Shape, ink: np.ndarray, like: Shape) -> np.ndarray:
+    """The 2x2 matrix, of unit size, from an image's Shape in the pose of `like` to its pixels."""
+    stored = best_pose(settings.recipe, shape, like).positions
+    seen = settings.recipe.locate(ink, settings.points)
     x, y = (_standard(places) for places in (stored, seen))
     ridge = RIDGE * np.eye(2)
     return np.linalg.solve(x.T @ x + ridge, x.T @ y + ridge).T

@@ -174,7 +174,7 @@ def thumbnail(view: Current, item: int, revision: str | None = None) -> Response
 def prototype_picture(view: Current, item: int, revision: str | None = None) -> Response:
     """An SVG of a prototype."""
     with _or_not_found():
-        return _picture(shape_svg(view.prototype_shape(item)), SVG, revision)
+        return _picture(shape_svg(view.written_prototype(item)), SVG, revision)
 
 
 def _picture(content: bytes | str, kind: str, revision: str | None) -> Response:

@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw
 from indexer.errors import NoShapeError, ShapemoverError
 from indexer.threads import job_count
 from retrieval.index import Index
-from retrieval.pictures import match_svg
+from retrieval.pictures import match_svg, shape_svg
 from retrieval.web.api import create_app
 from retrieval.web.guard import Hosts
 from retrieval.web.view import Limits, View
@@ -89,6 +89,8 @@ def warm_up(view: View) -> None:
             shape = view.shape_of(file)
             hit = view.search(shape, k=1, inline=True).hits[0]
             match_svg(view.snapshot.stack.recipe, shape, view.stored_shape(hit.id))
+    if len(view.snapshot.prototypes.stack):
+        shape_svg(view.written_prototype(1))
 
 
 def _sample_files() -> Iterator[bytes]:

@@ -18,6 +18,7 @@ from indexer.store.rows import NONE
 from indexer.store.snapshot import Snapshot
 from retrieval.index import Index
 from retrieval.pictures.thumbnails import Album
+from retrieval.pictures.written import written_shape
 from retrieval.search import allowed_rows
 from retrieval.web import replies
 
@@ -174,6 +175,11 @@ class View(Index):
         if not 0 < item <= len(stack):
             raise InvalidInputError(f"no prototype has the id {item}")
         return stack.shape(item - 1)
+
+    def written_prototype(self, item: int) -> Shape:
+        """That Shape as its class is written, for showing only."""
+        shape, stored = self.prototype_shape(item), self.snapshot.prototypes
+        return written_shape(self, shape, self.snapshot.labels[stored.labels[item - 1]])
 
     def _medians(self, code: int) -> list[replies.Median]:
         stored = self.snapshot.prototypes

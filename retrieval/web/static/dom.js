@@ -30,6 +30,10 @@ export const counted = (count, one, many = `${one}s`) =>
 
 export const fileName = (path) => path.slice(path.lastIndexOf("/") + 1);
 
+/** A path as nodes. Each folder is isolated, so the parts keep their order in any script. */
+export const pathParts = (path) =>
+  path.split("/").flatMap((part) => ["/", element("bdi", { dir: "ltr" }, part)]).slice(1);
+
 /** Show a message in `place`, in the style of an error if it is one. */
 export function say(place, message, { failed = false } = {}) {
   place.textContent = message;

@@ -1,7 +1,7 @@
 // The dialog that shows why a hit matches. It fires "ask" when a hit is to become the query.
 
 import { newestOnly, parameters, post } from "./api.js";
-import { byId, fileName, sentence } from "./dom.js";
+import { byId, fileName, pathParts, sentence } from "./dom.js";
 
 const [dialog, plan, problem] = ["match", "plan", "match-problem"].map(byId);
 const drawing = newestOnly();
@@ -14,7 +14,7 @@ export function showMatch(query, hits, at) {
   shown = { query, hits, at };
   byId("match-thumbnail").src = hit.thumbnail;
   byId("match-title").textContent = hit.label ?? fileName(hit.path);
-  byId("match-path").textContent = hit.box ? `${hit.path} at ${hit.box.join(",")}` : hit.path;
+  byId("match-path").replaceChildren(...pathParts(hit.path), hit.box ? ` at ${hit.box}` : "");
   byId("match-facts").textContent = facts(hit, hits.length);
   byId("match-class").hidden = hit.label === null;
   byId("match-class").href = `#images?${parameters({ label: hit.label })}`;

@@ -1,7 +1,7 @@
 // The search view: one query at a time, its label filter and its hits.
 
 import { collection, get, newestOnly, post } from "./api.js";
-import { byId, card, counted, element, fileName, say, sentence } from "./dom.js";
+import { byId, card, counted, element, fileName, pathParts, say, sentence } from "./dom.js";
 import { closeMatch, showMatch } from "./match.js";
 import { Pad } from "./pad.js";
 
@@ -66,7 +66,7 @@ function ask(next) {
   byId("undo").disabled = pad.empty;
   byId("clear").disabled = query === null;
   given.hidden = !query?.caption;
-  given.querySelector("figcaption").textContent = query?.caption ?? "";
+  given.querySelector("figcaption").replaceChildren(...pathParts(query?.caption ?? ""));
   const preview = given.querySelector("img");
   preview.hidden = true;
   previewing(query?.caption && (query.picture ?? post("shape", query)), (picture) => {

@@ -11,6 +11,7 @@ from PIL import Image
 from retrieval import Index
 from retrieval.pictures import match_svg, shape_svg
 from retrieval.pictures.thumbnails import image_thumbnail
+from retrieval.pictures.written import as_written
 from retrieval.web import view
 
 FIELDS = ("id", "rank", "path", "label", "distance", "percentile", "strength")
@@ -48,7 +49,7 @@ def test_prototypes_are_listed_drawn_and_searched_from(client, glyph_index):
     listed = [(found["label"], one) for found in classes for one in found["prototypes"]]
     for (label, one), stored in zip(listed, glyph_index.prototypes(), strict=True):
         assert (label, one["number"]) == (stored.label, stored.number)
-        assert client.get(one["picture"]).text == shape_svg(stored.shape)
+        assert client.get(one["picture"]).text == shape_svg(as_written(glyph_index, stored).shape)
     label, last = listed[-1]
     hits = client.post("/api/search", params={"prototype": last["id"]}).json()["hits"]
     assert hits[0]["label"] == label

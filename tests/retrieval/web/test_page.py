@@ -221,3 +221,15 @@ def test_an_open_page_follows_a_rebuild_and_a_lost_server(visit, serve, own_glyp
     page.unroute_all()
     poll()
     expect(page.locator("#connection")).to_be_hidden()
+
+
+def test_a_long_label_is_whole_and_a_query_leaves_the_tabs_in_sight(visit, serve, labelled):
+    page = visit(serve(labelled(["Balinese-character01", "Balinese-character02"])))
+    page.set_viewport_size({"width": 375, "height": 500})
+    page.click("#example")
+    names = page.locator("#hits .name")
+    expect(names.first).to_be_visible()
+    assert names.evaluate_all(
+        "all => all.every(n => n.scrollWidth <= n.clientWidth && n.scrollHeight <= n.clientHeight)"
+    )
+    assert page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, 375]
