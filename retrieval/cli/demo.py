@@ -32,9 +32,7 @@ def demo(
         seconds = time.monotonic() - started
         hits = index.query(query, k=5)
         scores = index.evaluate(methods=["rerank", "exact", "sketch", "prototype"], curves=True)
-        report = evaluation_report(index, scores, examples=[index.query(query)]).save(
-            folder / "report.html"
-        )
+        report = evaluation_report(index, scores, examples=[hits]).save(folder / "report.html")
     if index.report:
         print_report(index.report, directory, seconds)
     print("\nThe nearest images to one that is not in the collection:")
