@@ -1,18 +1,15 @@
 """The page under use: stroke to hits on screen, many clients at once, and thin strokes on mnist.
 
-    python benchmarks/web.py DATA [--only latency|load|strokes] [--seconds 60] [--keep FOLDER]
-
-DATA holds `<set>/<class>/<image>`. Each part starts its own `shapemover serve` on 127.0.0.1. The
-browser is the `chromium` on PATH. With `--keep`, indexes are kept in FOLDER for the next run.
+`--parts` chooses among latency, load and strokes. Each starts its own `shapemover serve` on
+127.0.0.1. The browser is the `chromium` on PATH. The clients keep on for `--seconds`, and each
+digit is drawn `--rounds` times.
 """
 
-import argparse
 import random
 import re
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -23,6 +20,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 import psutil
+from harness import SHAPEMOVER, arguments, fresh, print_table
 from playwright.sync_api import Page, sync_playwright
 from scipy.interpolate import make_interp_spline
 
@@ -63,8 +61,8 @@ STOPWATCH = """() => addEventListener("pointerup", ({timeStamp}) => {
 @contextmanager
 def serving(images: Path, indexes: Path) -> Iterator[tuple[str, psutil.Process, int]]:
     """A server of `images`: its address, its process and the number of images."""
-    index = Index.build(images, indexes / images.name)
-    command = [sys.executable, "-m", "retrieval.cli", "serve", "--port", "0"]
+    index = Index.build(images, fresh(indexes / "web-index"))
+    command = [*SHAPEMOVER, "serve", "--port", "0"]
     with subprocess.Popen(
         [*command, "--index", index.folder.path], stdout=subprocess.PIPE, text=True
     ) as server:
@@ -126,12 +124,11 @@ def report_latency(images: Path, indexes: Path, rounds: int) -> None:
     times = [stroke["milliseconds"] for stroke in seen]
     figures = (times[0], *np.percentile(times, [50, 95, 100]))
     print("\nFrom the end of a stroke until its hits and their thumbnails are on screen, in ms.\n")
-    print("| set | images | strokes | fewest hits | first | median | 95th percentile | slowest |")
-    print("|---|---|---|---|---|---|---|---|")
-    print(
-        f"| {images.name} | {count:,} | {len(times)} | {min(len(s['labels']) for s in seen)} | "
-        + " | ".join(f"{figure:.0f}" for figure in figures)
-        + " |"
+    header = ["set", "images", "strokes", "fewest hits"]
+    row = [images.name, f"{count:,}", len(times), min(len(stroke["labels"]) for stroke in seen)]
+    print_table(
+        [*header, "first", "median", "95th percentile", "slowest"],
+        [row + [f"{figure:.0f}" for figure in figures]],
     )
 
 
@@ -176,16 +173,18 @@ def report_load(images: Path, indexes: Path, seconds: float) -> None:
         times, outcomes = zip(*(future.result() for future in running), strict=True)
     every, total = np.concatenate(times) * 1000, sum(outcomes, Counter())
     print(f"\n{CLIENTS} clients at once for {seconds:g} s on {images.name}.\n")
-    print(
-        "| requests | a second | errors | wrong answers | median ms | 99th percentile "
-        "| resident MB at the start, and after each quarter |"
-    )
-    print("|---|---|---|---|---|---|---|")
-    print(
-        f"| {len(every):,} | {len(every) / seconds:.0f} | {total['error']} | {total['wrong']} "
-        f"| {np.median(every):.0f} | {np.percentile(every, 99):.0f} "
-        f"| {', '.join(f'{size / 1e6:.0f}' for size in memory)} |"
-    )
+    columns = {
+        "requests": f"{len(every):,}",
+        "a second": round(len(every) / seconds),
+        "errors": total["error"],
+        "wrong answers": total["wrong"],
+        "median ms": round(np.median(every)),
+        "99th percentile": round(np.percentile(every, 99)),
+        "resident MB at the start, and after each quarter": ", ".join(
+            f"{size / 1e6:.0f}" for size in memory
+        ),
+    }
+    print_table(list(columns), [columns.values()])
 
 
 def report_strokes(images: Path, indexes: Path, rounds: int) -> None:
@@ -197,30 +196,22 @@ def report_strokes(images: Path, indexes: Path, rounds: int) -> None:
         ]
     right = np.array(found) == np.array(digits)[:, None, None]
     print(f"\nDigits drawn with the fine pen, {rounds} times each, against {images.name}.\n")
-    print(f"| digit | {' | '.join(digits)} | all |")
-    print("|---" * (len(digits) + 2) + "|")
-    for name, shares in (("first hit right", right[..., 0]), ("top 10 right", right.mean(2))):
-        cells = [*shares.mean(1), shares.mean()]
-        print(f"| {name} | {' | '.join(f'{share:.0%}' for share in cells)} |")
+    rows = (
+        [name, *(f"{share:.0%}" for share in (*shares.mean(1), shares.mean()))]
+        for name, shares in (("first hit right", right[..., 0]), ("top 10 right", right.mean(2)))
+    )
+    print_table(["digit", *digits, "all"], rows)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--only", choices=("latency", "load", "strokes"))
-    parser.add_argument("--seconds", type=float, default=60, help="how long the clients keep on")
-    parser.add_argument("--rounds", type=int, default=5, help="how often each digit is drawn")
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the indexes")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        indexes = arguments.keep or Path(scratch)
-        for part, report, name, amount in (
-            ("latency", report_latency, "persian-digits", arguments.rounds),
-            ("load", report_load, "persian-digits", arguments.seconds),
-            ("strokes", report_strokes, "mnist", arguments.rounds),
-        ):
-            if arguments.only in (None, part):
-                report(arguments.data / name, indexes, amount)
+    given = arguments(__doc__, parts=("latency", "load", "strokes"), seconds=60.0, rounds=5)
+    for part, report, name, amount in (
+        ("latency", report_latency, "persian-digits", given.rounds),
+        ("load", report_load, "persian-digits", given.seconds),
+        ("strokes", report_strokes, "mnist", given.rounds),
+    ):
+        if part in given.parts:
+            report(given.data / name, given.work, amount)
 
 
 if __name__ == "__main__":
