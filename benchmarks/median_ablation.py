@@ -2,18 +2,18 @@
 
     python benchmarks/median_ablation.py [--sets 1000] [--patience 100]
 
-The sets are noisy affine copies of a random truth. Times are processor seconds on one thread.
+The sets are noisy affine copies of a random truth. Times are seconds on one thread.
 Every variant has a process of its own, which is stopped when patience runs out: its time is then
 a lower bound.
 """
 
 import argparse
 import multiprocessing
-import time
+from collections.abc import Iterator
 
 import numpy as np
+from harness import print_table, timed
 from median_noise import affine_copy, of_unit_diameter
-from median_peers import print_header, print_row, timed
 from threadpoolctl import threadpool_limits
 
 from indexer import median_point_set
@@ -39,29 +39,29 @@ def measure(sets: int, effort: Effort) -> tuple[float, float]:
     return seconds, median.objective / sets
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", type=int, default=1000)
-    parser.add_argument("--patience", type=float, default=100, help="seconds for one variant")
-    arguments = parser.parse_args()
-    print_header(
-        f"{arguments.sets:,} sets of {POINTS} points, m = {M}, affine",
-        "variant", "seconds", "time / everything", "mean EMD",
-    )  # fmt: skip
+def rows(sets: int, patience: float) -> Iterator[tuple]:
     first = 0.0
     for name, effort in VARIANTS.items():
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             pool.apply(measure, (3, effort))  # loads the kernels
-            start = time.monotonic()
-            pending = pool.apply_async(measure, (arguments.sets, effort))
-            pending.wait(arguments.patience if first else None)
+            pending = pool.apply_async(measure, (sets, effort))
+            pending.wait(patience if first else None)
             if pending.ready():
                 seconds, objective = pending.get()
                 first = first or seconds
-                print_row(name, f"{seconds:.1f}", f"{seconds / first:.1f}x", f"{objective:.5f}")
+                yield name, f"{seconds:.1f}", f"{seconds / first:.1f}x", f"{objective:.5f}"
             else:
-                waited = time.monotonic() - start
-                print_row(name, f"over {waited:.0f}, wall", f"over {waited / first:.0f}x", "")
+                yield name, f"over {patience:.0f}", f"over {patience / first:.0f}x", None
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sets", type=int, default=1000)
+    parser.add_argument("--patience", type=float, default=100, help="seconds for one variant")
+    options = parser.parse_args()
+    print(f"{options.sets:,} sets of {POINTS} points, m = {M}, affine\n")
+    header = ("variant", "seconds", "time / everything", "mean EMD")
+    print_table(header, rows(options.sets, options.patience))
 
 
 if __name__ == "__main__":

@@ -6,19 +6,12 @@ All three are scored alike, by the mean `align` distance from the members. Under
 or flat prototype is near everything, so the three are scored again with the class's mean spread.
 """
 
-import argparse
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from median_peers import (
-    barycentre,
-    class_folders,
-    distances,
-    medoid,
-    print_header,
-    print_row,
-    read_shapes,
-)
+from harness import arguments, print_table
+from median_peers import barycentre, class_folders, distances, medoid, read_shapes
 from scipy.linalg import sqrtm
 
 from indexer import Shape, median_point_set
@@ -33,6 +26,9 @@ CASES = (
     ("mnist", "ink-clusters"),
     ("chinese", "ink-clusters"),
 )
+HEADER = (
+    "set", "preset", "family", "median", "medoid", "POT", "classes where the median is lowest",
+)  # fmt: skip
 PRESETS = {"handwriting": (handwriting, 64), "ink-clusters": (ink_clusters, 30)}
 
 
@@ -61,30 +57,27 @@ def score_class(members: list[Shape]) -> dict[str, list[float]]:
     return scores
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--classes", type=int, default=3)
-    parser.add_argument("--members", type=int, default=40)
-    arguments = parser.parse_args()
-    print_header(
-        "Mean EMD from a class to its prototype",
-        "set", "preset", "family", "median", "medoid", "POT", "classes where the median is lowest",
-    )  # fmt: skip
+def rows(data: Path, count: int, members: int) -> Iterator[tuple]:
     for name, preset in CASES:
         module, points = PRESETS[preset]
+        recipe = module.recipe("none")
         classes = [
-            score_class(
-                read_shapes(
-                    sorted(folder.iterdir())[: arguments.members], module.recipe("none"), points
-                )
-            )
-            for folder in class_folders(arguments.data / name)[: arguments.classes]
+            score_class(read_shapes(sorted(folder.iterdir())[:members], recipe, points))
+            for folder in class_folders(data / name)[:count]
         ]
         for family in classes[0]:
             scores = np.array([scores[family] for scores in classes])
             wins = f"{(scores.argmin(axis=1) == 0).sum()} of {len(scores)}"
-            print_row(name, preset, family, *(f"{x:.4f}" for x in scores.mean(axis=0)), wins)
+            yield name, preset, family, *(f"{x:.4f}" for x in scores.mean(axis=0)), wins
+
+
+def main() -> None:
+    options = arguments(__doc__, classes=3, members=40)
+    print("Mean EMD from a class to its prototype\n")
+    print_table(
+        HEADER,
+        rows(options.data, options.classes, options.members),
+    )
 
 
 if __name__ == "__main__":

@@ -1,28 +1,21 @@
 """The two experiments of Ding and Xu's section 6: how well a prototype recovers a known truth.
 
-    python benchmarks/median_noise.py DATA [--only random|characters] [--plots docs] [--share 0.2]
+    python benchmarks/median_noise.py DATA [--only random|characters] [--plots docs]
+        [--levels 5 30] [--share 0.2] [--seed 0]
 
 DATA holds `chinese/<class>/<image>`. At noise level t, every point is displaced by a Gaussian
 whose standard deviation on each axis is t x `--spread` x the truth's diameter. Errors are in
-percent of that diameter.
+percent of that diameter. `--share` is the share of the truths to use.
 """
 
-import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from harness import arguments, print_table
 from matplotlib.figure import Figure
-from median_peers import (
-    barycentre,
-    class_folders,
-    distances,
-    print_header,
-    print_row,
-    quick_medoid,
-    read_shapes,
-)
+from median_peers import barycentre, class_folders, distances, quick_medoid, read_shapes
 from scipy.spatial.distance import pdist, squareform
 
 from indexer import Shape, median_point_set
@@ -103,29 +96,35 @@ def run_level(experiment: Experiment, sigma: float, seed: int) -> tuple[float, l
     return gap, list(100 * np.mean(errors, axis=0)), list(100 * np.mean(wrong, axis=0))
 
 
-def run(experiment: Experiment, spread: float) -> tuple[np.ndarray, np.ndarray]:
-    print_header(
-        f"{experiment.title}: construction error, % of the diameter, and recognition error, %",
-        "noise", "2 sigma / spacing", "inputs", *METHODS, *(f"wrong: {name}" for name in METHODS),
-    )  # fmt: skip
+def run(
+    experiment: Experiment, levels: Sequence[int], spread: float, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
     construction, recognition = [], []
-    for level in LEVELS:
-        sigma = level / 100 * spread
-        gap, errors, wrong = run_level(experiment, sigma, level)
-        cells = [f"{x:.2f}" for x in errors] + [f"{x:.1f}" for x in wrong]
-        print_row(f"{level}%", f"{2 * sigma / gap:.1f}", *cells)
-        construction.append(errors)
-        recognition.append(wrong)
+
+    def rows() -> Iterator[tuple]:
+        for level in levels:
+            sigma = level / 100 * spread
+            gap, errors, wrong = run_level(experiment, sigma, 100 * seed + level)
+            construction.append(errors)
+            recognition.append(wrong)
+            cells = [f"{x:.2f}" for x in errors] + [f"{x:.1f}" for x in wrong]
+            yield f"{level}%", f"{2 * sigma / gap:.1f}", *cells
+
+    print(f"{experiment.title}: construction error, % of the diameter, and recognition error, %\n")
+    misread = (f"wrong: {name}" for name in METHODS)
+    print_table(("noise", "2 sigma / spacing", "inputs", *METHODS, *misread), rows())
     return np.array(construction), np.array(recognition)
 
 
-def plot(title: str, construction: np.ndarray, recognition: np.ndarray, path: Path) -> None:
+def plot(
+    title: str, levels: Sequence[int], construction: np.ndarray, recognition: np.ndarray, path: Path
+) -> None:
     figure = Figure(figsize=(9, 3.4), layout="constrained")
     left, right = figure.subplots(1, 2)
-    left.plot(LEVELS, construction[:, 0], ":", color="grey", label="inputs")
+    left.plot(levels, construction[:, 0], ":", color="grey", label="inputs")
     for axes, values in ((left, construction[:, 1:]), (right, recognition)):
         for name, marker, column in zip(METHODS, "os^", values.T, strict=True):
-            axes.plot(LEVELS, column, marker=marker, label=name)
+            axes.plot(levels, column, marker=marker, label=name)
         axes.set(xlabel="noise level, %", ylim=(0, None))
         axes.spines[["top", "right"]].set_visible(False)
     left.set_ylabel("construction error, % of diameter")
@@ -136,29 +135,32 @@ def plot(title: str, construction: np.ndarray, recognition: np.ndarray, path: Pa
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--only", choices=("random", "characters"))
-    parser.add_argument("--plots", type=Path, help="the folder to write the plots to")
-    parser.add_argument("--share", type=float, default=1, help="use this share of the truths")
-    parser.add_argument("--spread", type=float, default=0.5)
-    arguments = parser.parse_args()
-    sets, signs = (max(round(count * arguments.share), 1) for count in (10, 50))
+    options = arguments(
+        __doc__,
+        only=["characters", "random"],
+        plots="",
+        levels=LEVELS,
+        share=1.0,
+        spread=0.5,
+        seed=0,
+    )
+    sets, signs = (max(round(count * options.share), 1) for count in (10, 50))
     experiments = {
         "characters": Experiment(
             "Affine copies of Chinese characters", "affine", 5,
-            lambda _: characters(arguments.data / "chinese", signs), affine_copy,
+            lambda _: characters(options.data / "chinese", signs), affine_copy,
         ),
         "random": Experiment(
             "Random weighted sets", "none", 100,
             lambda rng: [random_truth(rng) for _ in range(sets)], scattered,
         ),
     }  # fmt: skip
-    for name, experiment in experiments.items():
-        if arguments.only in (None, name):
-            results = run(experiment, arguments.spread)
-            if arguments.plots:
-                plot(experiment.title, *results, arguments.plots / f"median-{name}.png")
+    for name in options.only:
+        experiment = experiments[name]
+        results = run(experiment, options.levels, options.spread, options.seed)
+        if options.plots:
+            path = Path(options.plots, f"median-{name}.png")
+            plot(experiment.title, options.levels, *results, path)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
-"""What the median benchmarks share: the medoid, POT's barycentre, real Shapes and tables."""
+"""What the median benchmarks share: the medoid, POT's barycentre and real Shapes."""
 
-import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -61,19 +60,3 @@ def class_folders(folder: Path) -> list[Path]:
 def read_shapes(paths: Iterable[Path], recipe: Recipe, points: int) -> list[Shape]:
     inks = (find_foreground(decode(p), detail=recipe.detail, assumed="dark").ink for p in paths)
     return [recipe.shape_of(ink, points) for ink in inks]
-
-
-def timed(function: Callable, *arguments: object, **options: object) -> tuple[object, float]:
-    """The result of a call, and its processor seconds."""
-    start = time.process_time()
-    return function(*arguments, **options), time.process_time() - start
-
-
-def print_header(title: str, *columns: str) -> None:
-    print(f"\n{title}\n")
-    print_row(*columns)
-    print("|---" * len(columns) + "|")
-
-
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -2,15 +2,16 @@
 
     python benchmarks/median_speed.py DATA
 
-Times are processor seconds. Memory is the peak that NumPy allocates beyond the inputs.
+Memory is the peak that NumPy allocates beyond the inputs.
 """
 
-import argparse
 import tracemalloc
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from median_peers import barycentre, class_folders, print_header, print_row, read_shapes, timed
+from harness import arguments, print_table, timed
+from median_peers import barycentre, class_folders, read_shapes
 from threadpoolctl import threadpool_limits
 
 from indexer import Shape, median_point_set
@@ -21,11 +22,7 @@ SIZES = (100, 300, 1_000, 3_000, 10_000)
 JITTER = 0.02  # makes a large class of a small one
 
 
-def beside_pot(folders: list[Path]) -> None:
-    print_header(
-        f"A prototype of {MEMBERS} shapes at the default effort, seconds",
-        "preset", "median, none", "POT", "POT / median", "median, affine",
-    )  # fmt: skip
+def beside_pot(folders: list[Path]) -> Iterator[tuple]:
     for name, module, m in (("handwriting", handwriting, 64), ("ink-clusters", ink_clusters, 30)):
         times = []
         for folder in [folders[0], *folders]:  # the first run loads the kernels
@@ -37,11 +34,10 @@ def beside_pot(folders: list[Path]) -> None:
             )
             times.append([seconds for _, seconds in runs])
         plain, pot, affine = np.mean(times[1:], axis=0)
-        print_row(name, f"{plain:.3f}", f"{pot:.3f}", f"{pot / plain:.1f}x", f"{affine:.3f}")
+        yield name, plain, pot, f"{pot / plain:.1f}x", affine
 
 
-def growth(folder: Path) -> None:
-    print_header("Growth, without alignment", "shapes", "seconds", "ms a shape", "peak MB")
+def growth(folder: Path) -> Iterator[tuple]:
     real, rng = (
         read_shapes(folder.iterdir(), handwriting.recipe("none"), 64),
         np.random.default_rng(0),
@@ -53,16 +49,17 @@ def growth(folder: Path) -> None:
         median_point_set(shapes, 64, "none")
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-        print_row(f"{size:,}", f"{seconds:.3f}", f"{1e3 * seconds / size:.2f}", f"{peak / 1e6:.1f}")
+        yield f"{size:,}", seconds, f"{1e3 * seconds / size:.2f}", f"{peak / 1e6:.1f}"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    folders = class_folders(parser.parse_args().data / "persian-undotted")[:CLASSES]
+    folders = class_folders(arguments(__doc__).data / "persian-undotted")[:CLASSES]
     with threadpool_limits(1):
-        beside_pot(folders)
-        growth(folders[0])
+        print(f"A prototype of {MEMBERS} shapes at the default effort, seconds\n")
+        header = ("preset", "median, none", "POT", "POT / median", "median, affine")
+        print_table(header, beside_pot(folders))
+        print("Growth, without alignment\n")
+        print_table(("shapes", "seconds", "ms a shape", "peak MB"), growth(folders[0]))
 
 
 if __name__ == "__main__":
