@@ -42,13 +42,18 @@ def jobs(preset, source, directory, query, work):
             ("query", query, "--method", "exact"),
             partial(index.query, query, 10, "exact"),
         ),
+        (
+            "`query --align affine`",
+            ("query", query, "--align", "affine"),
+            partial(index.query, query, align="affine"),
+        ),
         ("`classify`", ("classify", query), partial(index.classify, query)),
         (
             f"`evaluate`, {SAMPLE} queries",
             ("evaluate", "--sample", SAMPLE),
             partial(index.evaluate, sample=SAMPLE),
         ),
-        ("`prototypes`", ("prototypes",), index.prototypes),
+        ("`prototypes`, listing", ("prototypes",), index.prototypes),
         ("`audit`", ("audit",), index.audit),
         (
             "`matrix`, one class",

@@ -27,6 +27,17 @@ for folder, _, names in os.walk(sys.argv[1]):
     for name in names:
         os.stat(os.path.join(folder, name))
 """
+THE_REST = """
+import sys, tempfile
+from pathlib import Path
+from indexer.settings import PRESETS
+from retrieval import Index
+for preset in PRESETS:
+    with tempfile.TemporaryDirectory() as place:
+        index = Index.build(Path(sys.argv[1], "images"), place, preset=preset, exclude=["[!bd]/"])
+        index.query(Path(sys.argv[1], "query.png"), align="affine", diffuse=True)
+        index.audit()
+"""
 IMPORTS = "import contourpy, faiss, numba, numpy, PIL.Image, rich, sqlalchemy, typer"
 LARGE = {  # name: size, mode, file suffix, number of files
     "12-megapixel colour JPEGs": ((4000, 3000), "RGB", "jpg", 200),
@@ -88,8 +99,10 @@ def rows(given):
     cache = {"NUMBA_CACHE_DIR": str(fresh(given.work / "kernels"))}
     demo = given.work / "demo"
     cold, warm = (run(*SHAPEMOVER, "demo", fresh(demo), env=cache) for _ in range(2))
+    yield "`demo`, compiling", cold, "kernels cached", warm, None
+    cold, warm = (run(sys.executable, "-c", THE_REST, demo, env=cache) for _ in range(2))
+    yield "every other preset and job, compiling", cold, "kernels cached", warm, None
     shutil.rmtree(demo)
-    yield "`demo`, compiling", cold, "`demo`, kernels cached", warm, None
 
 
 if __name__ == "__main__":

@@ -19,13 +19,18 @@ def answers(index, files):
 
 def stress(source, work, kills, rng):
     directory, files = work / "killed", sorted(source.glob("*/*"))[::200]
-    command = [*SHAPEMOVER, "index", str(source), "--index", str(directory)]
+    command = [*SHAPEMOVER, "index", str(source), "--exclude=", "--index", str(directory)]
+    half = [f"--exclude={folder.name}" for folder in sorted(source.iterdir())[::2]]
+    fresh(directory)
+    run(*command)  # compiles, if need be
     fresh(directory)
     seconds = run(*command).seconds
     expected = answers(Index.open(directory), files)
     killed = resumed = finished = 0
     while killed < kills:
         fresh(directory)
+        if finished % 2:  # every other build is an update of half the classes
+            run(*command[:-2], *half, "--index", directory)
         stored = 0
         while True:
             child = subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)

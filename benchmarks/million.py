@@ -39,7 +39,8 @@ def row(given, size):
     extra.mkdir()
     try:
         for number, file in enumerate(queries[:ADDED]):
-            shutil.copy(file, extra / f"{number}.png")
+            (extra / file.parent.name).mkdir(exist_ok=True)  # each joins its own class
+            shutil.copy(file, extra / file.parent.name / f"{number}.png")
         adding = run(*index)
     finally:
         shutil.rmtree(extra)
@@ -57,10 +58,23 @@ def row(given, size):
     )
 
 
+def heavy_rows(given, size):
+    """The jobs that look at the whole collection."""
+    where = ("--index", given.work / f"index-{size}")
+    query = min((given.work / "queries").glob("*/*"))
+    for job, command in (
+        ("`evaluate --full-map --sample 100`", ("evaluate", "--full-map", "--sample", 100)),
+        ("`query --diffuse`, building the graph", ("query", query, "--diffuse")),
+        ("`query --diffuse` again", ("query", query, "--diffuse")),
+        ("`audit`", ("audit", "--format", "json")),
+    ):
+        yield job, run(*SHAPEMOVER, *command, *where)
+
+
 if __name__ == "__main__" and sys.argv[1:2] == ["--search"]:
     search(sys.argv[2], sys.argv[3:])
 elif __name__ == "__main__":
-    options = arguments(__doc__, sizes=(20_000, 200_000, 1_000_000))
+    options = arguments(__doc__, sizes=(20_000, 200_000, 1_000_000), heavy=200_000)
     print_table(
         [
             "images",
@@ -75,3 +89,7 @@ elif __name__ == "__main__":
         ],
         (row(options, size) for size in options.sizes),
     )
+    if options.heavy in options.sizes:
+        print_table(
+            [f"at {options.heavy:,}", "time and memory"], heavy_rows(options, options.heavy)
+        )

@@ -54,8 +54,9 @@ def rows_for(source, directory, preset, pool):
     scan = seconds / SCANS
     ours = [[hit.distance for hit in index.query(file, K, "exact")] for file in files[:SCANS]]
     np.testing.assert_allclose(ours, scanned, atol=1e-5)
+    recall = index.evaluate(sample=QUERIES, recall=True)[0].recall
     for job, time, peer, peer_time in (
-        ("`rerank`", rerank, "a POT scan", scan),
+        (f"`rerank`, recall {recall:.3f}", rerank, "a POT scan", scan),
         ("`rerank`", rerank, "our shortlist, solved by POT", shortlist),
         ("`exact`", exact, "a POT scan", scan),
     ):

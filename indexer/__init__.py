@@ -1,12 +1,13 @@
 """Shapes, the Earth Mover's Distance between them, and the building of indexes.
 
-Names that need numpy or compiled kernels are imported on first use, so importing this package is quick.
+Names that need numpy or numba are imported on first use, so importing this package is quick.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from indexer.errors import (
+    ClusterError,
     ImageError,
     IndexBusyError,
     InvalidInputError,
@@ -17,6 +18,7 @@ from indexer.errors import (
     SolverError,
     SourceError,
     StoreError,
+    UnlabelledError,
 )
 
 if TYPE_CHECKING:
@@ -35,6 +37,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "ClusterError",
     "ImageError",
     "IndexBusyError",
     "InvalidInputError",
@@ -46,6 +49,7 @@ __all__ = [
     "SolverError",
     "SourceError",
     "StoreError",
+    "UnlabelledError",
     "align",
     "emd",
     "emd_matrix",

@@ -26,15 +26,18 @@ def check(folder: Folder, *, progress: Progress = silent) -> CheckReport:
     with folder.read() as catalogue:
         damaged = catalogue.items("id", catalogue.damaged())
         images, revision = catalogue.count() - len(damaged), catalogue.get("revision")
+        unsound = not catalogue.has_sound_fit() or b"" in catalogue.class_digests().values()
     derived = Derived.open(folder.derived, verify=True)
     repaired = []
     if derived is None:
         repaired.append("the derived files were missing or damaged, and were rebuilt")
     elif derived.facts["revision"] != revision:
         repaired.append("the derived files were out of date, and were brought up to date")
+    if unsound:
+        repaired.append("the sketch's fit or some prototypes were unsound, and were made again")
     if repaired or damaged:
         with folder.locked():
-            if damaged:
+            if damaged or unsound:  # any write makes what follows from the Shapes stale
                 with folder.write() as catalogue:
                     damaged = catalogue.items("id", catalogue.damaged())  # a rebuild changes ids
                     catalogue.remove(list(damaged))

@@ -40,6 +40,14 @@ class IndexBusyError(StoreError):
     """Another writer holds the index."""
 
 
+class ClusterError(ShapemoverError):
+    """A Dask cluster cannot be reached, or cannot do the work."""
+
+
+class UnlabelledError(ShapemoverError):
+    """A job needs labels or prototypes that the index lacks."""
+
+
 class SolverError(ShapemoverError):
     """A solve did not reach its optimum."""
 

@@ -1,5 +1,6 @@
 """The one path from pixels to Shape, for a single image and for batches of files."""
 
+import errno
 import heapq
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from indexer.errors import ImageError, SourceError
+from indexer.errors import ClusterError, ImageError, SourceError
 from indexer.settings import Settings
 from indexer.shape import Shape
 from indexer.shapes.decode import Box, ImageLike, Picture, decode, pixel_count
@@ -141,11 +142,18 @@ class Extractor:
             jobs = 1  # small images hold the GIL, so threads would only get in each other's way
         size = min(BATCH_FILES, len(tasks) // (16 * jobs) + 1)
         with open_workers(jobs, cluster=cluster, processes=many) as workers:
-            yield from workers.map(self.batch, _batches(tasks, size))
+            yield from workers.map(
+                self._remote_batch if cluster else self.batch, _batches(tasks, size)
+            )
 
     def batch(self, tasks: Sequence[FileTask]) -> list[FileResult]:
         """Extract some files, decoding each once."""
         return [self._file(task) for task in tasks]
+
+    def _remote_batch(self, tasks: Sequence[FileTask]) -> list[FileResult]:
+        if not any(self.source.glob("*")):
+            raise ClusterError(f"a worker cannot see {self.source}: all need it at that path")
+        return self.batch(tasks)
 
     def _sample(self, tasks: Sequence[FileTask]) -> Iterator[Picture]:
         """The readable pictures, in an order that is mixed but always the same."""
@@ -170,7 +178,9 @@ class Extractor:
             failure = Failure(f"cannot be read: {error.strerror}", passing=True)
             return FileResult(task, b"", 0, 0, [failure] * len(task.boxes))
         except ImageError as error:
-            return FileResult(task, b"", 0, 0, [Failure(str(error))] * len(task.boxes))
+            cause = error.__cause__
+            passing = isinstance(cause, MemoryError) or getattr(cause, "errno", 0) == errno.EIO
+            return FileResult(task, b"", 0, 0, [Failure(str(error), passing)] * len(task.boxes))
         outcomes = [self._region(picture, box) for box in task.boxes]
         return FileResult(task, digest, picture.width, picture.height, outcomes)
 

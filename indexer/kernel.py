@@ -11,6 +11,8 @@ from typing import Any
 import numba
 from numba.core import event
 
+from indexer.errors import ShapemoverError
+
 # Sums may be reordered and fused so that they vectorise; NaN and infinity keep their meaning.
 _FAST_MATH = {"nsz", "arcp", "contract", "reassoc"}
 
@@ -37,6 +39,11 @@ event.register("numba:compile", _Notice())
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` with numba. It checks no bounds: its callers check their input."""
-    return numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH, no_cfunc_wrapper=True
-    )(function)
+    try:
+        return numba.njit(
+            cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH, no_cfunc_wrapper=True
+        )(function)
+    except RuntimeError as error:  # numba has tried beside the source, and the user's cache folder
+        raise ShapemoverError(
+            "there is nowhere to keep compiled code: set NUMBA_CACHE_DIR to a writable folder"
+        ) from error

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from indexer.transport.nearest import Stack
 
 REFIT_AT = 0.25  # the share of images that the sketch was not fitted to
-CLASS_SAMPLE = 5000  # a larger class is represented by this many of its images
+CLASS_SAMPLE = 1000  # a larger class is represented by this many of its images: those of least key
 
 
 def finish(folder: Folder, *, jobs: int | None = None, progress: Progress = silent) -> Derived:
@@ -81,28 +81,30 @@ def current(folder: Folder, *, progress: Progress = silent) -> Derived:
 
 
 def stored_prototypes(
-    sample: "Stack", size: int, sketcher: "Sketcher", count: int | None
+    sample: "Stack", sketcher: "Sketcher", count: int | None
 ) -> list[tuple[StoredShape, int]]:
-    """The prototypes of a class of `size` images, each with how many of them it stands for."""
+    """The prototypes of a class, each with how many images of its `sample` it stands for."""
     from indexer.prototypes.classes import class_prototypes
 
     recipe = sample.recipe
     made = class_prototypes(sample.shape, sketcher.sketch_stack(sample), recipe, count=count)
-    shares = np.cumsum([members for _, members in made], dtype=float)
-    counts = np.diff(np.rint(shares / shares[-1] * size), prepend=0)
-    return [
-        (StoredShape.of(*recipe.encode(shape), b""), int(members))
-        for (shape, _), members in zip(made, counts, strict=True)
-    ]
+    return [(StoredShape.of(*recipe.encode(shape), b""), int(members)) for shape, members in made]
+
+
+def class_sample(count: int | None) -> int:
+    """How many images of a class go into `count` prototypes."""
+    return max(CLASS_SAMPLE, 20 * (count or 0))
 
 
 def _needs_fit(catalogue: "Catalogue") -> bool:
-    fit, count = catalogue.get("fit"), catalogue.count()
-    return fit is None or count - catalogue.count(up_to=fit["last_id"]) > REFIT_AT * count
+    if not catalogue.has_sound_fit():
+        return True
+    count = catalogue.count()
+    return count - catalogue.count(up_to=catalogue.get("fit")["last_id"]) > REFIT_AT * count
 
 
 def _update_prototypes(folder: Folder, jobs: int | None, progress: Progress) -> None:
-    """Redo the classes whose members, or whose number of prototypes, changed."""
+    """Redo the classes whose sampled members, or whose number of prototypes, changed."""
     from indexer.embeddings.sketcher import Sketcher
     from indexer.store.snapshot import stack_of
 
@@ -117,7 +119,7 @@ def _update_prototypes(folder: Folder, jobs: int | None, progress: Progress) -> 
                 classes[label].append((key, item))
     stale: list[tuple[str, bytes, np.ndarray]] = []
     for label, pairs in classes.items():
-        keys, ids = np.array(sorted(pairs), "<i8").T
+        keys, ids = np.array(sorted(pairs)[: class_sample(options.per_class)], "<i8").T
         digest = digest_of(keys.tobytes() + repr(options.per_class).encode())
         if built.get(label) != digest:
             stale.append((label, digest, ids))
@@ -126,10 +128,9 @@ def _update_prototypes(folder: Folder, jobs: int | None, progress: Progress) -> 
         return
 
     def build(task: tuple[str, bytes, np.ndarray]) -> list[tuple[StoredShape, int]]:
-        ids = task[2]
         with folder.read() as catalogue:
-            sample = stack_of(catalogue.shapes(ids[:CLASS_SAMPLE].tolist()), settings)
-        return stored_prototypes(sample, len(ids), sketcher, options.per_class)
+            sample = stack_of(catalogue.shapes(task[2].tolist()), settings)
+        return stored_prototypes(sample, sketcher, options.per_class)
 
     results = []
     with open_workers(jobs) as workers:

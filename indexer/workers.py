@@ -1,5 +1,6 @@
 """Batches of work handed to threads, processes or a Dask cluster, with results kept in order."""
 
+import pickle
 import signal
 import sys
 from collections import deque
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from indexer.errors import InvalidInputError, ShapemoverError
+from indexer.errors import ClusterError, ShapemoverError
 from indexer.threads import job_count
 
 Task = TypeVar("Task")
@@ -18,7 +19,7 @@ Result = TypeVar("Result")
 QUEUED = 2  # batches in hand for each worker, so that none waits for its next
 MOST_WAITING = 64  # finished batches held back behind a slow one
 IDLE_SECONDS = 10  # a worker process whose parent was killed exits after this
-CONNECT_SECONDS = 10
+CONNECT_SECONDS, WORKER_SECONDS = 10, 60  # to wait for a scheduler, and for its first worker
 
 
 @dataclass(frozen=True)
@@ -109,31 +110,33 @@ def _block_interrupts() -> None:
 def _dask(address: str) -> Iterator[Workers]:
     try:
         from distributed import Client, KilledWorker
+        from distributed.client import FutureCancelledError
     except ImportError as error:
-        raise ShapemoverError(
-            "--cluster needs Dask: install shapemover's `cluster` extra"
-        ) from error
+        raise ClusterError("--cluster needs Dask: install shapemover's `cluster` extra") from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InvalidInputError(f"no Dask scheduler answers at {address}: {error}") from error
+        raise ClusterError(f"no Dask scheduler answers at {address}: {error}") from error
 
     def submit(work: Callable[[Task], Result], task: Task) -> Any:
-        return client.submit(_call, _Parcel(work, task), pure=False)
+        return client.submit(_call, pickle.dumps((work, task)), pure=False)
 
     with client:
         try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError:
+            raise ClusterError(f"the Dask scheduler at {address} has no workers") from None
+        try:
             yield Workers(submit, max(sum(client.nthreads().values()), 1), caller_works=False)
         except KilledWorker as error:
-            raise ShapemoverError("a batch was lost on several Dask workers in a row") from error
+            raise ClusterError("a batch was lost on several Dask workers in a row") from error
+        except Exception as error:
+            if isinstance(error, FutureCancelledError) or client.status != "running":
+                raise ClusterError(f"lost the Dask scheduler at {address}") from error
+            raise
 
 
-class _Parcel:
-    """A call that Dask cannot look into: it would walk lists, and take strings for task names."""
-
-    def __init__(self, work: Callable[[Any], Any], task: Any) -> None:
-        self.work, self.task = work, task
-
-
-def _call(parcel: _Parcel) -> Any:
-    return parcel.work(parcel.task)
+def _call(parcel: bytes) -> Any:
+    """A call travels as bytes, so that only its worker opens it, and not the scheduler too."""
+    work, task = pickle.loads(parcel)
+    return work(task)

@@ -60,7 +60,7 @@ def shape_for(
     limit = CODE_LIMIT * recipe.step
     if crop is not None or not np.isclose(image.weights.sum(), 1):
         raise InvalidInputError("a Shape to search with has weights that sum to 1, and no crop")
-    if np.abs(image.points).max() > 2 * limit:
+    if np.abs(recipe.posed_points(image)).max() > 2 * limit:
         raise InvalidInputError(f"the Shapes of this index lie within {limit:g} of the origin")
     return Shape(image.points, image.weights, layout=recipe.layout)
 

@@ -19,7 +19,7 @@ from indexer.progress import Progress, silent
 from indexer.settings import Settings
 from indexer.shape import Shape
 from indexer.store.derived import stamp_version
-from indexer.store.folder import Folder
+from indexer.store.folder import Folder, real_path, user_path
 from indexer.store.records import Box, Member
 from indexer.store.tables import FORMAT_VERSION
 from retrieval.request import Request
@@ -106,7 +106,7 @@ class Index:
         options |= _given(labels=labels, label_level=label_level, exclude=exclude)
         options |= _given(max_pixels=max_pixels, prototypes=prototypes, per_class=per_class)
         index.report = Build(
-            source=Path(source).expanduser().resolve(),
+            source=real_path(source),
             folder=index.folder,
             settings=_given(
                 preset=preset,
@@ -260,7 +260,7 @@ class Index:
     ) -> "ShapeBatch":
         """The Shapes and labels of another folder. Bad files are listed in `.skipped`."""
         file = None if labels is None else Path(labels)
-        return self._reader(cluster).folder(Path(folder).expanduser(), file, crop)
+        return self._reader(cluster).folder(user_path(folder), file, crop)
 
     def read_files(self, paths: Iterable[PathLike], *, crop: Box | None = None) -> "ShapeBatch":
         """The Shapes of some files. Bad ones are listed in `.skipped`."""
@@ -418,7 +418,7 @@ class Index:
         )
 
     def check(self) -> CheckReport:
-        """Verify every stored byte, and repair what is derived."""
+        """Verify the catalogue and every Shape, and repair what is derived."""
         return check(self.folder, progress=self.progress)
 
     @property

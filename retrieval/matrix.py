@@ -14,6 +14,7 @@ import psutil
 from rich.filesize import decimal
 
 from indexer.errors import InvalidInputError, ShapemoverError
+from indexer.store.folder import user_path
 from indexer.store.records import Member
 from indexer.store.snapshot import Snapshot
 from indexer.workers import open_workers
@@ -85,7 +86,7 @@ def write_matrix(
 
     What cannot fit or be written is refused before any work, and only whole files appear.
     """
-    path, snapshot = Path(file).expanduser(), index.snapshot
+    path, snapshot = user_path(file), index.snapshot
     kind = path.suffix.lower()
     if kind not in CELL_BYTES:
         raise InvalidInputError(f"a matrix is written as .npy or .csv, and {path} is neither")

@@ -1,6 +1,7 @@
 """The ranking methods. Each finds the k allowed rows nearest to a query, within a cutoff."""
 
 import math
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from indexer.errors import InvalidInputError
+from indexer.errors import UnlabelledError
 from indexer.shape import Shape
 from indexer.store.rows import RowSet
 from indexer.store.snapshot import Prototypes, Snapshot
@@ -24,6 +25,7 @@ PROTOTYPE_CLASSES = 3
 KEPT_VECTOR_BYTES = 1 << 29
 
 _vectors: WeakKeyDictionary[Snapshot, np.ndarray] = WeakKeyDictionary()
+_embedding = threading.Lock()
 
 
 class Ranking(NamedTuple):
@@ -112,7 +114,7 @@ class Query:
         """Label codes, by the distance to their nearest prototype."""
         prototypes = self.prototypes or self.snapshot.prototypes
         if not len(prototypes.stack):
-            raise InvalidInputError(
+            raise UnlabelledError(
                 "the index has no prototypes: label its images, and run `shapemover prototypes`"
             )
         labels = prototypes.labels
@@ -159,8 +161,11 @@ def embedding(query: Query, k: int, cutoff: float) -> Ranking:
     def embed(part: slice) -> np.ndarray:
         return snapshot.sketcher.embed_rows(snapshot.stack, part)
 
-    if snapshot not in _vectors and size * vectors[0].nbytes <= KEPT_VECTOR_BYTES:
-        _vectors[snapshot] = np.concatenate(map_threads(embed, parts, query.jobs))
+    with _embedding:
+        if snapshot not in _vectors and size * vectors[0].nbytes <= KEPT_VECTOR_BYTES:
+            whole = np.empty((size, vectors.shape[1]), np.float32)
+            map_threads(lambda part: np.copyto(whole[part], embed(part)), parts, query.jobs)
+            _vectors[snapshot] = whole
     kept = _vectors.get(snapshot)
     if kept is not None:
         parts = spans(size, size // job_count(query.jobs) + 1)

@@ -4,6 +4,7 @@ PRAGMA user_version = 1;
 
 CREATE TABLE fitted (
     name TEXT NOT NULL,
+    checksum INTEGER NOT NULL,
     npy BLOB NOT NULL,
     PRIMARY KEY (name)
 );
@@ -36,6 +37,7 @@ CREATE TABLE prototypes (
     number INTEGER NOT NULL,
     members INTEGER NOT NULL,
     class_digest BLOB NOT NULL,
+    checksum INTEGER NOT NULL,
     codes BLOB NOT NULL,
     weights BLOB,
     PRIMARY KEY (label, number)

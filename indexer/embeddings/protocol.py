@@ -10,6 +10,9 @@ Fitted = dict[str, np.ndarray]
 class Embedding(Protocol):
     """`points` are float32 (N, n, d); `weights` are (N, n) summing to 1, or None if equal."""
 
+    VERSION: int
+    """Raised whenever parameters fitted before would no longer suit `embed`."""
+
     def shortlist(self, points: int) -> int:
         """How many candidates its sketch must pass on for the exact top 10 to be among them."""
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from indexer.embeddings.protocol import Fitted
 
+VERSION = 1
 SIDE = 64
 CELL_SIZES = 2 ** np.arange(SIDE.bit_length())  # in pixels, the finest level first
 DIMENSIONS = int(((SIDE // CELL_SIZES) ** 2).sum())

@@ -6,6 +6,7 @@ import numpy as np
 
 from indexer.embeddings.product import product
 from indexer.embeddings.protocol import Fitted
+from indexer.errors import SettingsError
 from indexer.settings import Settings
 from indexer.shape import Shape
 from indexer.shapes.recipe import WEIGHT_UNITS
@@ -21,9 +22,16 @@ class Sketcher:
     settings: Settings
     fitted: Fitted
 
+    def __post_init__(self) -> None:
+        if self.fitted["version"] != self.settings.embedding.VERSION:
+            raise SettingsError(
+                "the index's sketch is of another release: run `shapemover check` to fit it again"
+            )
+
     @classmethod
     def fit(cls, settings: Settings, sample: Stack) -> "Sketcher":
-        return cls(settings, settings.embedding.fit(*_arrays(sample, slice(None))))
+        fitted = settings.embedding.fit(*_arrays(sample, slice(None)))
+        return cls(settings, fitted | {"version": np.array(settings.embedding.VERSION)})
 
     @property
     def size(self) -> int:

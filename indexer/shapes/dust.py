@@ -136,8 +136,8 @@ def _mark_dust(runs: np.ndarray, count: int) -> tuple[int, int, float]:
             # Until a part is judged, its root holds minus its length in place of its own number.
             runs[run, _PART] = -max(wide, tall)
             total += runs[run, _AREA]
-            largest = max(largest, np.int64(runs[run, _AREA]))
-            longest = max(longest, np.int64(-runs[run, _PART]))
+            largest = max(largest, runs[run, _AREA])
+            longest = max(longest, -runs[run, _PART])
     left = top = 1 << 30
     right = bottom = area = edges = 0
     for run in range(count):
@@ -145,9 +145,9 @@ def _mark_dust(runs: np.ndarray, count: int) -> tuple[int, int, float]:
         if length > 0 and (
             runs[run, _AREA] >= _MAIN_AREA * largest or length >= _MAIN_LENGTH * longest
         ):
-            left, top = min(left, np.int64(runs[run, _LEFT])), min(top, np.int64(runs[run, _Y]))
-            right = max(right, np.int64(runs[run, _RIGHT]))
-            bottom = max(bottom, np.int64(runs[run, _BOTTOM]))
+            left, top = min(left, runs[run, _LEFT]), min(top, runs[run, _Y])
+            right = max(right, runs[run, _RIGHT])
+            bottom = max(bottom, runs[run, _BOTTOM])
             area, edges = area + runs[run, _AREA], edges + runs[run, _EDGES]
             runs[run, _PART] = run
     size, breadth = max(right - left, bottom - top), min(right - left, bottom - top)

@@ -1,6 +1,6 @@
 """The levels of paper and ink in a plane, and each pixel's coverage between them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -137,7 +137,7 @@ def _cover(
     """`ends` is room for each column's least and greatest level near the current row."""
     height, width = plane.shape
     for y in range(height):
-        partial = 0
+        partial: Any = 0
         for x in range(width):  # free of branches, and all that most rows need
             share = (np.float32(plane[y, x]) - np.float32(paper)) * np.float32(gain)
             inked, full = share > np.float32(quiet), share >= np.float32(0.998)

@@ -1,5 +1,7 @@
 """Faults of the background: a scanner's dark border, uneven light and grain."""
 
+from typing import Any
+
 import numpy as np
 from PIL import Image, ImageFilter
 
@@ -158,7 +160,8 @@ def _follow_background(
     while front < back:
         y, x = queue[front] // width, queue[front] % width
         front += 1
-        level, total, known, kind = mean[y, x], 0.0, 0, _OUTLINE
+        level, total, known = mean[y, x], 0.0, 0
+        kind: Any = _OUTLINE
         for near in range(9):
             v, u = y + near // 3 - 1, x + near % 3 - 1
             if 0 <= v < height and 0 <= u < width and state[v, u] > _QUEUED:

@@ -60,7 +60,9 @@ class Picture:
         image = Image.fromarray(pixels) if isinstance(pixels, np.ndarray) else pixels
         scale = min(check_count("side", side) / max(image.size), 1)
         size = (min(ceil(image.width * scale), side), min(ceil(image.height * scale), side))
-        if image.mode == "L" and 0 < (top := int(np.max(pixels))) < 32:  # a mask of small numbers
+        if (
+            image.mode == "L" and 0 < (top := int(np.asarray(pixels).max())) < 32
+        ):  # a mask of small numbers
             image = image.point(lambda level: min(level * 255 // top, 255))
         image = image.resize(size, Image.Resampling.LANCZOS, reducing_gap=2)
         if image.mode != "RGBA":

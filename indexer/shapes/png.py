@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,7 @@ def _unfilter(rows: np.ndarray, depth: int, pixels: np.ndarray) -> bool:
             return False
         left = corner = 0
         for at in range(start, start + stride - 1):
-            above = np.int64(rows[at - stride]) if y else 0
+            above: Any = np.int64(rows[at - stride]) if y else 0
             guess = 0
             if predictor == _SUB:
                 guess = left

@@ -4,6 +4,7 @@ import io
 import json
 import secrets
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -196,14 +197,21 @@ class Catalogue:
         self._run(statement if path is None else statement.filter_by(path=path, box=None))
 
     def prototypes(self) -> list[tuple[str, int, StoredShape]]:
-        """Each prototype's label, number of members and Shape."""
+        """Each prototype's label, sampled members and Shape. Damaged ones are left out."""
         rows = self._run(select(tables.prototypes).order_by("label", "number"))
-        return [(row.label, row.members, StoredShape(row.codes, row.weights, b"")) for row in rows]
+        return [
+            (row.label, row.members, shape)
+            for row in rows
+            if (shape := StoredShape(row.codes, row.weights, b"")).checksum == row.checksum
+        ]
 
     def class_digests(self) -> dict[str, bytes]:
-        """For each class that has prototypes, the digest of what they were built from."""
-        table = tables.prototypes
-        return {row[0]: row[1] for row in self._run(select(table.c.label, table.c.class_digest))}
+        """For each class with prototypes, the digest of what they came from; empty if damaged."""
+        digests: dict[str, bytes] = {}
+        for row in self._run(select(tables.prototypes)):
+            sound = StoredShape(row.codes, row.weights, b"").checksum == row.checksum
+            digests[row.label] = digests.get(row.label, row.class_digest) if sound else b""
+        return digests
 
     def set_prototypes(
         self, label: str, digest: bytes, made: Iterable[tuple[StoredShape, int]]
@@ -212,22 +220,30 @@ class Catalogue:
         self._delete(tables.prototypes, "label", [label])
         rows = [
             {"label": label, "number": number, "members": members, "class_digest": digest}
-            | {"codes": shape.codes, "weights": shape.weights}
+            | {"checksum": shape.checksum, "codes": shape.codes, "weights": shape.weights}
             for number, (shape, members) in enumerate(made)
         ]
         self._insert(tables.prototypes, rows)
 
     @property
     def fitted(self) -> dict[str, np.ndarray]:
-        """The parameters of the embedding and its sketch."""
-        return {name: np.load(io.BytesIO(npy)) for name, npy in self._run(select(tables.fitted))}
+        """The parameters of the embedding and its sketch; none if any is damaged."""
+        rows = self._run(select(tables.fitted)).all()
+        if any(zlib.crc32(row.npy) != row.checksum for row in rows):
+            return {}
+        return {row.name: np.load(io.BytesIO(row.npy)) for row in rows}
 
     @fitted.setter
     def fitted(self, arrays: dict[str, np.ndarray]) -> None:
         self._run(delete(tables.fitted))
         for name, array in arrays.items():
             np.save(buffer := io.BytesIO(), array)
-            self._insert(tables.fitted, [{"name": name, "npy": buffer.getvalue()}])
+            npy = buffer.getvalue()
+            self._insert(tables.fitted, [{"name": name, "checksum": zlib.crc32(npy), "npy": npy}])
+
+    def has_sound_fit(self) -> bool:
+        """Whether the stored fit is whole, and suits this release's embedding."""
+        return bool(self.fitted.get("version") == self.settings.embedding.VERSION)
 
     def _sound_shapes(self, ids: Sequence[int]) -> dict[int, StoredShape]:
         return {

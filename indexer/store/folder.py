@@ -14,9 +14,14 @@ CATALOGUE, DRAFT, LOCK = "catalogue.sqlite", "catalogue.draft", "writer.lock"
 LOCK_SECONDS = 2.0  # long enough for a reader to finish a small repair
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """A path with `~` expanded. Unlike pathlib, this bears names like `~old`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def real_path(path: str | os.PathLike[str]) -> Path:
-    """The absolute, real path. Unlike pathlib, this bears link loops and names like `~old`."""
-    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+    """The absolute, real path. Unlike pathlib, this bears link loops."""
+    return Path(os.path.realpath(user_path(path)))
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,8 @@ def publish(
     """Write the set of files for `catalogue` into `directory`, adding to `old` where that pays."""
     draft = Draft(directory)
     sweep(directory, old.parts if old else {})
-    settings, fitted = catalogue.settings, catalogue.fitted
-    sketcher = Sketcher(settings, fitted) if fitted else fit_sketcher(catalogue)
+    settings, sound = catalogue.settings, catalogue.has_sound_fit()
+    sketcher = Sketcher(settings, catalogue.fitted) if sound else fit_sketcher(catalogue)
     current, labels = _write_names(catalogue, draft)
     facts = {name: catalogue.get(name) for name in ("identity", "revision", "fit")}
     facts |= {"settings": asdict(settings), "options": asdict(catalogue.options)}
@@ -51,7 +51,7 @@ def publish(
     with draft.writing("fitted", ".bin") as write:
         np.savez(buffer := io.BytesIO(), allow_pickle=False, **sketcher.fitted)
         write(buffer.getbuffer())
-    _write_prototypes(catalogue, draft, labels)
+    _write_prototypes(catalogue, draft, labels, current["label"])
     if old and not len(fresh):
         draft.parts |= {role: old.parts[role] for role in ("shapes", "weights", "sketches")}
     else:
@@ -111,11 +111,19 @@ def _arranged(
     return rows, current["id"][~known], old
 
 
-def _write_prototypes(catalogue: Catalogue, draft: Draft, labels: list[str]) -> None:
+def _write_prototypes(
+    catalogue: Catalogue, draft: Draft, labels: list[str], item_labels: np.ndarray
+) -> None:
+    """Write the prototypes, sharing each whole class among them as its sample was shared."""
     codes = {label: code for code, label in enumerate(labels)}
     stored = [prototype for prototype in catalogue.prototypes() if prototype[0] in codes]
     stack = stack_of([shape for _, _, shape in stored], catalogue.settings)
     classes = np.array([(codes[label], members) for label, members, _ in stored], "<i8")
+    if stored:
+        own, members = classes.T
+        sizes = np.bincount(item_labels[item_labels != NONE])
+        shares = members * sizes[own] / np.bincount(own, members)[own]
+        classes[:, 1] = np.diff(np.rint(np.cumsum(shares)), prepend=0)
     for role, array in (
         ("prototypes", stack.packed),
         ("masses", stack.weights),

@@ -97,7 +97,7 @@ class Snapshot:
 
     def row_of(self, item: int) -> int:
         """The row of the image with the id `item`."""
-        rows = np.flatnonzero(self.rows["id"] == item) if 0 < item < 2**63 else []
+        rows = np.flatnonzero(self.rows["id"] == (item if 0 < item < 2**63 else 0))
         if not len(rows):
             raise InvalidInputError(f"no indexed image has the id {item}")
         return int(rows[0])

@@ -104,6 +104,7 @@ prototypes = Table(
     Column("number", Integer, primary_key=True),
     Column("members", Integer, nullable=False),
     Column("class_digest", LargeBinary, nullable=False),
+    Column("checksum", Integer, nullable=False),
     Column("codes", LargeBinary, nullable=False),
     Column("weights", LargeBinary),
 )
@@ -111,6 +112,7 @@ fitted = Table(
     "fitted",
     metadata,
     Column("name", Text, primary_key=True),
+    Column("checksum", Integer, nullable=False),
     Column("npy", LargeBinary, nullable=False),
 )
 

@@ -119,7 +119,7 @@ def match(a: np.ndarray, b: np.ndarray, cutoff: float) -> tuple[float, np.ndarra
     unit = assignment.cost_unit(n, radius_a + radius_b)
     costs, work = assignment.workspace(n)
     assignment.fill_costs(columns_a, columns_b, n, unit, costs)
-    limit = cutoff / scale + unit  # rounding alone must not pass the cutoff
+    limit = cutoff / scale + unit + 1e-6 * (radius_a + radius_b)  # rounding alone cannot pass it
     if assignment.solve(costs, n, unit, limit, work) > limit:
         return np.inf, partner, cost
     mean, shrink = 0.0, 1 / scale

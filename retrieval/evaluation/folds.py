@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from indexer.errors import InvalidInputError
+from indexer.errors import UnlabelledError
 from indexer.store.records import StoredShape
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Prototypes, Snapshot, stack_of
 from indexer.threads import map_threads
-from indexer.upkeep import CLASS_SAMPLE, stored_prototypes
+from indexer.upkeep import class_sample, stored_prototypes
 
 FOLDS = 5
 
@@ -31,15 +31,13 @@ def prototypes_of(snapshot: Snapshot, training: np.ndarray, jobs: int | None) ->
     rows = snapshot.shuffled
     rows = rows[training[rows] & (snapshot.label_codes[rows] != NONE)]
     if not len(rows):
-        raise InvalidInputError("too few labelled images are left to build prototypes from")
+        raise UnlabelledError("too few labelled images are left to build prototypes from")
     rows = rows[np.argsort(snapshot.label_codes[rows], kind="stable")]
     labels, starts = np.unique(snapshot.label_codes[rows], return_index=True)
 
     def build(members: np.ndarray) -> list[tuple[StoredShape, int]]:
-        sample = snapshot.stack.take(members[:CLASS_SAMPLE])
-        return stored_prototypes(
-            sample, len(members), snapshot.sketcher, snapshot.options.per_class
-        )
+        sample = snapshot.stack.take(members[: class_sample(snapshot.options.per_class)])
+        return stored_prototypes(sample, snapshot.sketcher, snapshot.options.per_class)
 
     classes = map_threads(build, np.split(rows, starts[1:]), jobs)
     shapes, members = zip(*(made for found in classes for made in found), strict=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.batch import ShapeBatch
-from indexer.errors import InvalidInputError, SourceError
+from indexer.errors import InvalidInputError, SourceError, UnlabelledError
 from indexer.store.records import Member
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Snapshot
@@ -55,7 +55,7 @@ class Queries:
         relevant -= np.where(shunned == NONE, outside is None, same)
         answerable = np.flatnonzero((labels != NONE) & (relevant > 0))
         if not len(answerable):
-            raise InvalidInputError(
+            raise UnlabelledError(
                 "no query has another image of its class in the index: evaluation needs labels, "
                 "from one folder a class or from a label file"
             )

@@ -14,6 +14,7 @@ from indexer.drawing.svg import to_svg
 from indexer.errors import InvalidInputError
 from indexer.shapes.decode import pixel_count
 from indexer.shapes.formats import IMAGE_SUFFIXES
+from indexer.store.folder import user_path
 from retrieval.pictures.raster import to_image
 
 PathLike = str | os.PathLike[str]
@@ -77,7 +78,7 @@ def page_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:
 
 def free_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:
     """`path`, unless it leads to a folder, one of `inputs`, or an image that we did not draw."""
-    target = Path(path).expanduser()
+    target = user_path(path)
     real = Path(os.path.realpath(target))  # `new/../a.png` is `a.png` once `new` has been made
     if real.is_dir():
         raise InvalidInputError(f"{path} is a folder: name a file to write")

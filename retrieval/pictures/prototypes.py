@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from indexer.drawing.figure import shape_drawing
 from indexer.drawing.marks import MUTED, Drawing, Inset, Mark, Text
 from indexer.errors import InvalidInputError
+from indexer.store.folder import user_path
 from retrieval.pictures.files import PathLike, Viewable, free_path, write
 from retrieval.pictures.overlay import ground
 from retrieval.pictures.written import as_written
@@ -82,7 +83,7 @@ def export_prototypes(
     Given their `index`, the pictures show them as they are written. The SVG files of an earlier
     export into the folder go, so that none is left stale.
     """
-    prototypes, directory = list(prototypes), Path(folder).expanduser()
+    prototypes, directory = list(prototypes), user_path(folder)
     if directory.exists() and not directory.is_dir():
         raise InvalidInputError(f"{folder} is a file: name a folder to export to")
     shown = prototypes if index is None else [as_written(index, one) for one in prototypes]

@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from indexer.errors import ImageError, InvalidInputError, SettingsError, StoreError
+from indexer.errors import ImageError, InvalidInputError, SettingsError, StoreError, UnlabelledError
 from indexer.shape import Shape
 from retrieval.index import Index
 from retrieval.pictures import match_svg, shape_svg
@@ -195,6 +195,7 @@ _EXPECTED = (
     HTTPException,
     RequestValidationError,
     InvalidInputError,
+    UnlabelledError,
     ImageError,
     SettingsError,
     StoreError,
@@ -209,7 +210,7 @@ async def _explain(request: Request, error: Exception) -> Response:
         case RequestValidationError():
             causes = (f"{cause['loc'][-1]}: {cause['msg']}" for cause in error.errors())
             return refusal(400, "; ".join(causes))
-        case InvalidInputError():
+        case InvalidInputError() | UnlabelledError():
             return refusal(400, str(error))
         case ImageError():
             return refusal(422, str(error))

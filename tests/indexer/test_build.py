@@ -263,7 +263,9 @@ def test_a_folder_that_is_no_index_is_left_alone(own_glyphs, tmp_path):
 def test_only_classes_that_changed_get_new_prototypes(build, own_glyphs, monkeypatch):
     build(prototypes=True)
     sizes, original = [], upkeep.stored_prototypes
-    monkeypatch.setattr(upkeep, "stored_prototypes", lambda *a: sizes.append(a[1]) or original(*a))
+    monkeypatch.setattr(
+        upkeep, "stored_prototypes", lambda *a: sizes.append(len(a[0])) or original(*a)
+    )
     glyph().save(own_glyphs / "b/new.png")
     shutil.rmtree(own_glyphs / "9")
     index = build(prototypes=None)
@@ -343,3 +345,11 @@ def test_exclude_takes_paths_as_well_as_patterns(build, own_glyphs):
     assert len(build(exclude=[own_glyphs / "b", "d"])) == 24
     with pytest.raises(InvalidInputError, match="exclude"):
         build(exclude=5)
+
+
+def test_prototypes_of_a_sampled_class_stand_for_all_of_it(build, monkeypatch):
+    monkeypatch.setattr(upkeep, "CLASS_SAMPLE", 7)
+    members = dict.fromkeys("bd69", 0)
+    for prototype in build(prototypes=True).prototypes():
+        members[prototype.label] += prototype.members
+    assert set(members.values()) == {12}

@@ -5,14 +5,20 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
-from indexer import InvalidInputError, workers
+from indexer import ClusterError, StoreError, workers
 from retrieval import Index
+
+LOCAL = {
+    "host": "127.0.0.1",
+    "dashboard_address": "127.0.0.1:0",
+    "scheduler_kwargs": {"dashboard": False},
+    "silence_logs": 50,
+}
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
-    with LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **options) as local:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as local:
         yield local
 
 
@@ -60,5 +66,26 @@ def test_a_cluster_gives_the_same_matrix(cluster, glyph_index):
 
 def test_an_address_that_is_no_scheduler_is_named(glyph_index, monkeypatch):
     monkeypatch.setattr(workers, "CONNECT_SECONDS", 1)
-    with pytest.raises(InvalidInputError, match="no Dask scheduler"):
+    with pytest.raises(ClusterError, match="no Dask scheduler"):
         glyph_index.evaluate(cluster="nonsense://")
+
+
+def test_a_scheduler_without_workers_is_named(glyph_index, monkeypatch):
+    monkeypatch.setattr(workers, "WORKER_SECONDS", 0.2)
+    with (
+        LocalCluster(n_workers=0, **LOCAL) as empty,
+        pytest.raises(ClusterError, match="no workers"),
+    ):
+        glyph_index.evaluate(cluster=empty.scheduler_address)
+
+
+def test_workers_that_cannot_see_the_files_fail_the_job(cluster, own_glyphs, tmp_path):
+    index = Index.build(own_glyphs, tmp_path / "index", prototypes=False)
+    address = cluster.scheduler_address
+    index.progress = lambda *_: own_glyphs.exists() and own_glyphs.rename(tmp_path / "unmounted")
+    with pytest.raises(ClusterError, match="cannot see"):
+        index.read_folder(own_glyphs, cluster=address)
+    (faiss_file,) = index.folder.derived.glob("*.faiss")
+    faiss_file.unlink()
+    with pytest.raises(StoreError, match="a worker cannot read"):
+        index.evaluate(cluster=address)

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from scipy.spatial.distance import cdist
 
-from indexer import ImageError, InvalidInputError, Shape, align, emd
+from indexer import ImageError, InvalidInputError, Shape, UnlabelledError, align, emd
 from indexer.settings import PRESETS
 from retrieval import Index, methods
 from retrieval.glyphs import draw_glyph
@@ -97,7 +97,7 @@ def test_one_image_is_a_collection(tmp_path):
     for options in ({}, {"method": "exact"}, {"method": "sketch"}, {"diffuse": True}):
         (hit,) = index.query(glyph("d"), **options)
         assert (hit.path, hit.label, hit.percentile) == ("only.png", None, None)
-    with pytest.raises(InvalidInputError, match="no prototypes"):
+    with pytest.raises(UnlabelledError, match="no prototypes"):
         index.classify(glyph())
 
 

@@ -233,3 +233,14 @@ with open_workers(2, processes=True) as workers:
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.stdout.split()[-2:], done.stderr) == (["sent", "3"], "")
+
+
+@pytest.mark.parametrize("change", ["fitted SET npy = x'00'", "prototypes SET codes = x'00'"])
+def test_check_makes_a_damaged_fit_or_prototype_again(directory, own_glyphs, change):
+    index = Index.open(directory)
+    before = answer(index, "sketch"), index.prototypes()
+    execute(directory, f"UPDATE {change}")
+    assert len(index.check().repaired) == 1
+    shutil.rmtree(directory / "derived")
+    assert (answer(index, "sketch"), index.prototypes()) == before
+    assert index.check().repaired == []

@@ -119,3 +119,10 @@ def test_an_unfinished_solve_raises(monkeypatch):
 def test_wrong_arguments_raise_a_named_error(call):
     with pytest.raises(InvalidInputError):
         call()
+
+
+@pytest.mark.parametrize("n", [1, 2, 4])
+def test_a_distance_is_within_a_cutoff_of_itself(n):
+    for a, b in np.random.default_rng(n).normal(size=(100, 2, n, 3)):
+        distance = emd(Shape(a), Shape(b))
+        assert emd(Shape(a), Shape(b), cutoff=distance) == distance

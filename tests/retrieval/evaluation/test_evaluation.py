@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import pytrec_eval
 
-from indexer import InvalidInputError, SourceError
+from indexer import InvalidInputError, SourceError, UnlabelledError
 from retrieval import Index
 from retrieval.evaluation import metrics
 from retrieval.glyphs import write_collection
@@ -122,7 +122,7 @@ def test_a_sample_follows_its_seed(muddled):
 
 
 def test_evaluation_without_labels_or_groups_says_so(glyph_index, glyph_folder, tmp_path):
-    with pytest.raises(InvalidInputError, match="needs labels"):
+    with pytest.raises(UnlabelledError, match="needs labels"):
         Index.build(glyph_folder / "b", tmp_path / "flat").evaluate()
     with pytest.raises(InvalidInputError, match="group"):
         glyph_index.evaluate(exclude_same_group=True)
