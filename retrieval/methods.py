@@ -19,8 +19,6 @@ from indexer.threads import job_count, map_threads, spans
 from indexer.transport.nearest import Probe
 
 SHORTLIST_A_HIT = 8  # more candidates for each hit past the tenth
-SHARED_WORK = 4_000_000  # pairs of points from which a second thread repays waking it
-SCAN_SPAN = 2048
 PROTOTYPE_CLASSES = 3
 KEPT_VECTOR_BYTES = 1 << 29
 
@@ -91,23 +89,7 @@ class Query:
 
     def solve(self, rows: np.ndarray, k: int, cutoff: float = math.inf) -> Ranking:
         """The exact k nearest of `rows`, which should come likeliest first."""
-        stack, probe, jobs = self.snapshot.stack, self.probe, job_count(self.jobs)
-        work = len(rows) * len(probe.columns) * stack.points**2
-        ways = max(min(jobs, work // SHARED_WORK + 1), 1)
-        if ways == 1:
-            return self.best(rows, stack.distances(probe, rows, k, cutoff), k)
-        lead = rows[: 2 * k] if len(rows) > 16 * k else rows
-        distances = np.empty(len(rows))
-
-        def fill(part: slice) -> None:
-            distances[part] = stack.distances(probe, rows[part], k, cutoff)
-
-        map_threads(fill, [slice(way, len(lead), ways) for way in range(ways)], jobs)
-        if len(lead) < len(rows):  # the leaders' k-th distance is a cutoff that all threads share
-            cutoff = min(cutoff, np.partition(distances[: len(lead)], k - 1)[k - 1])
-            size = min(SCAN_SPAN, len(rows) // (4 * ways) + 1)
-            rest = spans(len(rows) - len(lead), size)
-            map_threads(fill, [slice(s.start + len(lead), s.stop + len(lead)) for s in rest], jobs)
+        distances = self.snapshot.stack.distances(self.probe, rows, k, cutoff, self.jobs)
         return self.best(rows, distances, k)
 
     def nearest_classes(self, count: int) -> Ranking:
@@ -119,7 +101,9 @@ class Query:
             )
         labels = prototypes.labels
         enough = (count - 1) * int(np.bincount(labels).max()) + 1
-        distances = prototypes.stack.distances(self.probe, np.arange(len(labels)), enough)
+        distances = prototypes.stack.distances(
+            self.probe, np.arange(len(labels)), enough, jobs=self.jobs
+        )
         order = np.argsort(distances, kind="stable")
         first = order[np.sort(np.unique(labels[order], return_index=True)[1])[:count]]
         return Ranking(labels[first], distances[first])

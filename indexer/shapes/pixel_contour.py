@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 from PIL import Image
 
 from indexer.shape import PLAIN, Shape
+from indexer.shapes.contours import sample, trace
 from indexer.shapes.poses import TURNS, canonical_turn, plane_poses
 from indexer.shapes.recipe import Recipe
 
@@ -24,7 +25,8 @@ def recipe(invariance: str) -> Recipe:
     """The recipe under an invariance. Positions are whole pixels from 0 to 63.
 
     The paper stretches the ink to fill the frame. A stretch depends on how the ink is turned, so
-    under rotation the contour keeps its proportions and fills the frame's inscribed disc.
+    under rotation the contour keeps its proportions and fills the frame's inscribed disc. Its
+    points are then evenly spaced: a random draw would move a copy farther than a look-alike lies.
     """
     turning = invariance in ("rotation", "both")
     return Recipe(
@@ -33,8 +35,8 @@ def recipe(invariance: str) -> Recipe:
         dimensions=2,
         step=1.0,
         detail=2 * SIDE,
-        describe=partial(_describe, turning=turning),
-        locate=partial(_locate, turning=turning),
+        describe=_describe_turning if turning else _describe,
+        locate=_locate_turning if turning else _locate,
         choose_points=_choose_points,
         poses=plane_poses(invariance, TURNS),
         centre=CENTRE,
@@ -45,23 +47,33 @@ def _choose_points(inks: Sequence[np.ndarray]) -> int:
     return POINTS
 
 
-def _describe(ink: np.ndarray, n: int, *, turning: bool) -> Shape:
-    pixels = _contour(_bitmap(ink, keep_proportions=turning))
-    return Shape((_into_disc(pixels) if turning else pixels)[_draw(pixels, n)])
+def _describe(ink: np.ndarray, n: int) -> Shape:
+    pixels = _contour(_bitmap(ink))
+    return Shape(pixels[_draw(pixels, n)])
 
 
-def _locate(ink: np.ndarray, n: int, *, turning: bool) -> np.ndarray:
-    bitmap = _bitmap(ink, keep_proportions=turning)
-    pixels = _contour(bitmap)
-    return (pixels[_draw(pixels, n)] + 0.5) * np.divide(ink.shape, bitmap.shape)[::-1] - 0.5
+def _locate(ink: np.ndarray, n: int) -> np.ndarray:
+    pixels = _contour(_bitmap(ink))
+    return (pixels[_draw(pixels, n)] + 0.5) * np.divide(ink.shape, SIDE)[::-1] - 0.5
 
 
-def _bitmap(ink: np.ndarray, *, keep_proportions: bool) -> np.ndarray:
+def _describe_turning(ink: np.ndarray, n: int) -> Shape:
+    """Centre, orient and scale the contour so that it stays in the frame however it is turned."""
+    points = _locate_turning(ink, n)
+    offsets = points - points.mean(axis=0)
+    scale = RADIUS / np.hypot(*offsets.T).max()
+    return Shape(np.rint(offsets @ canonical_turn(offsets).T * scale + CENTRE))
+
+
+def _locate_turning(ink: np.ndarray, n: int) -> np.ndarray:
+    return sample(trace(ink, side=2 * SIDE, blur=1.0), n).positions
+
+
+def _bitmap(ink: np.ndarray) -> np.ndarray:
     """The ink binarised and resized to the frame. Never empty."""
     shrink = max(ink.shape) / SIDE
-    height, width = (max(1, round(n / shrink)) if keep_proportions else SIDE for n in ink.shape)
     binary = Image.fromarray((ink >= min(HALF_INK, ink.max())).astype(np.float32))
-    cover = np.asarray(binary.resize((width, height), Image.Resampling.BILINEAR))
+    cover = np.asarray(binary.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
     # Shrinking spreads a one-pixel line over two pixels, which share 1 / shrink of ink. Cutting
     # at half of that keeps the line whole.
     return cover >= min(0.5 / max(shrink, 1), cover.max())
@@ -87,10 +99,3 @@ def _draw(pixels: np.ndarray, n: int) -> np.ndarray:
     stream = hashlib.shake_128(pixels.astype(np.uint8).tobytes()).digest(4 * max(count, n))
     keys = np.frombuffer(stream, "<u4")
     return np.sort(keys % count if count < n else np.argsort(keys, kind="stable")[:n])
-
-
-def _into_disc(pixels: np.ndarray) -> np.ndarray:
-    """Centre, orient and scale a contour so that it stays in the frame however it is turned."""
-    offsets = pixels - pixels.mean(axis=0)
-    scale = RADIUS / max(np.hypot(*offsets.T).max(), 1)
-    return np.rint(offsets @ canonical_turn(offsets).T * scale + CENTRE)

@@ -19,6 +19,7 @@ from indexer.transport.lanes import (
     smaller,
     spread,
     store,
+    to_floats,
     truncate,
 )
 
@@ -88,7 +89,21 @@ def fill_costs(a: np.ndarray, b: np.ndarray, n: int, unit: float, costs: np.ndar
             store(costs, (i + 1) * width + j, truncate(root(s1) * scale + half) << bits)
             store(costs, (i + 2) * width + j, truncate(root(s2) * scale + half) << bits)
             store(costs, (i + 3) * width + j, truncate(root(s3) * scale + half) << bits)
-    for j in range(n, width):
+    _pad(costs, n)
+
+
+@kernel
+def root_costs(costs: np.ndarray, n: int, unit: float) -> None:
+    """`fill_costs` in place, from whole squared distances, at a fraction of the price."""
+    scale, half, bits = spread(1 / unit), spread(0.5), spread(index_bits(n))
+    for at in range(0, n * costs.shape[1], WIDTH):
+        store(costs, at, truncate(root(to_floats(load(costs, at))) * scale + half) << bits)
+    _pad(costs, n)
+
+
+@kernel
+def _pad(costs: np.ndarray, n: int) -> None:
+    for j in range(n, costs.shape[1]):
         for i in range(n):
             costs[i, j] = TOP
 

@@ -55,13 +55,14 @@ def nearest_point_bound(
     stored_squares: np.ndarray,
     n: int,
     cutoff: float,
-    scratch: np.ndarray,
+    squares: np.ndarray,
 ) -> float:
     """Every point's mass must travel at least to the other side's nearest point.
 
     Squared distances are |a|^2 + |b|^2 - 2ab, exact in integers, so only 2n roots are taken.
     `stored` is (d / 2, padded n) pairs of int16, and `mass` is 1 / n for each point and 0 for
-    padding. The sum stops once it is past `cutoff`.
+    padding. The sum stops once it is past `cutoff`; until then it fills `squares`, whose unit of
+    length is 1 / FINE.
     """
     pairs, width = stored.shape
     bound = 0.0
@@ -79,21 +80,19 @@ def nearest_point_bound(
                 s2 = s2 + paired_products(others, spread(query[r2, pair]))
                 s3 = s3 + paired_products(others, spread(query[r3, pair]))
             nearest = smaller(smaller(nearest, smaller(s0, s1)), smaller(s2, s3))
-            if j:
-                s0 = smaller(s0, load(scratch, i * WIDTH))
-                s1 = smaller(s1, load(scratch, (i + 1) * WIDTH))
-                s2 = smaller(s2, load(scratch, (i + 2) * WIDTH))
-                s3 = smaller(s3, load(scratch, (i + 3) * WIDTH))
-            store(scratch, i * WIDTH, s0)
-            store(scratch, (i + 1) * WIDTH, s1)
-            store(scratch, (i + 2) * WIDTH, s2)
-            store(scratch, (i + 3) * WIDTH, s3)
+            store(squares, i * width + j, s0)
+            store(squares, (i + 1) * width + j, s1)
+            store(squares, (i + 2) * width + j, s2)
+            store(squares, (i + 3) * width + j, s3)
         bound += total(root(to_floats(nearest)) * load(mass, j)) / FINE
         if bound > cutoff:
             return bound
     reverse = np.float32(0)
     for i in range(n):
-        reverse += np.sqrt(np.float32(least(load(scratch, i * WIDTH)))) * mass[i]
+        nearest = load(squares, i * width)
+        for j in range(WIDTH, width, WIDTH):
+            nearest = smaller(nearest, load(squares, i * width + j))
+        reverse += np.sqrt(np.float32(least(nearest))) * mass[i]
     return max(bound, float(reverse) / FINE)
 
 

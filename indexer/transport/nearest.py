@@ -8,6 +8,7 @@ import numpy as np
 from indexer.kernel import kernel
 from indexer.shape import Shape
 from indexer.shapes.recipe import WEIGHT_UNITS, Recipe
+from indexer.threads import job_count, map_threads
 from indexer.transport import assignment, bounds
 from indexer.transport.lanes import (
     WIDTH,
@@ -26,6 +27,10 @@ from indexer.transport.packed import pack, unpack
 from indexer.transport.simplex import optimal_flow
 
 MARGIN = 1e-3  # in stored steps: more than the float32 and cost rounding in any bound
+ON_GRID = 1e-6  # in stored steps: a query that rounding moves no further is taken as it is rounded
+PENDING = -1.0
+SHARED_WORK = 600_000  # pairs of points from which a second thread repays waking it
+LONGEST_RUN = 32  # rows that one thread takes in a row
 SQUARE_SHIFT = 2 * (bounds.FINE.bit_length() - 1)
 
 
@@ -83,7 +88,7 @@ class Stack:
         return Probe(columns, mass)
 
     def distances(
-        self, probe: Probe, rows: np.ndarray, k: int, cutoff: float = math.inf
+        self, probe: Probe, rows: np.ndarray, k: int, cutoff: float = math.inf, jobs: int | None = 1
     ) -> np.ndarray:
         """The least EMD over the poses to each of `rows`, or infinity.
 
@@ -91,13 +96,23 @@ class Stack:
         Putting likely rows first makes this quicker, and changes nothing among the k nearest.
         """
         step, rows = self.recipe.step, np.ascontiguousarray(rows, np.int64)
-        best = np.full(max(min(k, len(rows)), 1), cutoff / step + MARGIN)
         packed = self.packed.view()
         packed.flags.writeable = False  # one kernel then serves mapped and ordinary arrays
-        if self.weights is None:
-            found = _equal_distances(probe.columns, probe.mass, self.points, packed, rows, best)
-        else:
-            found = self._weighted_distances(probe, packed, rows, self.weights[rows], best)
+        found = np.full(len(rows), PENDING)
+        pairs = len(rows) * len(probe.columns) * self.points**2
+        ways = min(job_count(jobs), pairs // SHARED_WORK + 1)
+
+        def search(way: int) -> None:
+            best = np.full(max(min(k, len(rows)), 1), cutoff / step + MARGIN)
+            if self.weights is None:
+                poses, mass = probe.columns, probe.mass
+                _equal_distances(poses, mass, self.points, packed, rows, best, found, way, ways)
+            else:
+                own = rows[way::ways].copy()
+                weights = self.weights[own]
+                found[way::ways] = self._weighted_distances(probe, packed, own, weights, best)
+
+        map_threads(search, range(ways), ways)
         found *= step
         found[found > cutoff] = math.inf
         return found
@@ -178,43 +193,58 @@ def _equal_distances(
     packed: np.ndarray,
     rows: np.ndarray,
     best: np.ndarray,
-) -> np.ndarray:
+    found: np.ndarray,
+    way: int,
+    ways: int,
+) -> None:
+    """Fill this thread's share of `found`.
+
+    Threads take turns down the rows. Each entry is written once, so they read one another's
+    without a lock, and all prune by the k best that any has found.
+    """
     count, dimensions, width = poses.shape
     rounded, squares, slack, radius = bounds.round_query(poses)
+    slack = slack if slack > ON_GRID else 0.0
     costs, work = assignment.workspace(n)
-    pairs, scratch = assignment.aligned(dimensions // 2, width), assignment.aligned(width, WIDTH)
-    stored_squares = np.zeros(width, np.int32)
-    columns = np.zeros((dimensions, width), np.float32)
-    found, floors = np.empty(len(rows)), np.zeros(count)
-    screen = count > 1 or len(best) < len(rows) or best[0] < np.inf
+    pairs, stored_squares = assignment.aligned(dimensions // 2, width), np.zeros(width, np.int32)
+    columns, floors = np.zeros((dimensions, width), np.float32), np.zeros(count)
+    run, heard = min(len(rows) // 1024 + 1, LONGEST_RUN), 0
 
     for at in range(len(rows)):
+        if at // run % ways != way:
+            continue
+        while heard < at and found[heard] != PENDING:
+            if heard // run % ways != way:
+                _keep(best, found[heard])
+            heard += 1
         reach = _widen(packed, rows[at], pairs, stored_squares)
         limit, nearest = best[0] + MARGIN, np.inf
         for pose in range(count):
-            floors[pose] = -slack
-            if screen:
-                floors[pose] += bounds.nearest_point_bound(
-                    rounded[pose], squares[pose], mass, pairs, stored_squares, n, limit + slack,
-                    scratch,
-                )  # fmt: skip
-        for turn in range(count):  # the most promising pose first
+            floors[pose] = -slack + bounds.nearest_point_bound(
+                rounded[pose], squares[pose], mass, pairs, stored_squares, n, limit + slack, costs
+            )
+        for _ in range(count):  # the most promising pose first
             pose = 0
             for other in range(count):
                 pose = other if floors[other] < floors[pose] else pose
             if floors[pose] > limit:
                 break
             floors[pose] = np.inf
-            if turn == 0:
-                _to_columns(pairs, columns)
             unit = assignment.cost_unit(n, radius + reach)
-            assignment.fill_costs(poses[pose], columns, n, unit, costs)
+            if slack:
+                _to_columns(pairs, columns)
+                assignment.fill_costs(poses[pose], columns, n, unit, costs)
+            else:  # the bound's squared distances are the true ones
+                if count > 1:
+                    bounds.nearest_point_bound(
+                        rounded[pose], squares[pose], mass, pairs, stored_squares, n, np.inf, costs
+                    )
+                assignment.root_costs(costs, n, unit * bounds.FINE)
             distance = assignment.solve(costs, n, unit, limit, work)
             if distance <= limit:
                 nearest = limit = distance
         found[at] = nearest
         _keep(best, nearest)
-    return found
 
 
 @kernel

@@ -9,7 +9,8 @@ from scipy.spatial.distance import cdist
 
 from indexer import ImageError, InvalidInputError, Shape, UnlabelledError, align, emd
 from indexer.settings import PRESETS
-from retrieval import Index, methods
+from indexer.transport import nearest
+from retrieval import Index
 from retrieval.glyphs import draw_glyph
 from retrieval.neighbours import diffusion
 from retrieval.request import METHODS
@@ -45,7 +46,7 @@ def test_exact_equals_a_pot_scan_whatever_the_shortlist(
     expected = pot_scan(index, glyph())
     tolerance = 3e-4 if preset == "pixel-contour" else 1e-5  # its radius is 30 pixels
     for shared_work in (1, 10**12):
-        monkeypatch.setattr(methods, "SHARED_WORK", shared_work)
+        monkeypatch.setattr(nearest, "SHARED_WORK", shared_work)
         for k in (1, 2, 7):
             hits = index.query(glyph(), k, "exact", shortlist=1)
             assert [hit.path for hit in hits] == [path for _, path in expected[:k]]
@@ -168,13 +169,13 @@ def test_a_stranger_looks_weak_and_a_copy_strong(glyph_index, glyph_folder):
 
 def test_classes_are_ranked_by_their_nearest_prototype(glyph_index):
     query = glyph_index.shape_of(glyph("9"))
-    nearest = {}
+    least = {}
     for prototype in glyph_index.prototypes():
         distance = emd(query, prototype.shape)
-        nearest[prototype.label] = min(distance, nearest.get(prototype.label, math.inf))
+        least[prototype.label] = min(distance, least.get(prototype.label, math.inf))
     found = glyph_index.classify(query, k=9)
-    assert [match.label for match in found] == sorted(nearest, key=nearest.get)
-    assert (found[0].label, found[0].distance) == ("9", pytest.approx(nearest["9"], abs=1e-5))
+    assert [match.label for match in found] == sorted(least, key=least.get)
+    assert (found[0].label, found[0].distance) == ("9", pytest.approx(least["9"], abs=1e-5))
 
 
 def test_search_needs_no_originals(own_glyphs, tmp_path):
