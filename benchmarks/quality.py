@@ -18,7 +18,7 @@ HANDWRITING = (
     "chinese",
 )
 SILHOUETTES = ("mpeg7", "kimia99", "leaves")
-K, RECALL_QUERIES, DEEPEST = 10, 500, 100
+K, RECALL_QUERIES, RECOGNISED, DEEPEST = 10, 500, 4000, 100
 
 
 def peer_scores(vectors, labels):
@@ -45,15 +45,14 @@ def recall(index):
 
 def handwriting_row(source, work, peer):
     index = Index.build(source, work / source.name)
-    plain, by_prototype = index.evaluate(methods=["rerank", "prototype"])
-    diffused = index.evaluate(diffuse=True)[0]
+    (plain,) = index.evaluate()
+    (by_prototype,) = index.evaluate(methods="prototype", sample=RECOGNISED)
     return (
         source.name,
         index.info().points,
         peer[0],
         plain.map_at_k,
         f"{(1 - plain.map_at_k) / (1 - peer[0]):.2f}",
-        diffused.map_at_k,
         recall(index),
         plain.precision_at_1,
         1 - by_prototype.recognition_error,
@@ -84,7 +83,6 @@ if __name__ == "__main__":
             "HOG",
             "shapemover",
             "errors, as a share of HOG's",
-            "`--diffuse`",
             "recall",
             "P@1",
             "nearest prototype",

@@ -16,6 +16,7 @@ from indexer.settings import Options, Settings
 from indexer.store.records import Box, Failure, FileTask, Skipped, region_name
 from indexer.store.snapshot import stack_of
 from indexer.transport.nearest import Stack
+from indexer.workers import extraction_workers
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,14 +76,16 @@ class Reader:
     ) -> ShapeBatch:
         entries, shapes, skipped, done = [], [], [], 0
         extractor = Extractor(source.absolute(), self.settings, self.options.max_pixels)
-        for batch in extractor.run(tasks, jobs=self.jobs, cluster=self.cluster):
-            for (path, _, boxes, _), *_, outcomes in batch:
-                for box, outcome in zip(boxes, outcomes, strict=True):
-                    if isinstance(outcome, Failure):
-                        skipped.append(Skipped(path, box, outcome.cause))
-                    else:
-                        entries.append(Entry(path, box, *(names(path, box) or (None, None))))
-                        shapes.append(outcome._replace(ink=b""))
-            done += len(batch)
-            self.progress("Reading images", done, len(tasks))
+        images = sum(len(task.boxes) for task in tasks)
+        with extraction_workers(images, self.jobs, self.cluster) as workers:
+            for batch in extractor.run(tasks, workers):
+                for (path, _, boxes, _), *_, outcomes in batch:
+                    for box, outcome in zip(boxes, outcomes, strict=True):
+                        if isinstance(outcome, Failure):
+                            skipped.append(Skipped(path, box, outcome.cause))
+                        else:
+                            entries.append(Entry(path, box, *(names(path, box) or (None, None))))
+                            shapes.append(outcome._replace(ink=b""))
+                done += len(batch)
+                self.progress("Reading images", done, len(tasks))
         return ShapeBatch(source, entries, stack_of(shapes, self.settings), skipped, [])

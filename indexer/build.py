@@ -19,6 +19,7 @@ from indexer.store.folder import Folder, real_path
 from indexer.store.records import Failure, Item, Skipped, Skips, StoredShape
 from indexer.threads import spans
 from indexer.upkeep import finish
+from indexer.workers import Workers, extraction_workers
 
 if TYPE_CHECKING:
     from indexer.extraction import FileResult
@@ -64,9 +65,10 @@ class Build:
                 options = self._options(Options())
                 collection = self._collection(options, None)
                 plan = make_plan(collection, None)
-                with self.folder.drafted() as draft:
-                    self._create(draft, asked, options, plan)
-                report = self._apply(self.folder.catalogue, collection, options, plan)
+                with extraction_workers(plan.images, self.jobs, self.cluster) as workers:
+                    with self.folder.drafted() as draft:
+                        self._create(draft, asked, options, plan)
+                    report = self._apply(self.folder.catalogue, collection, options, plan, workers)
             finish(self.folder, jobs=self.jobs, progress=self.progress)
         return report
 
@@ -87,12 +89,13 @@ class Build:
                 )
             retry = options.max_pixels != stored.max_pixels
             plan = make_plan(collection, None if self.rebuild else catalogue, retry=retry)
-        if not self.rebuild:
-            return self._apply(self.folder.catalogue, collection, options, plan)
-        with self.folder.drafted() as draft:
-            self._create(draft, settings.changed(self.settings), options, plan)
-            self._apply(draft, collection, options, plan)
-            return self._carry_over(draft, collection)
+        with extraction_workers(plan.images, self.jobs, self.cluster) as workers:
+            if not self.rebuild:
+                return self._apply(self.folder.catalogue, collection, options, plan, workers)
+            with self.folder.drafted() as draft:
+                self._create(draft, settings.changed(self.settings), options, plan)
+                self._apply(draft, collection, options, plan, workers)
+                return self._carry_over(draft, collection)
 
     def _options(self, stored: Options) -> Options:
         given = dict(self.options)
@@ -126,7 +129,7 @@ class Build:
             catalogue.settings, catalogue.options = settings, options
 
     def _apply(
-        self, file: Path, collection: Collection, options: Options, plan: Plan
+        self, file: Path, collection: Collection, options: Options, plan: Plan, workers: Workers
     ) -> BuildReport:
         tally = Counter(removed=len(plan.removed), relabelled=len(plan.relabelled))
         with transaction(file) as catalogue:
@@ -145,7 +148,7 @@ class Build:
             extractor = Extractor(self.source, settings, options.max_pixels)
             results: list[FileResult] = []
             done, committed = 0, time.monotonic()
-            for batch in extractor.run(plan.tasks, jobs=self.jobs, cluster=self.cluster):
+            for batch in extractor.run(plan.tasks, workers):
                 results += batch
                 done += len(batch)
                 if done == len(plan.tasks) or time.monotonic() - committed > COMMIT_SECONDS:

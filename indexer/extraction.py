@@ -17,14 +17,12 @@ from indexer.shape import Shape
 from indexer.shapes.decode import Box, ImageLike, Picture, decode, pixel_count
 from indexer.shapes.foreground import Foreground, choose_polarity, find_foreground, pack_ink
 from indexer.store.records import Failure, FileTask, StoredShape, digest_of
-from indexer.threads import job_count
-from indexer.workers import open_workers
+from indexer.workers import Workers
 
 SAMPLE_IMAGES, SAMPLE_PIXELS, FEWEST_SAMPLED = 200, 30_000_000, 3
 SAMPLE_REGIONS = 50  # of one page
-BATCH_FILES, BATCH_BYTES = 128, 4 << 20
+BATCH_FILES, BATCH_BYTES = 96, 4 << 20
 READ_AT_ONCE = 8 << 20  # a larger file is judged by its header before it is read
-WORTH_A_PROCESS = 1500  # files; for fewer, starting Python again costs more than it saves
 MEMORY_BUDGET, BYTES_A_PIXEL = 1_600_000_000, 8
 
 
@@ -129,22 +127,17 @@ class Extractor:
         cause = f" ({tasks[0].path}: {failure.cause})" if isinstance(failure, Failure) else ""
         raise SourceError(f"none of the {len(tasks):,} files in {self.source} gave a shape{cause}")
 
-    def run(
-        self, tasks: Sequence[FileTask], *, jobs: int | None = None, cluster: str | None = None
-    ) -> Iterator[list[FileResult]]:
+    def run(self, tasks: Sequence[FileTask], workers: Workers) -> Iterator[list[FileResult]]:
         """The results of `tasks`, in order, a batch at a time."""
         biggest = heapq.nlargest(8, tasks, key=lambda task: task.size)
         pixels = max((pixel_count(self.source / task.path) for task in biggest), default=0)
         fitting = MEMORY_BUDGET // (BYTES_A_PIXEL * max(min(pixels, self.max_pixels), 1))
-        jobs = min(job_count(jobs), max(fitting, 1))
-        many = sum(len(task.boxes) for task in tasks) >= WORTH_A_PROCESS
-        if not many and pixels < 256 * 256:
-            jobs = 1  # small images hold the GIL, so threads would only get in each other's way
-        size = min(BATCH_FILES, len(tasks) // (16 * jobs) + 1)
-        with open_workers(jobs, cluster=cluster, processes=many) as workers:
-            yield from workers.map(
-                self._remote_batch if cluster else self.batch, _batches(tasks, size)
-            )
+        if not workers.caller_works and pixels < 256 * 256:
+            fitting = 1  # small images hold the GIL, so threads would only get in each other's way
+        workers = workers.at_most(max(fitting, 1))
+        size = min(BATCH_FILES, len(tasks) // (16 * (workers.count + 1)) + 1)
+        work = self._remote_batch if workers.remote else self.batch
+        return workers.map(work, _batches(tasks, size))
 
     def batch(self, tasks: Sequence[FileTask]) -> list[FileResult]:
         """Extract some files, decoding each once."""
@@ -168,7 +161,7 @@ class Extractor:
     def _file(self, task: FileTask) -> FileResult:
         path, digest = self.source / task.path, b""
         try:
-            with path.open("rb") as file:
+            with path.open("rb", buffering=0) as file:
                 content = file.read() if task.size <= READ_AT_ONCE else path
             if task.known and (digest := digest_of(content)) == task.known:
                 return FileResult(task, digest, 0, 0, [])

@@ -10,6 +10,8 @@ from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from indexer.errors import ShapemoverError
 
@@ -37,13 +39,27 @@ class _Notice(event.Listener):
 event.register("numba:compile", _Notice())
 
 
+class _QuickCache(FunctionCache):
+    """Numba's cache, less its loading of the whole compiler, which a cached kernel does not need.
+
+    That takes a third of a second, in every process. The compiler loads itself if it is called.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` with numba. It checks no bounds: its callers check their input."""
+    compiled = numba.njit(
+        nogil=True, error_model="numpy", fastmath=_FAST_MATH, no_cfunc_wrapper=True
+    )(function)
     try:
-        return numba.njit(
-            cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH, no_cfunc_wrapper=True
-        )(function)
+        compiled._cache = _QuickCache(function)  # where `cache=True` puts its own
     except RuntimeError as error:  # numba has tried beside the source, and the user's cache folder
         raise ShapemoverError(
             "there is nowhere to keep compiled code: set NUMBA_CACHE_DIR to a writable folder"
         ) from error
+    return compiled

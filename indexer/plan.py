@@ -21,6 +21,11 @@ class Plan:
     relabelled: dict[int, dict[str, Any]] = field(default_factory=dict)
     skipped: Skips = field(default_factory=dict)
 
+    @property
+    def images(self) -> int:
+        """How many files and regions are to be read."""
+        return sum(len(task.boxes) for task in self.tasks)
+
 
 def make_plan(collection: Collection, catalogue: Catalogue | None, *, retry: bool = False) -> Plan:
     """Compare sizes and stamps. Files that gave no Shape wait until they change, unless `retry`."""

@@ -110,7 +110,7 @@ def _finite(name: str, values: ArrayLike) -> np.ndarray:
         array = np.array(values, np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise InvalidInputError(f"{name} must be an array of numbers: {error}") from error
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:  # quicker than `all` for few values
         raise InvalidInputError(f"{name} must not hold NaN or infinity")
     array.flags.writeable = False
     return array

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, TypeVar
 
 from indexer.errors import ClusterError, ShapemoverError
@@ -17,6 +18,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 QUEUED = 2  # batches in hand for each worker, so that none waits for its next
+WORTH_A_PROCESS = 1500  # images; for fewer, starting Python again costs more than it saves
 MOST_WAITING = 64  # finished batches held back behind a slow one
 IDLE_SECONDS = 10  # a worker process whose parent was killed exits after this
 CONNECT_SECONDS, WORKER_SECONDS = 10, 60  # to wait for a scheduler, and for its first worker
@@ -24,16 +26,29 @@ CONNECT_SECONDS, WORKER_SECONDS = 10, 60  # to wait for a scheduler, and for its
 
 @dataclass(frozen=True)
 class Workers:
-    """`count` workers behind `submit`. If `caller_works`, the calling thread is one more."""
+    """`count` workers behind `submit`, each given `queued` batches at a time.
+
+    If `caller_works`, the calling thread is one more. `remote` ones may be on other machines.
+    """
 
     submit: Callable[..., Any]
     count: int
     caller_works: bool = True
+    remote: bool = False
+    queued: int = QUEUED
+
+    def at_most(self, batches: int) -> "Workers":
+        """These workers, with no more than that many batches under way on this machine."""
+        if self.remote or batches >= self.count + self.caller_works:
+            return self
+        if batches == 1:
+            return Workers(_run_here, 0)
+        return Workers(self.submit, batches - 1, queued=1)
 
     def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """`map(work, tasks)`, looking ahead by a bounded number of tasks."""
         waiting: deque[Any] = deque()
-        room = QUEUED * self.count
+        room = self.queued * self.count
         limit = room + MOST_WAITING if self.caller_works else room
         for task in tasks:
             if self.caller_works and sum(not future.done() for future in waiting) >= room:
@@ -66,6 +81,20 @@ def open_workers(
             yield Workers(pool.submit, count, caller_works=False)
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def extraction_workers(files: int, jobs: int | None, cluster: str | None) -> Iterator[Workers]:
+    """Workers for reading images. Processes load their libraries while the caller loads its own."""
+    processes = files >= WORTH_A_PROCESS
+    with open_workers(jobs, cluster=cluster if files else None, processes=processes) as workers:
+        for _ in range(workers.count if processes and not workers.remote else 0):
+            workers.submit(_preload, "indexer.extraction")
+        yield workers
+
+
+def _preload(module: str) -> None:
+    import_module(module)
 
 
 def _run_here(work: Callable[[Task], Result], task: Task) -> "Future[Result]":
@@ -127,7 +156,8 @@ def _dask(address: str) -> Iterator[Workers]:
         except TimeoutError:
             raise ClusterError(f"the Dask scheduler at {address} has no workers") from None
         try:
-            yield Workers(submit, max(sum(client.nthreads().values()), 1), caller_works=False)
+            threads = max(sum(client.nthreads().values()), 1)
+            yield Workers(submit, threads, caller_works=False, remote=True)
         except KilledWorker as error:
             raise ClusterError("a batch was lost on several Dask workers in a row") from error
         except Exception as error:

@@ -60,22 +60,24 @@ def _sorted_blocks(points: np.ndarray, directions: np.ndarray, network: np.ndarr
     width = directions.shape[1]
     vectors = np.empty((count, BLOCKS * width), np.float32)
     along, share = aligned(n, WIDTH).view(np.float32), spread(1 / (n * width))
+    zero = spread(0.0)
     for shape in range(count):
         for j in range(0, width, WIDTH):
-            for i in range(n):
-                point, projection = points[shape, i], spread(0.0)
+            for i in range(0, n, 2):  # two sums at once hide each other's waits
+                other = min(i + 1, n - 1)
+                first, second, a, b = points[shape, i], points[shape, other], zero, zero
                 for axis in range(dimensions):
-                    projection = projection + spread(point[axis]) * load(
-                        directions, axis * width + j
-                    )
-                store(along, i * WIDTH, projection)
+                    lanes = load(directions, axis * width + j)
+                    a, b = a + spread(first[axis]) * lanes, b + spread(second[axis]) * lanes
+                store(along, i * WIDTH, a)
+                store(along, other * WIDTH, b)
             for pair in range(len(network)):
                 low, high = network[pair, 0] * WIDTH, network[pair, 1] * WIDTH
                 a, b = load(along, low), load(along, high)
                 store(along, low, smaller(a, b))
                 store(along, high, larger(a, b))
             for block in range(BLOCKS):
-                mass = spread(0.0)
+                mass = zero
                 for i in range(block * n // BLOCKS, (block + 1) * n // BLOCKS):
                     mass = mass + load(along, i * WIDTH)
                 store(vectors, (shape * BLOCKS + block) * width + j, mass * share)

@@ -13,7 +13,7 @@ from indexer.shapes.recipe import WEIGHT_UNITS
 from indexer.threads import map_threads, spans
 from indexer.transport.nearest import Stack
 
-FIT_SAMPLE = 3000
+FIT_SAMPLE = 2000
 BATCH = 128
 
 

@@ -59,18 +59,24 @@ def shipped_weights() -> Weights:
 
 def context(points: np.ndarray, weights: Weights) -> np.ndarray:
     """(n, OUTPUTS) for points whose first four columns are position and tangent."""
-    strokes = standardised(np.array(points[:, :4], np.float64, order="C")).astype(np.float32)
-    close = _rectified(_product(close_look(strokes), weights.close))
-    heard = _product(windows(strokes, WIDE), _product(close, weights.message))
-    wide = _rectified(_product(_joined(heard.reshape(len(close), -1), close), weights.wide))
-    return _product(wide, weights.output)[:, :OUTPUTS]
+    return _network(np.array(points[:, :4], np.float64, order="C"), *weights)[:, :OUTPUTS]
 
 
+@kernel
+def _network(
+    points: np.ndarray, close: np.ndarray, message: np.ndarray, wide: np.ndarray, output: np.ndarray
+) -> np.ndarray:
+    strokes = standardised(points).astype(np.float32)
+    seen = _rectified(_product(close_look(strokes), close), 0.0)
+    heard = _product(windows(strokes, WIDE), _product(seen, message))
+    return _product(_rectified(_product(_joined(heard, seen), wide), 0.0), output)
+
+
+@kernel
 def close_look(strokes: np.ndarray) -> np.ndarray:
     """For each point: the root of each direction's mass in each window, the point itself, and 1."""
-    headings = _rectified(_product(strokes, _HEADINGS) - 1)
-    masses = _product(windows(strokes, CLOSE), headings)
-    return _joined(_roots(masses).reshape(len(strokes), -1), strokes)
+    headings = _rectified(_product(strokes, _HEADINGS.copy()), 1.0)
+    return _joined(_roots(_product(windows(strokes, CLOSE), headings)), strokes)
 
 
 @kernel
@@ -83,24 +89,32 @@ def _roots(masses: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _rectified(values: np.ndarray) -> np.ndarray:
+def _rectified(values: np.ndarray, floor: float) -> np.ndarray:
     for i in range(len(values)):
         for j in range(values.shape[1]):
-            values[i, j] = max(values[i, j], np.float32(0))
+            values[i, j] = max(values[i, j] - np.float32(floor), np.float32(0))
     return values
 
 
+@kernel
 def _joined(seen: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """Side by side, with a column of ones for the biases."""
-    joined = np.empty((len(seen), seen.shape[1] + own.shape[1] + 1), np.float32)
-    joined[:, : seen.shape[1]], joined[:, seen.shape[1] : -1], joined[:, -1] = seen, own, 1
+    """Each point's WINDOWS rows of `seen`, its row of `own`, and 1 for the biases, side by side."""
+    width, flat = WINDOWS * seen.shape[1], seen.reshape(-1)
+    joined = np.empty((len(own), width + own.shape[1] + 1), np.float32)
+    for i in range(len(own)):
+        row, windowed, rest = joined[i], flat[i * width :], joined[i, width:]
+        for j in range(width):
+            row[j] = windowed[j]
+        for j in range(own.shape[1]):
+            rest[j] = own[i, j]
+        row[-1] = 1
     return joined
 
 
 @kernel
 def windows(strokes: np.ndarray, spacing: float) -> np.ndarray:
     """(n * WINDOWS, n): the weight of every point in each window of each point, row by row."""
-    n = len(strokes)
+    n, whole = len(strokes), len(strokes) // WIDTH * WIDTH
     places, bells = np.empty((2, n), np.float32), np.empty((2, GRID, n), np.float32)
     for j in range(n):
         places[0, j], places[1, j] = strokes[j, 0] / spacing, strokes[j, 1] / spacing
@@ -116,10 +130,11 @@ def windows(strokes: np.ndarray, spacing: float) -> np.ndarray:
                     bells[axis, cell, j] = height * arch * arch
         for row in range(GRID):
             for cell in range(GRID):
-                for j in range(n):
-                    weights[i * WINDOWS + row * GRID + cell, j] = (
-                        bells[0, cell, j] * bells[1, row, j]
-                    )
+                at, across, down = (i * WINDOWS + row * GRID + cell) * n, cell * n, (GRID + row) * n
+                for j in range(0, whole, WIDTH):
+                    store(weights, at + j, load(bells, across + j) * load(bells, down + j))
+                for j in range(whole, n):
+                    weights[at // n, j] = bells[0, cell, j] * bells[1, row, j]
     return weights
 
 
@@ -130,12 +145,13 @@ def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     result, last = np.empty((len(a), width), np.float32), len(a) - 1
     for i0 in range(0, len(a), 4):  # four rows share each load of b; the last may be done again
         i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
+        a0, a1, a2, a3 = a[i0], a[i1], a[i2], a[i3]
         for j in range(0, width, WIDTH):
             s0 = s1 = s2 = s3 = spread(0.0)
             for k in range(inner):
                 lanes = load(b, k * width + j)
-                s0, s1 = s0 + spread(a[i0, k]) * lanes, s1 + spread(a[i1, k]) * lanes
-                s2, s3 = s2 + spread(a[i2, k]) * lanes, s3 + spread(a[i3, k]) * lanes
+                s0, s1 = s0 + spread(a0[k]) * lanes, s1 + spread(a1[k]) * lanes
+                s2, s3 = s2 + spread(a2[k]) * lanes, s3 + spread(a3[k]) * lanes
             store(result, i0 * width + j, s0)
             store(result, i1 * width + j, s1)
             store(result, i2 * width + j, s2)

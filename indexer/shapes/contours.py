@@ -58,16 +58,14 @@ def trace(ink: np.ndarray, *, side: int, blur: float) -> Outline:
     longest = max(ink.shape)
     down, ys = _resampler(ink.shape[0], longest, side, blur)
     across, xs = _resampler(ink.shape[1], longest, side, blur)
-    coverage = (ink if ink.any() else ink + 1).astype(np.float32)
-    field = (down @ coverage @ across.T).astype(np.float64)
-    level = min(127.5, FAINT_LEVEL * float(np.vdot(field, field) / field.sum()))
-    x, y = np.empty((2, *field.shape))
-    x[:], y[:] = xs, ys[:, None]
+    coverage = (ink if np.count_nonzero(ink) else ink + 1).astype(np.float32)
+    grid = np.empty((3, len(ys), len(xs)))
+    level = min(127.5, FAINT_LEVEL * _fill_grid(down @ coverage @ across.T, xs, ys, grid))
     # `contour_generator` would spend longer checking a small grid than it takes to trace it.
     tracer = SerialContourGenerator(
-        x,
-        y,
-        field,
+        grid[0],
+        grid[1],
+        grid[2],
         None,  # type: ignore[arg-type]
         corner_mask=False,
         line_type=LineType.ChunkCombinedOffset,
@@ -86,8 +84,7 @@ def sample(outline: Outline, n: int, *, bonus: float = 0.0, span: float = 0.5) -
     dots. A tangent is the chord from `span` spacings behind its point to as far ahead. The points
     do not depend on where a polygon starts, and a mirror image gets the mirrored points.
     """
-    lengths, _ = outline.measures()
-    counts = _share_out(lengths, n, float(bonus))
+    counts = _share_out(outline, n, float(bonus))
     return Samples(*_walk(outline.vertices, outline.starts, counts, n, float(span)))
 
 
@@ -100,6 +97,18 @@ def _resampler(pixels: int, longest: int, side: int, blur: float) -> tuple[np.nd
     weights = _blurred_pixels(centres, pixels, blur * cell)
     weights[0] = weights[-1] = 0  # an empty border closes every contour
     return weights, centres
+
+
+@kernel
+def _fill_grid(field: np.ndarray, xs: np.ndarray, ys: np.ndarray, grid: np.ndarray) -> float:
+    """Set each cell's x, y and coverage, and return the coverage that is typical of the ink."""
+    mass = square = 0.0
+    for i in range(len(ys)):
+        for j in range(len(xs)):
+            value = np.float64(field[i, j])
+            grid[0, i, j], grid[1, i, j], grid[2, i, j] = xs[j], ys[i], value
+            mass, square = mass + value, square + value * value
+    return square / mass
 
 
 @kernel
@@ -128,10 +137,11 @@ def _measures(vertices: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.
     return lengths, areas
 
 
-def _share_out(lengths: np.ndarray, n: int, bonus: float) -> np.ndarray:
+def _share_out(outline: Outline, n: int, bonus: float) -> np.ndarray:
     """Whole numbers that sum to n, by the largest remainders."""
-    if len(lengths) == 1:
+    if len(outline.starts) == 2:
         return np.array([n], np.int64)
+    lengths, _ = outline.measures()
     claims = lengths + np.minimum(bonus, lengths / SPECK_SHARE)
     quotas = claims * (n / claims.sum())
     counts = quotas.astype(np.int64)

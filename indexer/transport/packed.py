@@ -15,16 +15,18 @@ def packed_shape(points: int, dimensions: int) -> tuple[int, int, int]:
 
 
 def pack(codes: np.ndarray) -> np.ndarray:
-    """(N, n, d) to (N, d / 2, padded n, 2), of the same type."""
+    """int8 (N, n, d) to (N, d / 2, padded n, 2)."""
     count, points, dimensions = codes.shape
     pairs, width, _ = packed_shape(points, dimensions)
-    full = np.zeros((count, width, 2 * pairs), codes.dtype)
+    full = np.zeros((count, width, 2 * pairs), np.int8)
     full[:, :points, :dimensions] = codes
     full[:, points:] = full[:, points - 1 : points]
-    return np.ascontiguousarray(full.reshape(count, width, pairs, 2).transpose(0, 2, 1, 3))
+    turned = np.ascontiguousarray(full.view(np.int16).transpose(0, 2, 1))  # a pair moves as one
+    return turned.view(np.int8).reshape(count, pairs, width, 2)
 
 
 def unpack(packed: np.ndarray, points: int, dimensions: int) -> np.ndarray:
     """The inverse of `pack`."""
     count, pairs, width, _ = packed.shape
-    return packed.transpose(0, 2, 1, 3).reshape(count, width, 2 * pairs)[:, :points, :dimensions]
+    turned = np.ascontiguousarray(packed.view(np.int16)[..., 0].transpose(0, 2, 1))
+    return turned.view(np.int8).reshape(count, width, 2 * pairs)[:, :points, :dimensions]

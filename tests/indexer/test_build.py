@@ -14,6 +14,7 @@ from indexer import (
     StoreError,
     extraction,
     upkeep,
+    workers,
 )
 from retrieval import Index
 from retrieval.glyphs import draw_glyph
@@ -277,7 +278,7 @@ def test_only_classes_that_changed_get_new_prototypes(build, own_glyphs, monkeyp
 
 
 def test_worker_processes_make_the_same_shapes(build, glyph_index, monkeypatch):
-    monkeypatch.setattr(extraction, "WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(workers, "WORTH_A_PROCESS", 1)
     index = build(jobs=2)
     assert ids(index) == ids(glyph_index)
     assert np.array_equal(index.snapshot.stack.packed, glyph_index.snapshot.stack.packed)
