@@ -5,7 +5,6 @@ import json
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from math import ceil, sqrt
 from pathlib import Path
@@ -136,6 +135,9 @@ def _record(prototype: Prototype, name: str) -> dict[str, Any]:
 
 
 def _exported(manifest: Path) -> set[str]:
-    with suppress(OSError, ValueError, TypeError, KeyError):
+    try:
         return {record["svg"] for record in json.loads(manifest.read_bytes())}
-    return set()
+    except FileNotFoundError:
+        return set()
+    except (ValueError, TypeError, KeyError):
+        raise InvalidInputError(f"{manifest} is not from an export: name another folder") from None

@@ -74,3 +74,10 @@ def test_a_prototype_is_shown_with_the_slant_of_its_images(tmp_path, preset):
     index = Index.build(tmp_path, tmp_path / "index", preset=preset, per_class=1)
     x, y = as_written(index, index.prototypes()[0]).shape.positions.T
     assert np.polyfit(x, y, 1)[0] == pytest.approx(-0.5, abs=0.08)
+
+
+def test_a_file_of_the_manifests_name_is_not_replaced(glyph_index, tmp_path):
+    (tmp_path / "prototypes.json").write_text('{"mine": 1}')
+    with pytest.raises(InvalidInputError, match="not from an export"):
+        export_prototypes(glyph_index.prototypes(), tmp_path)
+    assert (tmp_path / "prototypes.json").read_text() == '{"mine": 1}'
