@@ -1,7 +1,7 @@
 """Every command and its Python call, for each preset and size, on warped handwriting.
 
 A cell gives the whole process's time and peak memory, then the Python call's time in a warm
-process. A job that would pass `--limit` seconds, judged by the size before, is not run.
+process. Any job but `index` is stopped after `--patience` seconds.
 """
 
 import sys
@@ -15,7 +15,7 @@ from indexer.settings import PRESETS
 from retrieval import Index, pictures
 
 HOG = Path(__file__).with_name("hog.py")
-REPEATED_UNDER = 15  # seconds; a longer job takes as long in Python, less the start-up
+REPEATED_UNDER = 8  # seconds; a longer job takes as long in Python, less the start-up
 SAMPLE = 200
 
 
@@ -77,23 +77,18 @@ def jobs(preset, source, directory, query, work):
 
 
 def table(preset, given):
-    cells, pace = {}, {}
+    cells = {}
     for size in given.sizes:
         source = warps.make(given.data, given.work, size)
         query = min((given.work / "queries").glob("persian-letters*/*"))
         directory = fresh(given.work / "commands")
         for job, command, call, peer in jobs(preset, source, directory, query, given.work):
-            if pace.get(job, 0) * (size ** (2 if "matrix" in job else 1)) > given.limit:
-                if job == "`index`":
-                    break
-                continue
-            whole = run(*SHAPEMOVER, *command)
-            cell, seconds = str(whole), whole.seconds
-            if seconds < REPEATED_UNDER:
-                seconds = min(timed(call)[1] for _ in range(2 if seconds < 3 else 1))
+            patience = None if job == "`index`" else given.patience
+            whole = run(*SHAPEMOVER, *command, patience=patience)
+            cell = str(whole or f"over {patience} s")
+            if whole and whole.seconds < REPEATED_UNDER:
+                seconds = min(timed(call)[1] for _ in range(2 if whole.seconds < 3 else 1))
                 cell += f"; {seconds * 1000:,.{0 if seconds > 0.01 else 1}f} ms"
-            if size > min(given.sizes):
-                pace[job] = seconds / size ** (2 if "matrix" in job else 1)
             cells.setdefault(job, {})[size] = cell
             if peer and preset == "handwriting":
                 cells.setdefault(f"HOG + FAISS, {peer[0]}", {})[size] = run(
@@ -101,11 +96,11 @@ def table(preset, given):
                 )
     print_table(
         [f"`{preset}`", *(f"{size:,}" for size in given.sizes)],
-        ([job, *(row.get(size, "not run") for size in given.sizes)] for job, row in cells.items()),
+        ([job, *row.values()] for job, row in cells.items()),
     )
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, presets=list(PRESETS), sizes=(100, 20_000, 200_000), limit=300)
+    options = arguments(__doc__, presets=list(PRESETS), sizes=(100, 20_000, 200_000), patience=600)
     for name in options.presets:
         table(name, options)

@@ -60,7 +60,12 @@ def rows_for(source, directory, preset, pool):
         ("`rerank`", rerank, "our shortlist, solved by POT", shortlist),
         ("`exact`", exact, "a POT scan", scan),
     ):
-        times = f"{time * 1e3:.2f}", peer, f"{peer_time * 1e3:,.0f}", f"{peer_time / time:,.0f}x"
+        times = (
+            f"{time * 1e3:.2f}",
+            peer,
+            f"{peer_time * 1e3:,.0f}",
+            f"{peer_time / time:,.{int(peer_time < 100 * time)}f}x",
+        )
         yield f"{source.name}, {preset}", job, *times
 
 

@@ -94,11 +94,6 @@ class Settings:
         """The preset's embedding."""
         return import_module(f"indexer.embeddings.{PRESETS[self.preset].embedding}")
 
-    @property
-    def shortlist(self) -> int:
-        """How many sketches `rerank` passes to the exact EMD for ten hits."""
-        return self.embedding.shortlist(self.points)
-
     def refuse_changes(self, given: dict[str, Any]) -> None:
         """Raise if any choice in `given` differs from the stored one."""
         for name, value in given.items():

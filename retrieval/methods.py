@@ -81,7 +81,7 @@ class Query:
 
     def candidates(self, k: int) -> np.ndarray:
         """The shortlist, likeliest first."""
-        usual = self.snapshot.settings.shortlist + SHORTLIST_A_HIT * max(k - 10, 0)
+        usual = self.snapshot.shortlist + SHORTLIST_A_HIT * max(k - 10, 0)
         size = max(self.shortlist or usual, k)
         effort = max(size / usual, 1)
         rows, distances = self.nearest_sketches(size + 1, k, effort)

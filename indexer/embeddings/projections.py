@@ -16,7 +16,7 @@ from indexer.transport.lanes import WIDTH, larger, load, smaller, spread, store
 VERSION = 1
 DIRECTIONS, BLOCKS, SKETCH = 64, 8, 128
 RESAMPLED = 128  # weighted points are replaced by this many of equal weight
-SHORTLIST_A_POINT, LEAST_SHORTLIST = 5, 200
+SHORTLIST_A_POINT, LEAST_SHORTLIST = 5, 320
 
 
 def shortlist(points: int) -> int:

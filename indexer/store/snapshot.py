@@ -20,6 +20,9 @@ from indexer.store.vectors import SketchIndex
 from indexer.transport.nearest import Stack
 from indexer.transport.packed import pack, packed_shape
 
+# In a very large collection, ever more sketches lie as near as those of the true neighbours.
+CROWDED_FROM, CROWDING_POWER = 200_000, 0.6
+
 
 @dataclass(frozen=True, eq=False)
 class Prototypes:
@@ -69,6 +72,12 @@ class Snapshot:
     def shuffled(self) -> np.ndarray:
         """The rows in the order of their keys: mixed, and the same however the index grew."""
         return self.alive.rows[np.argsort(self.keys[self.alive.rows])]
+
+    @cached_property
+    def shortlist(self) -> int:
+        """How many sketches `rerank` passes to the exact EMD for ten hits."""
+        crowding = max(len(self) / CROWDED_FROM, 1) ** CROWDING_POWER
+        return round(self.settings.embedding.shortlist(self.settings.points) * crowding)
 
     @cached_property
     def labels(self) -> list[str]:

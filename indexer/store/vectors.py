@@ -11,7 +11,7 @@ from indexer.store.rows import RowSet
 
 PARTITION_FROM = 60_000  # below this many sketches, reading them all is as quick
 TRAINING_A_LIST = 40
-READ_A_QUERY = 24_000  # sketches that a partitioned search compares
+PROBES = 128  # partitions that a search reads, and more if a filter thins them
 
 
 def list_count(size: int) -> int:
@@ -91,7 +91,8 @@ class SketchIndex:
         """
         k = min(k, allowed.count)
         if self.lists:
-            share = effort * max(READ_A_QUERY, 8 * k) / allowed.count
+            wanted = max(PROBES * self._index.ntotal / self.lists, 8 * k)
+            share = effort * wanted / allowed.count
             options = faiss.SearchParametersIVF(nprobe=math.ceil(min(share, 1) * self.lists))
         else:
             options = faiss.SearchParameters()

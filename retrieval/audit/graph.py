@@ -65,7 +65,7 @@ class Searcher:
 
         With `outside`, the queries are those rows of that stack.
         """
-        usual = self.snapshot.settings.shortlist
+        usual = self.snapshot.shortlist
         found = nearest_others(
             self.snapshot,
             rows,

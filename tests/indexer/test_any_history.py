@@ -92,7 +92,7 @@ def test_an_index_grown_from_ten_images_has_the_recall_of_a_fresh_one(
 ):
     if partitioned:
         monkeypatch.setattr(vectors, "PARTITION_FROM", 200)
-        monkeypatch.setattr(vectors, "READ_A_QUERY", 150)
+        monkeypatch.setattr(vectors, "PROBES", 14)
     files = write_collection(tmp_path / "all", per_class=30)
     source = tmp_path / "images"
     for start, end in [(0, 10), (10, 60), (60, 390), (390, 440), (440, len(files))]:
