@@ -21,7 +21,7 @@ from indexer.transport.nearest import Stack
 from indexer.transport.packed import pack, packed_shape
 
 # In a very large collection, ever more sketches lie as near as those of the true neighbours.
-CROWDED_FROM, CROWDING_POWER = 200_000, 0.6
+CROWDED_FROM, CROWDING_POWER = 200_000, 0.5
 
 
 @dataclass(frozen=True, eq=False)
