@@ -21,16 +21,21 @@ def stress(source, work, kills, rng):
     directory, files = work / "killed", sorted(source.glob("*/*"))[::200]
     command = [*SHAPEMOVER, "index", str(source), "--exclude=", "--index", str(directory)]
     half = [f"--exclude={folder.name}" for folder in sorted(source.iterdir())[::2]]
-    fresh(directory)
-    run(*command)  # compiles, if need be
-    fresh(directory)
-    seconds = run(*command).seconds
-    expected = answers(Index.open(directory), files)
+
+    def begin(update):
+        fresh(directory)
+        if update:  # half the classes, whose prototypes the update will keep
+            run(*command[:-2], *half, "--index", directory)
+
+    expected = {}
+    for update in (True, False):
+        begin(update)
+        seconds = run(*command).seconds
+        expected[update] = answers(Index.open(directory), files)
+    assert expected[True][0] == expected[False][0]
     killed = resumed = finished = 0
     while killed < kills:
-        fresh(directory)
-        if finished % 2:  # every other build is an update of half the classes
-            run(*command[:-2], *half, "--index", directory)
+        begin(update := bool(finished % 2))
         stored = 0
         while True:
             child = subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)
@@ -48,7 +53,7 @@ def stress(source, work, kills, rng):
         index = Index.open(directory)
         report = index.check()
         assert child.returncode == 0 and not report.repaired and not report.damaged
-        assert answers(index, files) == expected
+        assert answers(index, files) == expected[update]
         finished += 1
     return source.name, killed, resumed, finished
 

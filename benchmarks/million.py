@@ -16,10 +16,10 @@ POINTS, QUERIES, EXACT_QUERIES, ADDED = 64, 300, 100, 100
 def search(directory, queries):
     """Run in a process of its own, so that its memory is that of searching alone."""
     index = Index.open(directory)
-    rerank = mean_seconds(index.query, queries)
     some = queries[:EXACT_QUERIES]
     exact = {}
     seconds = mean_seconds(lambda f: exact.update({f: index.query(f, method="exact")}), some)
+    rerank = mean_seconds(index.query, queries)  # after `exact`, which has read every page
     found = [len({h.id for h in index.query(f)} & {h.id for h in exact[f]}) / 10 for f in some]
     print(json.dumps([rerank, seconds, np.mean(found)]))
 
