@@ -3,7 +3,8 @@
 import os
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -59,18 +60,16 @@ class Build:
         """Update the catalogue batch by batch, and then all that follows from it."""
         asked = Settings.asked(**self.settings)
         with self.folder.locked():
-            if self.folder.catalogue.exists():
-                report = self._again()
-            else:
-                options = self._options(Options())
-                collection = self._collection(options, None)
-                plan = make_plan(collection, None)
-                with extraction_workers(plan.images, self.jobs, self.cluster) as workers:
-                    with self.folder.drafted() as draft:
-                        self._create(draft, asked, options, plan)
-                    report = self._apply(self.folder.catalogue, collection, options, plan, workers)
-            finish(self.folder, jobs=self.jobs, progress=self.progress)
-        return report
+            return self._again() if self.folder.catalogue.exists() else self._first(asked)
+
+    def _first(self, asked: Settings) -> BuildReport:
+        options = self._options(Options())
+        collection = self._collection(options, None)
+        plan = make_plan(collection, None)
+        with self._working(plan) as workers:
+            with self.folder.drafted() as draft:
+                self._create(draft, asked, options, plan)
+            return self._apply(self.folder.catalogue, collection, options, plan, workers)
 
     def _again(self) -> BuildReport:
         with self.folder.read() as catalogue:
@@ -89,13 +88,20 @@ class Build:
                 )
             retry = options.max_pixels != stored.max_pixels
             plan = make_plan(collection, None if self.rebuild else catalogue, retry=retry)
-        with extraction_workers(plan.images, self.jobs, self.cluster) as workers:
+        with self._working(plan) as workers:
             if not self.rebuild:
                 return self._apply(self.folder.catalogue, collection, options, plan, workers)
             with self.folder.drafted() as draft:
                 self._create(draft, settings.changed(self.settings), options, plan)
                 self._apply(draft, collection, options, plan, workers)
                 return self._carry_over(draft, collection)
+
+    @contextmanager
+    def _working(self, plan: Plan) -> Iterator[Workers]:
+        """Workers to read the images. Being warm by then, they go on to build the prototypes."""
+        with extraction_workers(plan.images, self.jobs, self.cluster) as workers:
+            yield workers
+            finish(self.folder, jobs=self.jobs, workers=workers, progress=self.progress)
 
     def _options(self, stored: Options) -> Options:
         given = dict(self.options)

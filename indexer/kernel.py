@@ -12,11 +12,13 @@ import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 
 from indexer.errors import ShapemoverError
 
 # Sums may be reordered and fused so that they vectorise; NaN and infinity keep their meaning.
 _FAST_MATH = {"nsz", "arcp", "contract", "reassoc"}
+_OPTIONS: Any = {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
 
 
 class _Notice(event.Listener):
@@ -53,9 +55,7 @@ class _QuickCache(FunctionCache):
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` with numba. It checks no bounds: its callers check their input."""
-    compiled = numba.njit(
-        nogil=True, error_model="numpy", fastmath=_FAST_MATH, no_cfunc_wrapper=True
-    )(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     try:
         compiled._cache = _QuickCache(function)  # where `cache=True` puts its own
     except RuntimeError as error:  # numba has tried beside the source, and the user's cache folder
@@ -63,3 +63,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
             "there is nowhere to keep compiled code: set NUMBA_CACHE_DIR to a writable folder"
         ) from error
     return compiled
+
+
+def routine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A part of kernels that makes no array, and returns none.
+
+    With no entry from Python and no counting of references, it compiles sooner and runs quicker.
+    """
+    return register_jitable(_nrt=False, **_OPTIONS)(function)

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from indexer.collection import Collection
 from indexer.errors import SourceError
-from indexer.store.catalogue import Catalogue
 from indexer.store.records import Box, FileTask, Skipped, Skips, digest_of
+
+if TYPE_CHECKING:
+    from indexer.store.catalogue import Catalogue
 
 
 @dataclass
@@ -27,7 +29,9 @@ class Plan:
         return sum(len(task.boxes) for task in self.tasks)
 
 
-def make_plan(collection: Collection, catalogue: Catalogue | None, *, retry: bool = False) -> Plan:
+def make_plan(
+    collection: Collection, catalogue: "Catalogue | None", *, retry: bool = False
+) -> Plan:
     """Compare sizes and stamps. Files that gave no Shape wait until they change, unless `retry`."""
     files, plan = collection.listing.files, Plan()
     settled: set[str | tuple[str, Box]] = set()  # a bare path for a whole file: far less memory
@@ -73,7 +77,7 @@ def make_plan(collection: Collection, catalogue: Catalogue | None, *, retry: boo
 
 
 def refuse_losses(
-    collection: Collection, catalogue: Catalogue, *, same_place: bool, old_exists: bool
+    collection: Collection, catalogue: "Catalogue", *, same_place: bool, old_exists: bool
 ) -> None:
     """Raise if the folder does not look like the indexed one.
 

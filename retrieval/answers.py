@@ -103,7 +103,7 @@ def classify_all(
     search = Search(snapshot, Request())
 
     def classify(asked: Asked, jobs: int | None) -> list[ClassMatch]:
-        codes, distances = search.query(asked.shape).nearest_classes(k)
+        codes, distances = search.query(asked.shape, jobs=jobs).nearest_classes(k)
         pairs = zip(codes.tolist(), distances.tolist(), strict=True)
         return [ClassMatch(snapshot.labels[code], distance) for code, distance in pairs]
 

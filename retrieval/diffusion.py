@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from indexer.kernel import kernel
+from indexer.kernel import kernel, routine
 
 NEIGHBOURS = 12
 INBOUND = 12  # room in each row for links from images that are not among its own neighbours
@@ -67,7 +67,7 @@ def _spacing(distances: np.ndarray) -> np.ndarray:
     return distances.sum(1, where=known) / np.maximum(known.sum(1), 1) + TINY
 
 
-@kernel
+@routine
 def _strength(rank: int, returned: int, apart: float) -> float:
     """A link's weight, from its rank at each end (-1 if not returned) and its squared length."""
     out = 1 / (RANK_OFFSET + rank)

@@ -12,16 +12,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from indexer import upkeep
-from indexer.build import Build, BuildReport
-from indexer.check import CheckReport, check
 from indexer.errors import InvalidInputError, check_count
 from indexer.progress import Progress, silent
 from indexer.settings import Settings
 from indexer.shape import Shape
+from indexer.store.database import FORMAT_VERSION
 from indexer.store.derived import stamp_version
 from indexer.store.folder import Folder, real_path, user_path
 from indexer.store.records import Box, Member
-from indexer.store.tables import FORMAT_VERSION
 from retrieval.request import Request
 from retrieval.results import ClassMatch, Hits, Info, Prototype
 
@@ -29,6 +27,8 @@ if TYPE_CHECKING:
     import numpy as np
 
     from indexer.batch import Reader, ShapeBatch
+    from indexer.build import BuildReport
+    from indexer.check import CheckReport
     from indexer.shapes.decode import ImageLike
     from indexer.store.snapshot import Snapshot
     from retrieval.audit import Audit
@@ -66,8 +66,8 @@ class Index:
     ) -> "Index":
         """Open an index that exists."""
         index = cls(directory, jobs=jobs, progress=progress)
-        with index.folder.read():
-            return index
+        index.folder.revision()
+        return index
 
     @classmethod
     def build(
@@ -99,6 +99,8 @@ class Index:
         changing any of the first five takes. `folder_labels` leaves a stored label file behind.
         `prune` drops missing images even if the folder looks like the wrong one.
         """
+        from indexer.build import Build
+
         if labels is not None and (folder_labels or label_level is not None):
             raise InvalidInputError("labels come from a file or from folders, not from both")
         index = cls(directory, jobs=jobs, progress=progress)
@@ -417,8 +419,10 @@ class Index:
             skipped=[skip._asdict() for skip in skipped],
         )
 
-    def check(self) -> CheckReport:
+    def check(self) -> "CheckReport":
         """Verify the catalogue and every Shape, and repair what is derived."""
+        from indexer.check import check
+
         return check(self.folder, progress=self.progress)
 
     @property

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -12,15 +12,17 @@ import numpy as np
 
 from indexer.errors import UnlabelledError
 from indexer.shape import Shape
-from indexer.store.rows import RowSet
+from indexer.store.rows import NONE, RowSet, firsts
 from indexer.store.snapshot import Prototypes, Snapshot
 from indexer.store.vectors import l1_distances
 from indexer.threads import job_count, map_threads, spans
 from indexer.transport.nearest import Probe
 
 SHORTLIST_A_HIT = 8  # more candidates for each hit past the tenth
+FEW_ROWS = 1200  # no more allowed rows than this are measured one by one, quicker than by FAISS
 PROTOTYPE_CLASSES = 3
 KEPT_VECTOR_BYTES = 1 << 29
+SKETCHES_AT_ONCE, EMBEDDED_AT_ONCE = 32768, 256
 
 _vectors: WeakKeyDictionary[Snapshot, np.ndarray] = WeakKeyDictionary()
 _embedding = threading.Lock()
@@ -38,7 +40,10 @@ class Ranking(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Query:
-    """One Shape being looked for, and the forms of it that the methods share."""
+    """One Shape being looked for, and the forms of it that the methods share.
+
+    If it is a stored one, naming its `row` spares sketching it again.
+    """
 
     snapshot: Snapshot
     shape: Shape
@@ -46,6 +51,7 @@ class Query:
     shortlist: int | None = None
     prototypes: Prototypes | None = None
     jobs: int | None = 1
+    row: int = NONE
 
     @cached_property
     def probe(self) -> Probe:
@@ -57,6 +63,8 @@ class Query:
 
     @cached_property
     def sketches(self) -> np.ndarray:
+        if self.row != NONE and len(self.snapshot.stack.recipe.poses) == 1:
+            return self.snapshot.sketches[self.row : self.row + 1]
         return self.snapshot.sketcher.sketch(self.vectors)
 
     def best(
@@ -70,21 +78,25 @@ class Query:
         order = np.lexsort((self.snapshot.keys[rows], distances))[:k]
         return Ranking(rows[order], distances[order])
 
-    def nearest_sketches(self, size: int, k: int, effort: float = 1.0) -> Ranking:
-        """At least `size` rows by their sketches, with all that tie with the k-th."""
-        while True:
-            found = self.snapshot.sketches.nearest(self.sketches, size, self.allowed, effort=effort)
-            rows, distances = found
-            if size >= self.allowed.count or distances[-1] > distances[min(k, size) - 1]:
-                return Ranking(rows, distances)
-            size = 2 * size + 8
+    def sketch_distances(self, rows: np.ndarray | slice) -> np.ndarray:
+        """The L1 distance from the sketch of the nearest pose to those of `rows`."""
+        return l1_distances(self.sketches, self.snapshot.sketches[rows]).min(0)
 
     def candidates(self, k: int) -> np.ndarray:
-        """The shortlist, likeliest first."""
+        """The shortlist, likeliest first. It holds all rows whose sketches tie with the k-th."""
         usual = self.snapshot.shortlist + SHORTLIST_A_HIT * max(k - 10, 0)
-        size = max(self.shortlist or usual, k)
-        effort = max(size / usual, 1)
-        rows, distances = self.nearest_sketches(size + 1, k, effort)
+        size = wanted = max(self.shortlist or usual, k)
+        while self.allowed.count > max(FEW_ROWS, 2 * wanted):
+            rows, distances = self.snapshot.sketch_index.nearest(
+                self.sketches, wanted + 1, self.allowed, effort=max(size / usual, 1)
+            )
+            if distances[-1] > distances[k - 1]:
+                break
+            wanted = 2 * wanted + 8
+        else:
+            distances = self.sketch_distances(self.allowed.rows)
+            order = np.argsort(distances)
+            rows, distances = self.allowed.rows[order], distances[order]
         return rows[distances <= distances[:size][-1]]
 
     def solve(self, rows: np.ndarray, k: int, cutoff: float = math.inf) -> Ranking:
@@ -99,17 +111,21 @@ class Query:
             raise UnlabelledError(
                 "the index has no prototypes: label its images, and run `shapemover prototypes`"
             )
-        labels = prototypes.labels
+        stack, labels = prototypes.stack, prototypes.labels
+        floors = stack.floors(self.probe, self.jobs)
+        rows, cutoff = np.argsort(floors), math.inf
+        likely = rows[firsts(labels[rows])[: 2 * count]]
+        if len(likely) > count:  # one prototype each of enough classes tells how far to look
+            cutoff = np.sort(stack.distances(self.probe, likely, count))[count - 1]
+        rows = rows[floors[rows] <= cutoff]
         enough = (count - 1) * int(np.bincount(labels).max()) + 1
-        distances = prototypes.stack.distances(
-            self.probe, np.arange(len(labels)), enough, jobs=self.jobs
-        )
-        order = np.argsort(distances, kind="stable")
-        first = order[np.sort(np.unique(labels[order], return_index=True)[1])[:count]]
-        return Ranking(labels[first], distances[first])
+        distances = stack.distances(self.probe, rows, enough, cutoff, self.jobs)
+        order = np.lexsort((rows, distances))
+        nearest = order[firsts(labels[rows[order]])[:count]]
+        return Ranking(labels[rows[nearest]], distances[nearest])
 
     def within(self, allowed: RowSet) -> "Query":
-        return Query(self.snapshot, self.shape, allowed, self.shortlist, self.prototypes, self.jobs)
+        return replace(self, allowed=allowed)
 
 
 def rerank(query: Query, k: int, cutoff: float) -> Ranking:
@@ -125,22 +141,21 @@ def exact(query: Query, k: int, cutoff: float) -> Ranking:
         cutoff = found.distances[-1]
     rest = query.allowed.mask.copy()
     rest[first] = False
-    others = query.solve(np.flatnonzero(rest), k, cutoff)
+    possible = query.snapshot.screen.passing(query.probe, np.flatnonzero(rest), cutoff, query.jobs)
+    others = query.solve(possible, k, cutoff)
     rows, distances = (np.concatenate(both) for both in zip(found, others, strict=True))
     return query.best(rows, distances, k)
 
 
 def sketch(query: Query, k: int, cutoff: float) -> Ranking:
     """The L1 distance between sketches."""
-    rows, distances = query.nearest_sketches(k + 1, k, effort=math.inf)
-    return query.best(rows, distances.astype(np.float64), k, cutoff)
+    return _scanned(query, query.sketch_distances, SKETCHES_AT_ONCE, k, cutoff)
 
 
 def embedding(query: Query, k: int, cutoff: float) -> Ranking:
     """The L1 distance between embeddings, which are computed on demand and kept if they fit."""
     snapshot, vectors = query.snapshot, query.vectors
     size = len(snapshot.stack)
-    parts = spans(size, 256)
 
     def embed(part: slice) -> np.ndarray:
         return snapshot.sketcher.embed_rows(snapshot.stack, part)
@@ -148,15 +163,23 @@ def embedding(query: Query, k: int, cutoff: float) -> Ranking:
     with _embedding:
         if snapshot not in _vectors and size * vectors[0].nbytes <= KEPT_VECTOR_BYTES:
             whole = np.empty((size, vectors.shape[1]), np.float32)
+            parts = spans(size, EMBEDDED_AT_ONCE)
             map_threads(lambda part: np.copyto(whole[part], embed(part)), parts, query.jobs)
             _vectors[snapshot] = whole
     kept = _vectors.get(snapshot)
-    if kept is not None:
-        parts = spans(size, size // job_count(query.jobs) + 1)
 
     def measure(part: slice) -> np.ndarray:
         return l1_distances(vectors, embed(part) if kept is None else kept[part]).min(0)
 
+    at_once = EMBEDDED_AT_ONCE if kept is None else size // job_count(query.jobs) + 1
+    return _scanned(query, measure, at_once, k, cutoff)
+
+
+def _scanned(
+    query: Query, measure: Callable[[slice], np.ndarray], at_once: int, k: int, cutoff: float
+) -> Ranking:
+    """The best of the allowed rows, once every row has been measured."""
+    parts = spans(len(query.allowed.mask), at_once)
     distances = np.concatenate(map_threads(measure, parts, query.jobs)).astype(np.float64)
     return query.best(query.allowed.rows, distances[query.allowed.mask], k, cutoff)
 

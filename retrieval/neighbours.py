@@ -24,6 +24,7 @@ SPACING_SAMPLE = 200
 REPORT_EVERY = 512
 GRAPH = "graph"
 REDO_FROM = 0.2  # the share of new images at which the graph is built afresh
+GRAPH_SHORTLIST = 0.5  # of a query's: diffusion does not feel one neighbour in a hundred astray
 REVERSE_REACH = 8  # a new image is offered to this many times K of its nearest
 
 
@@ -67,7 +68,9 @@ def nearest_others(
         if not among.count:
             return
         itself = outside is None and bool(among.mask[row])
-        query = Query(snapshot, stack.shape(row), among, shortlist)
+        query = Query(
+            snapshot, stack.shape(row), among, shortlist, row=row if outside is None else NONE
+        )
         found = rerank(query, min(k + itself, among.count), np.inf)
         if itself:
             found = found.only(found.rows != row).only(slice(k))
@@ -109,8 +112,9 @@ def diffusion(
         )
         _offer(new, *found, neighbours, distances, snapshot.keys)
         neighbours[new], distances[new] = (array[:, :NEIGHBOURS] for array in found)
+    shortlist = round(GRAPH_SHORTLIST * snapshot.shortlist)
     neighbours[broken], distances[broken] = nearest_others(
-        snapshot, broken, NEIGHBOURS, jobs=jobs, progress=progress
+        snapshot, broken, NEIGHBOURS, shortlist=shortlist, jobs=jobs, progress=progress
     )
     if len(new) or len(broken):
         snapshot.derived.remember(

@@ -12,7 +12,7 @@ from indexer.shapes.recipe import Recipe
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Prototypes, Snapshot
 from indexer.threads import job_count, map_threads
-from indexer.transport.distance import emd
+from indexer.transport.distance import nearest_of
 from retrieval.methods import RANKERS, Query, Ranking
 from retrieval.neighbours import diffusion
 from retrieval.request import Request
@@ -81,7 +81,7 @@ class Search:
         from indexer.transport.alignment import align_all
 
         hits, poses = [stack.shape(row) for row in rows], stack.recipe.posed(query.shape)
-        chosen = np.array([_nearest_pose(poses, hit) for hit in hits], int)
+        chosen = np.array([nearest_of(poses, hit) for hit in hits], int)
         ways = max(job_count(query.jobs) // len(poses), 1)
         parts = [
             part
@@ -102,15 +102,7 @@ class Search:
 def best_pose(recipe: Recipe, shape: Shape, other: Shape) -> Shape:
     """`shape` in the pose in which it is nearest to `other`."""
     poses = recipe.posed(shape)
-    return poses[_nearest_pose(poses, other)]
-
-
-def _nearest_pose(poses: list[Shape], other: Shape) -> int:
-    best, least = 0, math.inf
-    for at, posed in enumerate(poses if len(poses) > 1 else ()):
-        if (distance := emd(posed, other, cutoff=least)) < least:
-            best, least = at, distance
-    return best
+    return poses[nearest_of(poses, other)]
 
 
 def allowed_rows(snapshot: Snapshot, label: str | None, group: str | None) -> RowSet:

@@ -11,6 +11,7 @@ from typing import get_args, get_origin, get_type_hints
 
 from indexer.check import CheckReport
 from indexer.store import tables
+from indexer.store.database import FORMAT_VERSION
 from indexer.store.records import Box, Skipped
 from retrieval.audit import Audit, Duplicates
 from retrieval.evaluation.scores import Evaluation
@@ -72,7 +73,7 @@ def schema_of(kind, *, closed=False):
 def contracts():
     """The text of each file, by its name."""
     lines = ";\n\n".join(tables.statements()).expandtabs(4).splitlines()
-    files = {f"catalogue-{tables.FORMAT_VERSION}.sql": "\n".join(map(str.rstrip, lines)) + ";\n"}
+    files = {f"catalogue-{FORMAT_VERSION}.sql": "\n".join(map(str.rstrip, lines)) + ";\n"}
     for command, kind in OUTPUTS.items():
         head = {
             "$schema": "https://json-schema.org/draft/2020-12/schema",

@@ -13,7 +13,7 @@ class Embedding(Protocol):
     VERSION: int
     """Raised whenever parameters fitted before would no longer suit `embed`."""
 
-    def shortlist(self, points: int) -> int:
+    def shortlist(self, points: int, dimensions: int) -> int:
         """How many candidates its sketch must pass on for the exact top 10 to be among them."""
 
     def fit(self, points: np.ndarray, weights: np.ndarray | None) -> Fitted:

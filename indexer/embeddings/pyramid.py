@@ -18,7 +18,7 @@ SKETCH_SEED = 0
 SHORTLIST = 1000
 
 
-def shortlist(points: int) -> int:
+def shortlist(points: int, dimensions: int) -> int:
     """The 0/1 sketch is coarse, whatever the number of points."""
     return SHORTLIST
 

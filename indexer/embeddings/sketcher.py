@@ -54,12 +54,13 @@ class Sketcher:
         return product(vectors, self.fitted["sketch"])
 
     def sketch_stack(self, stack: Stack, jobs: int | None = 1) -> np.ndarray:
-        """The sketches of all stored Shapes of a stack that is not empty."""
+        """The sketches of all stored Shapes of a stack."""
 
         def work(span: slice) -> np.ndarray:
             return self.sketch(self.embed_rows(stack, span))
 
-        return np.concatenate(map_threads(work, spans(len(stack), BATCH), jobs))
+        none = np.empty((0, self.size), np.float32)
+        return np.concatenate([none, *map_threads(work, spans(len(stack), BATCH), jobs)])
 
 
 def _arrays(stack: Stack, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray | None]:

@@ -11,6 +11,7 @@ from indexer.prototypes.styles import find_styles
 from indexer.shape import Shape
 from indexer.shapes.recipe import Recipe
 from indexer.transport.alignment import STILL
+from indexer.transport.distance import nearest_of
 from indexer.transport.matching import Batch, Matching
 
 CLUSTERED = 4000  # the members whose sketches place the clusters
@@ -70,7 +71,8 @@ def _in_common_pose(
     """The Shapes posed like one of them, and a vector for each: where that one's points go."""
     reference = shapes[int(rng.integers(len(shapes)))]
     posed = _posed_like(reference, shapes, recipe)
-    matching = _matched(reference, posed)
+    demand = None if reference.equal_weights else reference.weights
+    matching = Matching.start(Batch.of(posed, STILL), reference.points, demand, None)
     _, sources, sinks = matching.arcs
     owners = np.arange(len(posed)).repeat(matching.batch.sizes + len(reference))
     images = np.zeros((len(posed), *reference.points.shape))
@@ -79,12 +81,13 @@ def _in_common_pose(
 
 
 def _posed_like(reference: Shape, shapes: Sequence[Shape], recipe: Recipe) -> list[Shape]:
-    """Each Shape in the pose that is nearest `reference`."""
+    """Each Shape in the pose that is nearest `reference`: the inverse of the reference's own."""
+    poses, centre = recipe.posed(reference), recipe.centre
     return [
-        poses[_matched(reference, poses).distances.argmin()] for poses in map(recipe.posed, shapes)
+        Shape(
+            (shape.points - centre) @ recipe.poses[nearest_of(poses, shape)] + centre,
+            shape.weights,
+            layout=shape.layout,
+        )
+        for shape in shapes
     ]
-
-
-def _matched(reference: Shape, shapes: Sequence[Shape]) -> Matching:
-    demand = None if reference.equal_weights else reference.weights
-    return Matching.start(Batch.of(shapes, STILL), reference.points, demand, None)

@@ -3,12 +3,11 @@
 import io
 import json
 import secrets
-import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,18 +27,15 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import DBAPIError
 
-from indexer.errors import IndexBusyError, StoreError
+from indexer.errors import StoreError
 from indexer.settings import Options, Settings
 from indexer.store import tables
+from indexer.store.database import connect, explained
 from indexer.store.records import Item, Skipped, Skips, StoredShape
-from indexer.store.tables import APPLICATION_ID, FORMAT_VERSION, items, shapes
+from indexer.store.tables import items, shapes
 from indexer.threads import spans
 
-BUSY_SECONDS = 300  # how long a reader and a commit wait for each other
 CHUNK = 4096  # rows fetched or bound at a time
-
-# A rollback journal, not a write-ahead log: it leaves one file, which can be copied, or read from
-# a read-only folder. Searches run on derived files, so they never hold up a commit.
 
 
 @contextmanager
@@ -53,14 +49,12 @@ def transaction(file: Path, *, write: bool = False, create: bool = False) -> Ite
                 for statement in tables.statements():
                     connection.exec_driver_sql(statement)
                 catalogue.set("identity", secrets.token_hex(8))
-            else:
-                _check_format(connection, file)
             yield catalogue
             if write or create:
                 catalogue.set("revision", secrets.token_hex(8))
                 connection.commit()
     except DBAPIError as error:
-        raise _explained(error, file) from error
+        raise explained(error.orig, file) from error
 
 
 class Catalogue:
@@ -265,33 +259,5 @@ class Catalogue:
 @lru_cache(maxsize=16)
 def _engine(file: Path, create: bool) -> Engine:
     """An engine holds no connection between transactions; it is kept for its compiled SQL."""
-
-    def connect() -> sqlite3.Connection:
-        uri = f"{file.as_uri()}?mode={'rwc' if create else 'rw'}"
-        connection = sqlite3.connect(uri, BUSY_SECONDS, isolation_level=None, uri=True)
-        connection.execute(f"PRAGMA page_size = {tables.PAGE_SIZE}")
-        return connection
-
-    return create_engine("sqlite://", creator=connect, poolclass=NullPool)
-
-
-def _check_format(connection: Connection, file: Path) -> None:
-    if connection.exec_driver_sql("PRAGMA application_id").scalar() != APPLICATION_ID:
-        raise StoreError(f"{file} is not a shapemover catalogue")
-    version = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
-    if version != FORMAT_VERSION:
-        raise StoreError(
-            f"{file.parent} has format version {version}, and this release reads version "
-            f"{FORMAT_VERSION}: install a newer shapemover"
-        )
-
-
-def _explained(error: DBAPIError, file: Path) -> StoreError:
-    code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
-    if code == sqlite3.SQLITE_BUSY:
-        return IndexBusyError(f"{file} is locked by another program")
-    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-        return StoreError(
-            f"{file} is damaged ({error.orig}): restore a backup, or index into a new folder"
-        )
-    return StoreError(f"cannot use {file}: {error.orig}; the index keeps its last good state")
+    creator = partial(connect, file, create=create)
+    return create_engine("sqlite://", creator=creator, poolclass=NullPool)

@@ -19,7 +19,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 STAMP = "stamp.json"
-LAYOUT = 1  # of the derived files; those of another layout are rebuilt
+LAYOUT = 2  # of the derived files; those of another layout are rebuilt
 
 
 @dataclass(frozen=True)

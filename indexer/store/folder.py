@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from indexer.errors import IndexBusyError, StoreError
 from indexer.settings import Options
-from indexer.store.catalogue import Catalogue, transaction
+from indexer.store.database import revision_of
+
+if TYPE_CHECKING:
+    from indexer.store.catalogue import Catalogue
 
 CATALOGUE, DRAFT, LOCK = "catalogue.sqlite", "catalogue.draft", "writer.lock"
 LOCK_SECONDS = 2.0  # long enough for a reader to finish a small repair
@@ -42,13 +46,17 @@ class Folder:
     def derived(self) -> Path:
         return self.path / "derived"
 
-    def read(self) -> AbstractContextManager[Catalogue]:
-        """One whole state of the catalogue."""
-        return transaction(self._existing())
+    def revision(self) -> str | None:
+        """The name of the catalogue's present state."""
+        return revision_of(self._existing())
 
-    def write(self) -> AbstractContextManager[Catalogue]:
+    def read(self) -> "AbstractContextManager[Catalogue]":
+        """One whole state of the catalogue."""
+        return self._transaction(write=False)
+
+    def write(self) -> "AbstractContextManager[Catalogue]":
         """A transaction, for the holder of the lock."""
-        return transaction(self._existing(), write=True)
+        return self._transaction(write=True)
 
     def size(self) -> int:
         """The bytes that the index takes."""
@@ -102,6 +110,11 @@ class Folder:
             (self.path / f"{CATALOGUE}-journal").unlink(missing_ok=True)
         (self.path / DRAFT).replace(self.catalogue)
 
+    def _transaction(self, *, write: bool) -> "AbstractContextManager[Catalogue]":
+        from indexer.store.catalogue import transaction  # SQLAlchemy is slow to import
+
+        return transaction(self._existing(), write=write)
+
     def _existing(self) -> Path:
         if not self.catalogue.is_file():
             raise StoreError(f"there is no index at {self.path}: make one with `shapemover index`")
@@ -113,8 +126,8 @@ class Folder:
             self.path.mkdir(parents=True, exist_ok=True)
             return True
         if self.catalogue.exists():
-            with self.read():
-                return False
+            self.revision()
+            return False
         if not self.path.is_dir() or any(
             entry.name != LOCK and not entry.name.startswith((DRAFT, CATALOGUE, "."))
             for entry in self.path.iterdir()

@@ -2,9 +2,11 @@
 
 import io
 import json
+from contextlib import ExitStack
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +14,17 @@ from indexer.embeddings.sketcher import FIT_SAMPLE, Sketcher
 from indexer.progress import Progress, silent
 from indexer.store.catalogue import CHUNK, Catalogue
 from indexer.store.derived import Derived, Draft, sweep
+from indexer.store.records import StoredShape
 from indexer.store.rows import NONE, ROW, find
 from indexer.store.snapshot import stack_of
-from indexer.store.vectors import TRAINING_A_LIST, SketchIndex, list_count
+from indexer.store.vectors import SketchIndex, list_count, training_size
 from indexer.threads import spans
+from indexer.transport.screen import screen_axes, screened
+from indexer.workers import open_workers
 
 MOST_REMOVED = 0.25  # the share of dead rows at which the files are written afresh
-STAGE = "Sketching"
+STAGE, BATCH = "Sketching", 1024
+GROWING = ("shapes", "weights", "screen", "sketches")  # the files that hold a row for each Shape
 
 
 def fit_sketcher(catalogue: Catalogue) -> Sketcher:
@@ -53,7 +59,7 @@ def publish(
         write(buffer.getbuffer())
     _write_prototypes(catalogue, draft, labels, current["label"])
     if old and not len(fresh):
-        draft.parts |= {role: old.parts[role] for role in ("shapes", "weights", "sketches")}
+        draft.parts |= {role: old.parts[role] for role in (*GROWING, "axes", "faiss")}
     else:
         _write_shapes(catalogue, draft, old, fresh, sketcher, jobs, progress)
     draft.commit(facts)
@@ -100,7 +106,7 @@ def _arranged(
     places = find(current["key"], before["key"])
     known = places != NONE
     size = len(before) + int(np.count_nonzero(~known))
-    outgrown = bool(list_count(size)) != bool(list_count(len(before)))
+    outgrown = list_count(len(before)) == 1 < list_count(size)
     if outgrown or len(current) < (1 - MOST_REMOVED) * size:
         return current, current["id"], None
     places[~known] = np.arange(len(before), size)
@@ -145,22 +151,34 @@ def _write_shapes(
     """Append the Shapes and sketches of `ids`."""
     settings = catalogue.settings
     if old:
-        index = SketchIndex.copy(old.memory["sketches"])
-    elif lists := list_count(len(ids)):
-        sample = stack_of(catalogue.shapes(catalogue.sample(lists * TRAINING_A_LIST)), settings)
-        index = SketchIndex.partitioned(sketcher.sketch_stack(sample, jobs), lists)
-        del sample
+        index = SketchIndex.load(old.memory["faiss"])
+        axes = old.memory["axes"].view("<f4").reshape(settings.recipe.dimensions, -1)
     else:
-        index = SketchIndex.flat(sketcher.size)
-    with (
-        draft.writing("shapes", ".bin", old.parts["shapes"] if old else None) as write_codes,
-        draft.writing("weights", ".bin", old.parts["weights"] if old else None) as write_weights,
-    ):
-        for span in spans(len(ids), 2 * CHUNK):
-            stack = stack_of(catalogue.shapes(ids[span].tolist()), settings)
-            write_codes(stack.packed)
-            write_weights(b"" if stack.weights is None else stack.weights)
-            index.add(sketcher.sketch_stack(stack, jobs))
+        sample = stack_of(catalogue.shapes(catalogue.sample(training_size(len(ids)))), settings)
+        index = SketchIndex.trained(sketcher.sketch_stack(sample, jobs), len(ids))
+        axes = screen_axes(sample.take(slice(FIT_SAMPLE)))
+        del sample
+
+    def rows_of(shapes: list[StoredShape]) -> tuple[Any, ...]:
+        """What the Shapes add to each of the GROWING files."""
+        stack = stack_of(shapes, settings)
+        weights = b"" if stack.weights is None else stack.weights
+        screen = screened(stack, axes) if axes.size else b""
+        return stack.packed, weights, screen, sketcher.sketch_stack(stack)
+
+    with ExitStack() as files, open_workers(jobs) as workers:
+        writers = [
+            files.enter_context(draft.writing(role, ".bin", old.parts[role] if old else None))
+            for role in GROWING
+        ]
+        batches = spans(len(ids), BATCH)
+        read = (catalogue.shapes(ids[span].tolist()) for span in batches)
+        for span, parts in zip(batches, workers.map(rows_of, read), strict=True):
+            for write, part in zip(writers, parts, strict=True):
+                write(part)
+            index.add(parts[-1])
             progress(STAGE, span.stop, len(ids))
-    with draft.writing("sketches", ".faiss") as write:
-        index.save(write)
+    with draft.writing("axes", ".bin") as write:
+        write(axes.tobytes())
+    with draft.writing("faiss", ".faiss") as write:
+        write(index.saved())

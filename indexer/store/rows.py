@@ -44,3 +44,8 @@ def find(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
     order = np.argsort(among)
     at = order[np.searchsorted(among, keys, sorter=order).clip(max=len(among) - 1)]
     return np.where(among[at] == keys, at, NONE)
+
+
+def firsts(values: np.ndarray) -> np.ndarray:
+    """The places at which each value first occurs, in order."""
+    return np.sort(np.unique(values, return_index=True)[1])

@@ -19,6 +19,7 @@ from indexer.store.rows import NONE, ROW, RowSet
 from indexer.store.vectors import SketchIndex
 from indexer.transport.nearest import Stack
 from indexer.transport.packed import pack, packed_shape
+from indexer.transport.screen import AXES, Screen
 
 # In a very large collection, ever more sketches lie as near as those of the true neighbours.
 CROWDED_FROM, CROWDING_POWER = 200_000, 0.5
@@ -77,7 +78,8 @@ class Snapshot:
     def shortlist(self) -> int:
         """How many sketches `rerank` passes to the exact EMD for ten hits."""
         crowding = max(len(self) / CROWDED_FROM, 1) ** CROWDING_POWER
-        return round(self.settings.embedding.shortlist(self.settings.points) * crowding)
+        usual = self.settings.embedding.shortlist(self.stack.points, self.stack.recipe.dimensions)
+        return round(usual * crowding)
 
     @cached_property
     def labels(self) -> list[str]:
@@ -96,8 +98,18 @@ class Snapshot:
         )
 
     @cached_property
-    def sketches(self) -> SketchIndex:
-        return SketchIndex.view(self.derived.memory["sketches"])
+    def sketches(self) -> np.ndarray:
+        return self.derived.memory["sketches"].view("<f4").reshape(-1, self.sketcher.size)
+
+    @cached_property
+    def sketch_index(self) -> SketchIndex:
+        return SketchIndex.load(self.derived.memory["faiss"])
+
+    @cached_property
+    def screen(self) -> Screen:
+        memory, dimensions = self.derived.memory, self.settings.recipe.dimensions
+        packed = memory["screen"].view(np.int8).reshape(-1, *packed_shape(self.stack.points, AXES))
+        return Screen(self.stack, memory["axes"].view("<f4").reshape(dimensions, -1), packed)
 
     @cached_property
     def prototypes(self) -> Prototypes:

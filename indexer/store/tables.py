@@ -15,11 +15,8 @@ from sqlalchemy import (
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.schema import CreateIndex, CreateTable
 
+from indexer.store.database import APPLICATION_ID, FORMAT_VERSION
 from indexer.store.records import Box, box_text
-
-FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"ShMv")
-PAGE_SIZE = 32768  # rows of a few kilobytes would leave small pages half empty
 
 
 class FileName(TypeDecorator[str]):

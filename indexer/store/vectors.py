@@ -1,22 +1,31 @@
-"""Sketches in FAISS, under the L1 distance. A sketch's id is its row; rows are only appended."""
+"""Sketches in FAISS, at four bits a number. A sketch's id is its row; rows are only appended."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import faiss
 import numpy as np
 
-from indexer.store.rows import RowSet
+from indexer.store.rows import RowSet, firsts
 
 PARTITION_FROM = 60_000  # below this many sketches, reading them all is as quick
-TRAINING_A_LIST = 40
+LEAST_TRAINING, TRAINING_A_LIST = 2000, 40
 PROBES = 128  # partitions that a search reads, and more if a filter thins them
+BITS = 4  # sixteen levels fit a vector register, in which FAISS's fast scan looks them up
+# The fast scan sums squares, which the widest axes would rule. Dividing each axis by this power of
+# its spread finds more of the EMD's neighbours than the L1 distance itself does.
+WHITENING = 0.3
 
 
 def list_count(size: int) -> int:
-    """How many partitions suit a collection; 0 for a flat index."""
-    return 0 if size < PARTITION_FROM else int(2 * math.sqrt(size))
+    """How many partitions suit a collection; 1 for a flat index."""
+    return 1 if size < PARTITION_FROM else int(2 * math.sqrt(size))
+
+
+def training_size(size: int) -> int:
+    """How many sketches `SketchIndex.trained` needs for a collection of this size."""
+    return max(LEAST_TRAINING, TRAINING_A_LIST * list_count(size))
 
 
 def l1_distances(queries: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -26,61 +35,44 @@ def l1_distances(queries: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 class SketchIndex:
-    """A flat index or, for large collections, one partitioned by k-means."""
+    """Finds near sketches quickly, by a distance that is good for a shortlist and no more."""
 
     def __init__(self, index: faiss.Index, memory: np.ndarray | None = None) -> None:
         self._index, self._memory = index, memory
-        self.lists: int = getattr(index, "nlist", 0)
+        self.lists: int = faiss.extract_index_ivf(index).nlist
 
     @classmethod
-    def flat(cls, dimensions: int) -> "SketchIndex":
-        return cls(faiss.IndexFlat(dimensions, faiss.METRIC_L1))
+    def trained(cls, sample: np.ndarray, size: int) -> "SketchIndex":
+        """An empty index for `size` sketches like `sample`: if many, partitioned by k-means."""
+        dimensions, lists = sample.shape[1], list_count(size)
+        sample = sample if len(sample) else np.zeros((1, dimensions), np.float32)
+        spread = sample.std(0)
+        scale = (spread / (spread.max() or 1) + 1e-4) ** -WHITENING
+        whitening = faiss.LinearTransform(dimensions, dimensions, False)
+        faiss.copy_array_to_vector(np.diag(scale).ravel(), whitening.A)
+        whitening.is_trained, sample = True, sample * scale
+
+        centres = faiss.IndexFlatL2(dimensions)
+        centres.add(_centres(sample, lists))
+        codes = faiss.IndexIVFPQFastScan(centres, dimensions, lists, dimensions, BITS)
+        levels = np.quantile(sample, (np.arange(2**BITS) + 0.5) / 2**BITS, axis=0)
+        faiss.copy_array_to_vector(levels.T.astype(np.float32).ravel(), codes.pq.centroids)
+        codes.by_residual, codes.is_trained = False, True
+        return cls(faiss.IndexPreTransform(whitening, codes))
 
     @classmethod
-    def partitioned(cls, sample: np.ndarray, lists: int) -> "SketchIndex":
-        dimensions = sample.shape[1]
-        means = faiss.Kmeans(dimensions, lists, niter=8, seed=0, min_points_per_centroid=1)
-        means.train(sample)
-        centres = faiss.IndexFlatL2(dimensions)  # assigns by matrix products, which L1 cannot
-        centres.add(means.centroids)
-        return cls(faiss.IndexIVFFlat(centres, dimensions, lists, faiss.METRIC_L1))
-
-    @classmethod
-    def view(cls, memory: np.ndarray) -> "SketchIndex":
-        """Search a mapped file in place. Adding to the result would abort the process."""
-        return cls(
-            faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(memory), len(memory))), memory
-        )
-
-    @classmethod
-    def copy(cls, memory: np.ndarray) -> "SketchIndex":
-        """Read a mapped file into an index that can grow."""
-        position = 0
-
-        def read(size: int) -> bytes:
-            nonlocal position
-            position += size
-            return memory[position - size : position].tobytes()
-
-        return cls(faiss.read_index(faiss.PyCallbackIOReader(read)))
+    def load(cls, memory: np.ndarray) -> "SketchIndex":
+        """The index whose `saved` bytes these are. It can grow, since it copies its codes."""
+        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(memory), len(memory))
+        return cls(faiss.read_index(reader), memory)
 
     def add(self, sketches: np.ndarray) -> None:
-        self._index.add(sketches)
+        with _one_thread():
+            self._index.add(sketches)
 
-    def save(self, write: Callable[[bytes], int]) -> None:
-        """Pass the index's bytes to `write`; FAISS's own file functions mishandle some paths."""
-        failures: list[BaseException] = []
-
-        def guarded(chunk: bytes) -> int:  # FAISS would turn a full disk into a RuntimeError
-            try:
-                return len(chunk) if failures else write(chunk)
-            except BaseException as error:
-                failures.append(error)
-                return len(chunk)
-
-        faiss.write_index(self._index, faiss.PyCallbackIOWriter(guarded))
-        if failures:
-            raise failures[0]
+    def saved(self) -> np.ndarray:
+        """The index as bytes; FAISS's own file functions mishandle some paths."""
+        return faiss.serialize_index(self._index)
 
     def nearest(
         self, sketches: np.ndarray, k: int, allowed: RowSet, *, effort: float = 1.0
@@ -90,12 +82,9 @@ class SketchIndex:
         A partitioned index reads `effort` times its usual number of sketches; infinity reads all.
         """
         k = min(k, allowed.count)
-        if self.lists:
-            wanted = max(PROBES * self._index.ntotal / self.lists, 8 * k)
-            share = effort * wanted / allowed.count
-            options = faiss.SearchParametersIVF(nprobe=math.ceil(min(share, 1) * self.lists))
-        else:
-            options = faiss.SearchParameters()
+        wanted = max(PROBES * self._index.ntotal / self.lists, 8 * k)
+        share = effort * wanted / allowed.count
+        options = faiss.SearchParametersIVF(nprobe=math.ceil(min(share, 1) * self.lists))
         if allowed.count < self._index.ntotal:
             selector = faiss.IDSelectorBitmap(len(allowed.bits), faiss.swig_ptr(allowed.bits))
             options.sel = selector
@@ -105,16 +94,24 @@ class SketchIndex:
         rows, distances = rows[found], distances[found]
         if len(sketches) > 1:
             order = np.argsort(distances, kind="stable")
-            first = order[np.sort(np.unique(rows[order], return_index=True)[1])[:k]]
+            first = order[firsts(rows[order])[:k]]
             rows, distances = rows[first], distances[first]
         if len(rows) < k and math.isfinite(effort):  # the allowed rows lie in other partitions
             return self.nearest(sketches, k, allowed, effort=math.inf)
         return rows, distances
 
 
+def _centres(sample: np.ndarray, count: int) -> np.ndarray:
+    if count == 1:
+        return sample.mean(0, keepdims=True)
+    means = faiss.Kmeans(sample.shape[1], count, niter=8, seed=0, min_points_per_centroid=1)
+    means.train(sample)
+    return means.centroids
+
+
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """Queries are spread over our own threads. OpenMP keeps this setting for each thread."""
+    """Work is spread over our own threads. OpenMP keeps this setting for each thread."""
     before = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)
     try:

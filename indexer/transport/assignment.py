@@ -9,7 +9,7 @@ finds both the least value and where it is.
 
 import numpy as np
 
-from indexer.kernel import kernel
+from indexer.kernel import kernel, routine
 from indexer.transport.lanes import (
     WIDTH,
     larger,
@@ -32,7 +32,7 @@ ROWS = 4  # cost rows filled together, which share their loads
 COLUMN_OF, ROW_OF, U, V, REACH, TAG, COLUMNS, VISITED = range(8)
 
 
-@kernel
+@routine
 def padded(n: int) -> int:
     """`n` rounded up to whole vectors."""
     return (n + WIDTH - 1) // WIDTH * WIDTH
@@ -54,7 +54,7 @@ def workspace(n: int) -> tuple[np.ndarray, np.ndarray]:
     return memory[:width], memory[width:]
 
 
-@kernel
+@routine
 def index_bits(n: int) -> int:
     """How many bits the index of a padded column takes."""
     bits = 4
@@ -63,13 +63,13 @@ def index_bits(n: int) -> int:
     return bits
 
 
-@kernel
+@routine
 def cost_unit(n: int, span: float) -> float:
     """The distance that one step of cost stands for, if no two points are over `span` apart."""
     return max(span, 1e-30) * 1.0001 / (TOP >> index_bits(n))
 
 
-@kernel
+@routine
 def fill_costs(a: np.ndarray, b: np.ndarray, n: int, unit: float, costs: np.ndarray) -> None:
     """Rounded distances from each point of `a` to each of `b`, both float32 (d, padded n)."""
     dimensions, width = a.shape
@@ -92,7 +92,7 @@ def fill_costs(a: np.ndarray, b: np.ndarray, n: int, unit: float, costs: np.ndar
     _pad(costs, n)
 
 
-@kernel
+@routine
 def root_costs(costs: np.ndarray, n: int, unit: float) -> None:
     """`fill_costs` in place, from whole squared distances, at a fraction of the price."""
     scale, half, bits = spread(1 / unit), spread(0.5), spread(index_bits(n))
@@ -101,14 +101,14 @@ def root_costs(costs: np.ndarray, n: int, unit: float) -> None:
     _pad(costs, n)
 
 
-@kernel
+@routine
 def _pad(costs: np.ndarray, n: int) -> None:
     for j in range(n, costs.shape[1]):
         for i in range(n):
             costs[i, j] = TOP
 
 
-@kernel
+@routine
 def solve(costs: np.ndarray, n: int, unit: float, cutoff: float, work: np.ndarray) -> float:
     """The mean cost of the best matching, left in `work[COLUMN_OF]`.
 
@@ -126,7 +126,7 @@ def solve(costs: np.ndarray, n: int, unit: float, cutoff: float, work: np.ndarra
     return dual * to_distance
 
 
-@kernel
+@routine
 def _reduce(costs: np.ndarray, n: int, low: int, work: np.ndarray) -> int:
     """Start the duals at the column minima and then the row minima; match what that makes free."""
     width = costs.shape[1]
@@ -154,7 +154,7 @@ def _reduce(costs: np.ndarray, n: int, low: int, work: np.ndarray) -> int:
     return dual
 
 
-@kernel
+@routine
 def _augment(costs: np.ndarray, width: int, low: int, start: int, work: np.ndarray) -> int:
     """Match row `start` along a shortest path (Dijkstra). Return the dual's gain.
 

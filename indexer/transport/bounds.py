@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from indexer.kernel import kernel
+from indexer.kernel import kernel, routine
 from indexer.transport.assignment import ROWS, SETTLED
 from indexer.transport.lanes import (
     WIDTH,
@@ -46,13 +46,14 @@ def round_query(poses: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, float
     return pairs, squares, np.sqrt(moved), np.sqrt(longest)
 
 
-@kernel
+@routine
 def nearest_point_bound(
     query: np.ndarray,
     query_squares: np.ndarray,
-    mass: np.ndarray,
+    query_mass: np.ndarray,
     stored: np.ndarray,
     stored_squares: np.ndarray,
+    stored_mass: np.ndarray,
     n: int,
     cutoff: float,
     squares: np.ndarray,
@@ -60,9 +61,8 @@ def nearest_point_bound(
     """Every point's mass must travel at least to the other side's nearest point.
 
     Squared distances are |a|^2 + |b|^2 - 2ab, exact in integers, so only 2n roots are taken.
-    `stored` is (d / 2, padded n) pairs of int16, and `mass` is 1 / n for each point and 0 for
-    padding. The sum stops once it is past `cutoff`; until then it fills `squares`, whose unit of
-    length is 1 / FINE.
+    `stored` is (d / 2, padded n) pairs of int16, and padding has no mass. The sum stops once it is
+    past `cutoff`; until then it fills `squares`, whose unit of length is 1 / FINE.
     """
     pairs, width = stored.shape
     bound = 0.0
@@ -84,7 +84,7 @@ def nearest_point_bound(
             store(squares, (i + 1) * width + j, s1)
             store(squares, (i + 2) * width + j, s2)
             store(squares, (i + 3) * width + j, s3)
-        bound += total(root(to_floats(nearest)) * load(mass, j)) / FINE
+        bound += total(root(to_floats(nearest)) * load(stored_mass, j)) / FINE
         if bound > cutoff:
             return bound
     reverse = np.float32(0)
@@ -92,7 +92,7 @@ def nearest_point_bound(
         nearest = load(squares, i * width)
         for j in range(WIDTH, width, WIDTH):
             nearest = smaller(nearest, load(squares, i * width + j))
-        reverse += np.sqrt(np.float32(least(nearest))) * mass[i]
+        reverse += np.sqrt(np.float32(least(nearest))) * query_mass[i]
     return max(bound, float(reverse) / FINE)
 
 
@@ -137,7 +137,7 @@ def dual_bound(costs: np.ndarray, supply: np.ndarray, demand: np.ndarray, cutoff
     return bound
 
 
-@kernel
+@routine
 def _dual_value(
     costs: np.ndarray,
     supply: np.ndarray,

@@ -1,7 +1,7 @@
 """The Earth Mover's Distance between Shapes, and the plan that attains it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -78,6 +78,15 @@ def emd_matrix(
     return distances + distances.T if shapes_b is None else distances
 
 
+def nearest_of(shapes: Sequence[Shape], other: Shape) -> int:
+    """Which of `shapes` is nearest to `other`; of equals, the first."""
+    best, least = 0, math.inf
+    for at, shape in enumerate(shapes if len(shapes) > 1 else ()):
+        if (distance := emd(shape, other, cutoff=least)) < least:
+            best, least = at, distance
+    return best
+
+
 def check_comparable(shapes: Iterable[Shape]) -> None:
     """Raise unless these are Shapes with one number of dimensions."""
     dimensions = 0
@@ -136,14 +145,18 @@ def match(a: np.ndarray, b: np.ndarray, cutoff: float) -> tuple[float, np.ndarra
 @kernel
 def _frame(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, float]:
     """The centre of the box around both sets, and half its longest side."""
-    centre, scale = np.empty(a.shape[1]), 0.0
-    for axis in range(a.shape[1]):
-        low = high = a[0, axis]
-        for i in range(len(a)):
+    dimensions = a.shape[1]
+    low, high, scale = np.empty(dimensions), np.empty(dimensions), 0.0
+    for axis in range(dimensions):
+        low[axis] = high[axis] = a[0, axis]
+    for i in range(len(a)):
+        for axis in range(dimensions):
             x, y = a[i, axis], b[i, axis]
-            low, high = min(low, min(x, y)), max(high, max(x, y))
-        centre[axis], scale = low + (high - low) / 2, max(scale, (high - low) / 2)
-    return centre, scale or 1.0
+            low[axis], high[axis] = min(low[axis], min(x, y)), max(high[axis], max(x, y))
+    for axis in range(dimensions):
+        half = (high[axis] - low[axis]) / 2
+        low[axis], scale = low[axis] + half, max(scale, half)
+    return low, scale or 1.0
 
 
 @kernel

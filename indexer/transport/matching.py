@@ -11,9 +11,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from indexer.errors import InvalidInputError
+from indexer.kernel import kernel
 from indexer.shape import Shape
 from indexer.transport import assignment, motion, network
+from indexer.transport.distance import match
 from indexer.transport.motion import Freedom
+from indexer.transport.network import SINK, SOURCE
 
 LARGEST = 1e100  # squares of larger coordinates come too near overflow
 SEARCH_STEP = math.radians(15)  # flow and transformation steps find a turn of about half this
@@ -231,12 +234,33 @@ class Matching:
         if self.assigned:
             fixed, points = self.fixed.view(), self.points.view()
             fixed.flags.writeable = points.flags.writeable = False  # `match` is compiled for these
-            network.match_all(fixed, points, active, self.arcs, self.flow, self.distances)
+            _match_all(fixed, points, active, self.arcs, self.flow, self.distances)
         else:
             network.route_all(
                 self.fixed.T.copy(), self.demand, self.points, batch.weights, batch.starts, active,
                 self.arcs, self.flow, self.distances,
             )  # fmt: skip
+
+
+@kernel
+def _match_all(
+    fixed: np.ndarray,
+    points: np.ndarray,
+    active: np.ndarray,
+    arcs: np.ndarray,
+    flow: np.ndarray,
+    distances: np.ndarray,
+) -> None:
+    """`network.route_all` for sets that all have as many points as `fixed`, of equal weight."""
+    m = len(fixed)
+    for k in range(len(active)):
+        if active[k]:
+            _, partner, cost = match(points[k * m : (k + 1) * m], fixed, np.inf)
+            distances[k] = 0.0
+            for i in range(m):
+                slot = (2 * k + 1) * m + i
+                arcs[SOURCE, slot], arcs[SINK, slot], flow[slot] = k * m + i, partner[i], 1 / m
+                distances[k] += cost[i] / m
 
 
 def _spread(variance: np.ndarray, square: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from numbers import Real
 import numpy as np
 
 from indexer.errors import InvalidInputError, check_choice
-from indexer.kernel import kernel
+from indexer.kernel import kernel, routine
 from indexer.transport.network import SINK, SOURCE
 
 FAMILIES = ("none", "translation", "rigid", "similarity", "affine")
@@ -83,12 +83,12 @@ def compose(
     return a * p + b * np.conj(q), a * q + b * np.conj(p)
 
 
-@kernel
+@routine
 def _square(z: complex) -> float:
     return z.real * z.real + z.imag * z.imag
 
 
-@kernel
+@routine
 def _bounded(p: complex, q: complex, limits: tuple[float, float, float]) -> tuple[complex, complex]:
     turn, scale, skew = limits
     angle = min(max(math.atan2(p.imag, p.real), -turn), turn)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.kernel import kernel
+from indexer.kernel import kernel, routine
 from indexer.shape import Shape
 from indexer.shapes.recipe import WEIGHT_UNITS, Recipe
-from indexer.threads import job_count, map_threads
-from indexer.transport import assignment, bounds
+from indexer.threads import job_count, map_threads, spans
+from indexer.transport import assignment, bounds, network
 from indexer.transport.lanes import (
     WIDTH,
     high_half,
@@ -24,13 +24,13 @@ from indexer.transport.lanes import (
     to_floats,
 )
 from indexer.transport.packed import pack, unpack
-from indexer.transport.simplex import optimal_flow
 
 MARGIN = 1e-3  # in stored steps: more than the float32 and cost rounding in any bound
 ON_GRID = 1e-6  # in stored steps: a query that rounding moves no further is taken as it is rounded
 PENDING = -1.0
 SHARED_WORK = 600_000  # pairs of points from which a second thread repays waking it
 LONGEST_RUN = 32  # rows that one thread takes in a row
+BOUNDED_AT_ONCE = 2048
 SQUARE_SHIFT = 2 * (bounds.FINE.bit_length() - 1)
 
 
@@ -96,54 +96,62 @@ class Stack:
         Putting likely rows first makes this quicker, and changes nothing among the k nearest.
         """
         step, rows = self.recipe.step, np.ascontiguousarray(rows, np.int64)
-        packed = self.packed.view()
-        packed.flags.writeable = False  # one kernel then serves mapped and ordinary arrays
+        packed, weights = _read_only(self.packed), _read_only(self.weights)
         found = np.full(len(rows), PENDING)
-        pairs = len(rows) * len(probe.columns) * self.points**2
-        ways = min(job_count(jobs), pairs // SHARED_WORK + 1)
+        ways = _ways(probe, rows, jobs)
 
         def search(way: int) -> None:
             best = np.full(max(min(k, len(rows)), 1), cutoff / step + MARGIN)
-            if self.weights is None:
-                poses, mass = probe.columns, probe.mass
-                _equal_distances(poses, mass, self.points, packed, rows, best, found, way, ways)
-            else:
-                own = rows[way::ways].copy()
-                weights = self.weights[own]
-                found[way::ways] = self._weighted_distances(probe, packed, own, weights, best)
+            poses, mass = probe.columns, probe.mass
+            _distances(poses, mass, self.points, packed, weights, rows, best, found, way, ways)
 
         map_threads(search, range(ways), ways)
         found *= step
         found[found > cutoff] = math.inf
         return found
 
-    def _weighted_distances(
-        self,
-        probe: Probe,
-        packed: np.ndarray,
-        rows: np.ndarray,
-        weights: np.ndarray,
-        best: np.ndarray,
-    ) -> np.ndarray:
-        """The kernel skips what bounds rule out, and hands each other pair to the simplex."""
-        n, poses = self.points, len(probe.columns)
-        supply, demands = probe.mass[:n].astype(np.float64), weights / WEIGHT_UNITS
-        found, costs, turn = np.full(len(rows), math.inf), np.empty((n, n)), 0
-        while True:
-            turn = _next_unbounded(
-                probe.columns, supply, packed, rows, demands, found, best[0], turn, costs
-            )
-            at, turn = turn // poses, turn + 1
-            if at == len(rows):
-                return found
-            distance = float(np.vdot(optimal_flow(supply, demands[at], costs), costs))
-            if distance <= best[0] + MARGIN:
-                if math.isinf(found[at]):  # a later pose can only do better: the cutoff holds
-                    _keep(best, distance)
-                found[at] = min(found[at], distance)
+    def floors(self, probe: Probe, jobs: int | None = 1) -> np.ndarray:
+        """A lower bound on the distance to every row."""
+        rows = np.arange(len(self))
+        steps = floors(probe, self.points, self.packed, self.weights, rows, math.inf, jobs)
+        return steps * self.recipe.step
 
 
-@kernel
+def floors(
+    probe: Probe,
+    n: int,
+    packed: np.ndarray,
+    weights: np.ndarray | None,
+    rows: np.ndarray,
+    cutoff: float,
+    jobs: int | None,
+) -> np.ndarray:
+    """Lower bounds, in steps, on the distances to `rows`. None is taken far past `cutoff`."""
+    found, stored = np.empty(len(rows)), (_read_only(packed), _read_only(weights))
+
+    def fill(part: slice) -> None:
+        _floors(probe.columns, probe.mass, n, *stored, rows[part], cutoff, found[part])
+
+    share = min(len(rows) // _ways(probe, rows, jobs) + 1, BOUNDED_AT_ONCE)
+    map_threads(fill, spans(len(rows), share), jobs)
+    return found
+
+
+def _ways(probe: Probe, rows: np.ndarray, jobs: int | None) -> int:
+    poses, _, width = probe.columns.shape
+    return min(job_count(jobs), len(rows) * poses * width**2 // SHARED_WORK + 1)
+
+
+def _read_only(array: np.ndarray | None) -> np.ndarray | None:
+    """One compiled kernel then serves mapped and ordinary arrays."""
+    if array is None or not array.flags.writeable:
+        return array
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@routine
 def _keep(best: np.ndarray, distance: float) -> None:
     """Put `distance` in the max-heap `best`, in place of its top, if it is smaller."""
     if distance >= best[0]:
@@ -159,7 +167,7 @@ def _keep(best: np.ndarray, distance: float) -> None:
     best[parent] = distance
 
 
-@kernel
+@routine
 def _widen(packed: np.ndarray, row: int, pairs: np.ndarray, squares: np.ndarray) -> float:
     """Read one packed Shape as pairs of int16 with squared lengths; return the greatest length."""
     count, width = pairs.shape
@@ -175,7 +183,14 @@ def _widen(packed: np.ndarray, row: int, pairs: np.ndarray, squares: np.ndarray)
     return np.sqrt(-least(spread(0) - longest))
 
 
-@kernel
+@routine
+def _read_mass(weights: np.ndarray | None, row: int, mass: np.ndarray) -> None:
+    if weights is not None:
+        for j in range(weights.shape[1]):
+            mass[j] = weights[row, j] / WEIGHT_UNITS
+
+
+@routine
 def _to_columns(pairs: np.ndarray, columns: np.ndarray) -> None:
     count, width = pairs.shape
     for pair in range(count):
@@ -186,11 +201,39 @@ def _to_columns(pairs: np.ndarray, columns: np.ndarray) -> None:
 
 
 @kernel
-def _equal_distances(
+def _floors(
     poses: np.ndarray,
     mass: np.ndarray,
     n: int,
     packed: np.ndarray,
+    weights: np.ndarray | None,
+    rows: np.ndarray,
+    cutoff: float,
+    found: np.ndarray,
+) -> None:
+    count, dimensions, width = poses.shape
+    rounded, squares, slack, _ = bounds.round_query(poses)
+    pairs, stored_squares = assignment.aligned(dimensions // 2, width), np.zeros(width, np.int32)
+    costs, stored_mass, slack = assignment.aligned(width, width), mass.copy(), slack + MARGIN
+    for at in range(len(rows)):
+        _widen(packed, rows[at], pairs, stored_squares)
+        _read_mass(weights, rows[at], stored_mass)
+        floor = np.inf
+        for pose in range(count):
+            floor = min(floor, bounds.nearest_point_bound(
+                rounded[pose], squares[pose], mass, pairs, stored_squares, stored_mass, n,
+                min(floor, cutoff + slack), costs,
+            ))  # fmt: skip
+        found[at] = floor - slack
+
+
+@kernel
+def _distances(
+    poses: np.ndarray,
+    mass: np.ndarray,
+    n: int,
+    packed: np.ndarray,
+    weights: np.ndarray | None,
     rows: np.ndarray,
     best: np.ndarray,
     found: np.ndarray,
@@ -200,7 +243,8 @@ def _equal_distances(
     """Fill this thread's share of `found`.
 
     Threads take turns down the rows. Each entry is written once, so they read one another's
-    without a lock, and all prune by the k best that any has found.
+    without a lock, and all prune by the k best that any has found. The branches for `weights`
+    are compiled only where there are some, and the assignment solver only where there are none.
     """
     count, dimensions, width = poses.shape
     rounded, squares, slack, radius = bounds.round_query(poses)
@@ -208,6 +252,7 @@ def _equal_distances(
     costs, work = assignment.workspace(n)
     pairs, stored_squares = assignment.aligned(dimensions // 2, width), np.zeros(width, np.int32)
     columns, floors = np.zeros((dimensions, width), np.float32), np.zeros(count)
+    stored_mass = mass.copy()
     run, heard = min(len(rows) // 1024 + 1, LONGEST_RUN), 0
 
     for at in range(len(rows)):
@@ -218,11 +263,13 @@ def _equal_distances(
                 _keep(best, found[heard])
             heard += 1
         reach = _widen(packed, rows[at], pairs, stored_squares)
+        _read_mass(weights, rows[at], stored_mass)
         limit, nearest = best[0] + MARGIN, np.inf
         for pose in range(count):
             floors[pose] = -slack + bounds.nearest_point_bound(
-                rounded[pose], squares[pose], mass, pairs, stored_squares, n, limit + slack, costs
-            )
+                rounded[pose], squares[pose], mass, pairs, stored_squares, stored_mass, n,
+                limit + slack, costs,
+            )  # fmt: skip
         for _ in range(count):  # the most promising pose first
             pose = 0
             for other in range(count):
@@ -230,17 +277,22 @@ def _equal_distances(
             if floors[pose] > limit:
                 break
             floors[pose] = np.inf
-            unit = assignment.cost_unit(n, radius + reach)
-            if slack:
+            if weights is None:
+                unit = assignment.cost_unit(n, radius + reach)
+                if slack:
+                    _to_columns(pairs, columns)
+                    assignment.fill_costs(poses[pose], columns, n, unit, costs)
+                else:  # the bound's squared distances are the true ones
+                    if count > 1:
+                        bounds.nearest_point_bound(
+                            rounded[pose], squares[pose], mass, pairs, stored_squares, mass, n,
+                            np.inf, costs,
+                        )  # fmt: skip
+                    assignment.root_costs(costs, n, unit * bounds.FINE)
+                distance = assignment.solve(costs, n, unit, limit, work)
+            else:
                 _to_columns(pairs, columns)
-                assignment.fill_costs(poses[pose], columns, n, unit, costs)
-            else:  # the bound's squared distances are the true ones
-                if count > 1:
-                    bounds.nearest_point_bound(
-                        rounded[pose], squares[pose], mass, pairs, stored_squares, n, np.inf, costs
-                    )
-                assignment.root_costs(costs, n, unit * bounds.FINE)
-            distance = assignment.solve(costs, n, unit, limit, work)
+                distance = _routed(poses[pose], mass, columns, stored_mass, n, limit)
             if distance <= limit:
                 nearest = limit = distance
         found[at] = nearest
@@ -248,32 +300,23 @@ def _equal_distances(
 
 
 @kernel
-def _next_unbounded(
-    poses: np.ndarray,
-    supply: np.ndarray,
-    packed: np.ndarray,
-    rows: np.ndarray,
-    demands: np.ndarray,
-    found: np.ndarray,
-    cutoff: float,
-    start: int,
-    costs: np.ndarray,
-) -> int:
-    """The first (row, pose) from `start` on that may be within `cutoff`, with its `costs`."""
-    count, dimensions, _ = poses.shape
-    n = len(supply)
-    for turn in range(start, len(rows) * count):
-        at, pose = turn // count, turn % count
-        stored, demand, limit = packed[rows[at]], demands[at], min(cutoff, found[at]) + MARGIN
-        for i in range(n):
-            line = costs[i]
-            line[:] = 0
-            for axis in range(dimensions):
-                x, others = poses[pose, axis, i], stored[axis // 2]
-                for j in range(n):
-                    line[j] += (np.float64(others[j, axis % 2]) - x) ** 2
+def _routed(
+    a: np.ndarray, a_mass: np.ndarray, b: np.ndarray, b_mass: np.ndarray, n: int, cutoff: float
+) -> float:
+    """The EMD of weighted float32 (d, padded n) points; infinity if a bound passes `cutoff`."""
+    costs, supply, demand = np.empty((n, n)), np.empty(n), np.empty(n)
+    for i in range(n):
+        supply[i], demand[i] = a_mass[i], b_mass[i]
+        for j in range(n):
+            costs[i, j] = 0.0
+        for axis in range(len(a)):
+            x = np.float64(a[axis, i])
             for j in range(n):
-                line[j] = np.sqrt(line[j])
-        if limit == np.inf or bounds.dual_bound(costs, supply, demand, limit) <= limit:
-            return turn
-    return len(rows) * count
+                costs[i, j] += (b[axis, j] - x) * (b[axis, j] - x)
+        for j in range(n):
+            costs[i, j] = np.sqrt(costs[i, j])
+    if cutoff < np.inf and bounds.dual_bound(costs, supply, demand, cutoff) > cutoff:
+        return np.inf
+    parent = np.empty(2 * n, np.int64)
+    parent[0] = network.UNSOLVED
+    return network.route(costs, supply, demand, parent, np.empty(2 * n))

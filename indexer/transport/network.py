@@ -10,35 +10,13 @@ ghost, which is at no distance from any other: it takes up the mass that a parti
 
 import numpy as np
 
-from indexer.kernel import kernel
-from indexer.transport.distance import match
+from indexer.kernel import kernel, routine
 
 PARENT, SOURCE, SINK = range(3)  # the rows of a batch's arcs
 ROOT, UNSOLVED = -1, -2  # in place of a parent
 GRAIN = 2.0**-52  # every mass is a multiple of this, so that sums of masses are exact
 PRECISION = 1e-11  # the least saving worth a pivot, as a share of the mean cost
 BLOCK = 6  # sources searched for the best pivot before it is taken
-
-
-@kernel
-def match_all(
-    fixed: np.ndarray,
-    points: np.ndarray,
-    active: np.ndarray,
-    arcs: np.ndarray,
-    flow: np.ndarray,
-    distances: np.ndarray,
-) -> None:
-    """`route_all` for sets that all have as many points as `fixed`, of equal weight."""
-    m = len(fixed)
-    for k in range(len(active)):
-        if active[k]:
-            _, partner, cost = match(points[k * m : (k + 1) * m], fixed, np.inf)
-            distances[k] = 0.0
-            for i in range(m):
-                slot = (2 * k + 1) * m + i
-                arcs[SOURCE, slot], arcs[SINK, slot], flow[slot] = k * m + i, partner[i], 1 / m
-                distances[k] += cost[i] / m
 
 
 @kernel
@@ -62,7 +40,7 @@ def route_all(
         if not active[k]:
             continue
         first, n = starts[k], starts[k + 1] - starts[k]
-        costs, total = np.empty((n, m)), 0.0
+        costs = np.empty((n, m))
         for i in range(n):
             for j in range(m):
                 costs[i, j] = 0.0
@@ -72,21 +50,40 @@ def route_all(
                     costs[i, j] += (columns[axis, j] - x) * (columns[axis, j] - x)
             for j in range(m):
                 costs[i, j] = np.sqrt(costs[i, j]) if costs[i, j] > 0 else 0.0
-            for j in range(m):
-                total += costs[i, j]
         base = first + k * m
         parent, mass = arcs[PARENT][base : base + m + n], flow[base : base + m + n]
-        if parent[0] == UNSOLVED:
-            _greedy_tree(costs, supply[first : first + n], demand, parent, mass)
-        _optimise(costs, PRECISION * total / (n * m), parent, mass)
-        distances[k] = 0.0
+        distances[k] = route(costs, supply[first : first + n], demand, parent, mass)
         for node in range(m + n):
-            i, j = max(max(node, parent[node]) - m, 0), max(min(node, parent[node]), 0)
+            i, j = arc_of(node, parent, m)
             arcs[SOURCE, base + node], arcs[SINK, base + node] = first + i, j
-            distances[k] += mass[node] * costs[i, j]
 
 
 @kernel
+def route(
+    costs: np.ndarray, supply: np.ndarray, demand: np.ndarray, parent: np.ndarray, mass: np.ndarray
+) -> float:
+    """Make the plan in `parent` and `mass` optimal, or make one if UNSOLVED; return its cost."""
+    n, m = costs.shape
+    total = distance = 0.0
+    for i in range(n):
+        for j in range(m):
+            total += costs[i, j]
+    if parent[0] == UNSOLVED:
+        _greedy_tree(costs, supply, demand, parent, mass)
+    _optimise(costs, PRECISION * total / (n * m), parent, mass)
+    for node in range(m + n):
+        i, j = arc_of(node, parent, m)
+        distance += mass[node] * costs[i, j]
+    return distance
+
+
+@routine
+def arc_of(node: int, parent: np.ndarray, m: int) -> tuple[int, int]:
+    """The source and sink of a node's arc. The root's has no mass."""
+    return max(max(node, parent[node]) - m, 0), max(min(node, parent[node]), 0)
+
+
+@routine
 def _greedy_tree(
     costs: np.ndarray, supply: np.ndarray, demand: np.ndarray, parent: np.ndarray, mass: np.ndarray
 ) -> None:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from indexer.errors import UnlabelledError
+from indexer.prototypes.stored import class_sample, stored_prototypes
 from indexer.store.records import StoredShape
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Prototypes, Snapshot, stack_of
 from indexer.threads import map_threads
-from indexer.upkeep import class_sample, stored_prototypes
 
 FOLDS = 5
 
@@ -36,8 +36,9 @@ def prototypes_of(snapshot: Snapshot, training: np.ndarray, jobs: int | None) ->
     labels, starts = np.unique(snapshot.label_codes[rows], return_index=True)
 
     def build(members: np.ndarray) -> list[tuple[StoredShape, int]]:
-        sample = snapshot.stack.take(members[: class_sample(snapshot.options.per_class)])
-        return stored_prototypes(sample, snapshot.sketcher, snapshot.options.per_class)
+        count = snapshot.options.per_class
+        sample = members[: class_sample(count)]
+        return stored_prototypes(snapshot.stack.take(sample), snapshot.sketches[sample], count)
 
     classes = map_threads(build, np.split(rows, starts[1:]), jobs)
     shapes, members = zip(*(made for found in classes for made in found), strict=True)

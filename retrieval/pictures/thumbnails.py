@@ -16,11 +16,11 @@ from indexer.scan import file_status
 from indexer.shape import Shape
 from indexer.shapes.decode import Box, ImageLike, Picture, decode
 from indexer.shapes.foreground import unpack_ink
-from indexer.store.catalogue import Catalogue
 from indexer.store.records import Item, Member, digest_of
 from retrieval.pictures.raster import to_image
 
 if TYPE_CHECKING:
+    from indexer.store.catalogue import Catalogue
     from retrieval.index import Index
 
 SIDE = 96
@@ -110,7 +110,7 @@ def _same(stored: Item | Member, member: Member) -> bool:
     return (stored.path, stored.box) == (member.path, member.box)
 
 
-def _sound_inks(catalogue: Catalogue, ids: list[int]) -> dict[int, bytes]:
+def _sound_inks(catalogue: "Catalogue", ids: list[int]) -> dict[int, bytes]:
     with suppress(StoreError):
         return {item: shape.ink for item, shape in zip(ids, catalogue.shapes(ids), strict=True)}
     others = (_sound_inks(catalogue, [item]) for item in ids if len(ids) > 1)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from indexer.store import vectors
-from retrieval import Index
+from retrieval import Index, methods
 from retrieval.glyphs import GLYPHS, draw_glyph, write_collection
 
 NAMES = list(GLYPHS)
@@ -90,6 +90,7 @@ def test_any_history_gives_the_answers_of_a_fresh_build():
 def test_an_index_grown_from_ten_images_has_the_recall_of_a_fresh_one(
     tmp_path, monkeypatch, partitioned
 ):
+    monkeypatch.setattr(methods, "FEW_ROWS", 0)
     if partitioned:
         monkeypatch.setattr(vectors, "PARTITION_FROM", 200)
         monkeypatch.setattr(vectors, "PROBES", 14)
@@ -103,7 +104,7 @@ def test_an_index_grown_from_ten_images_has_the_recall_of_a_fresh_one(
             shutil.rmtree(source / files[100].parent.name)
         grown = Index.build(source, tmp_path / "grown", prototypes=False, points=64)
     fresh = Index.build(source, tmp_path / "fresh", prototypes=False, points=64)
-    assert bool(grown.snapshot.sketches.lists) == partitioned
+    assert (grown.snapshot.sketch_index.lists > 1) == partitioned
     assert len(grown.snapshot.rows) > len(grown) == len(fresh)
     recalls = [i.evaluate(shortlist=16, recall=True, sample=200)[0].recall for i in (grown, fresh)]
     assert 0.85 < recalls[1] - 0.02 < recalls[0] < 1

@@ -13,9 +13,9 @@ from indexer import (
     SourceError,
     StoreError,
     extraction,
-    upkeep,
     workers,
 )
+from indexer.prototypes import stored as stored_module
 from retrieval import Index
 from retrieval.glyphs import draw_glyph
 
@@ -263,9 +263,9 @@ def test_a_folder_that_is_no_index_is_left_alone(own_glyphs, tmp_path):
 
 def test_only_classes_that_changed_get_new_prototypes(build, own_glyphs, monkeypatch):
     build(prototypes=True)
-    sizes, original = [], upkeep.stored_prototypes
+    sizes, original = [], stored_module.stored_prototypes
     monkeypatch.setattr(
-        upkeep, "stored_prototypes", lambda *a: sizes.append(len(a[0])) or original(*a)
+        stored_module, "stored_prototypes", lambda *a: sizes.append(len(a[0])) or original(*a)
     )
     glyph().save(own_glyphs / "b/new.png")
     shutil.rmtree(own_glyphs / "9")
@@ -349,7 +349,7 @@ def test_exclude_takes_paths_as_well_as_patterns(build, own_glyphs):
 
 
 def test_prototypes_of_a_sampled_class_stand_for_all_of_it(build, monkeypatch):
-    monkeypatch.setattr(upkeep, "CLASS_SAMPLE", 7)
+    monkeypatch.setattr(stored_module, "CLASS_SAMPLE", 7)
     members = dict.fromkeys("bd69", 0)
     for prototype in build(prototypes=True).prototypes():
         members[prototype.label] += prototype.members

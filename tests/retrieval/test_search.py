@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from indexer import ImageError, InvalidInputError, Shape, UnlabelledError, align, emd
 from indexer.settings import PRESETS
 from indexer.transport import nearest
-from retrieval import Index
+from retrieval import Index, methods
 from retrieval.glyphs import draw_glyph
 from retrieval.neighbours import diffusion
 from retrieval.request import METHODS
@@ -113,6 +113,15 @@ def test_ties_do_not_follow_label_or_path(tmp_path, method):
     assert hits == index.query(glyph(), 60, "exact")[:12] or method in ("sketch", "embedding")
 
 
+def test_a_shortlist_from_faiss_holds_every_copy_that_ties(own_glyphs, tmp_path, monkeypatch):
+    monkeypatch.setattr(methods, "FEW_ROWS", 0)
+    for number in range(6):
+        shutil.copy(own_glyphs / "b/01.png", own_glyphs / f"d/copy{number}.png")
+    index, image = Index.build(own_glyphs, tmp_path / "i"), own_glyphs / "b/01.png"
+    for k in (1, 2, 7):
+        assert list(index.query(image, k, shortlist=1)) == list(index.query(image, 7, "exact"))[:k]
+
+
 def test_the_papers_sketch_distance_is_the_sum_over_its_zero_one_vectors(glyph_folder, tmp_path):
     index = Index.build(glyph_folder, tmp_path / "i", preset="pixel-contour", prototypes=False)
     sketcher = index.snapshot.sketcher
@@ -176,6 +185,8 @@ def test_classes_are_ranked_by_their_nearest_prototype(glyph_index):
     found = glyph_index.classify(query, k=9)
     assert [match.label for match in found] == sorted(least, key=least.get)
     assert (found[0].label, found[0].distance) == ("9", pytest.approx(least["9"], abs=1e-5))
+    for k in (1, 2, 3):
+        assert glyph_index.classify(query, k=k) == found[:k]
 
 
 def test_search_needs_no_originals(own_glyphs, tmp_path):

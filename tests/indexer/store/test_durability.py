@@ -56,7 +56,7 @@ def execute(directory, statement):
         ("indexer.store.catalogue:Catalogue", "set", 2, signal.SIGKILL, 0),
         ("indexer.store.catalogue:Catalogue", "add", 5, signal.SIGKILL, 16),
         ("indexer.store.catalogue:Catalogue", "add", 5, signal.SIGINT, 16),
-        ("indexer.store.vectors:SketchIndex", "save", 1, signal.SIGKILL, 48),
+        ("indexer.store.vectors:SketchIndex", "saved", 1, signal.SIGKILL, 48),
     ],
 )
 def test_an_interrupted_build_resumes(

@@ -97,7 +97,24 @@ def test_an_unfinished_solve_raises(monkeypatch):
     monkeypatch.setattr(simplex, "MAX_PIVOTS", 2)
     rng = np.random.default_rng(5)
     with pytest.raises(SolverError):
-        emd(Shape(cloud(rng, 20, 2, "plain")), Shape(cloud(rng, 21, 2, "plain")))
+        emd(Shape(cloud(rng, 200, 2, "plain")), Shape(cloud(rng, 201, 2, "plain")))
+
+
+@settings(derandomize=True, deadline=None, max_examples=150, database=None)
+@given(
+    seed=st.integers(0, 2**32),
+    sizes=st.tuples(*[st.one_of(st.integers(1, 40), st.sampled_from([128, 129]))] * 2),
+    kind=st.sampled_from(["plain", "ties", "repeats"]),
+    evenness=st.sampled_from([0.05, 1, 1e6]),
+)
+def test_a_weighted_plan_is_pots_and_moves_every_weight(seed, sizes, kind, evenness):
+    rng = np.random.default_rng(seed)
+    a, b = (Shape(cloud(rng, n, 2, kind), rng.dirichlet(np.full(n, evenness))) for n in sizes)
+    plan = transport_plan(a, b)
+    expected = ot.emd2(a.weights, b.weights, cdist(a.points, b.points))
+    assert plan.distance == pytest.approx(expected, abs=1e-7)
+    np.testing.assert_allclose(np.bincount(plan.source, plan.mass, len(a)), a.weights, atol=1e-8)
+    np.testing.assert_allclose(np.bincount(plan.target, plan.mass, len(b)), b.weights, atol=1e-8)
 
 
 @pytest.mark.parametrize(

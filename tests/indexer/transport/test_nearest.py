@@ -8,6 +8,7 @@ from indexer.shape import PLAIN
 from indexer.shapes.recipe import Recipe
 from indexer.transport.bounds import dual_bound
 from indexer.transport.nearest import Stack
+from indexer.transport.screen import Screen, screen_axes, screened
 
 
 def recipe_of(dimensions, turns, weighted):
@@ -42,11 +43,30 @@ def test_pruned_search_equals_a_pot_scan(n, d, turns, weighted):
         found = stack.distances(probe, rows, k)
         np.testing.assert_allclose(np.sort(found)[:k], np.sort(scan)[:k], atol=1e-5)
         np.testing.assert_allclose(found[found < np.inf], scan[found < np.inf], atol=1e-5)
+    floors = stack.floors(probe)
+    assert (floors <= scan).all()
+    assert floors.sum() > 0.5 * scan.sum()
     assert np.isinf(stack.distances(probe, rows, 1)).sum() > 30
     tied = stack.distances(probe, np.array([4, 40]), 1)
     assert tied[0] == tied[1] < np.inf
     cutoff = np.median(np.unique(scan)) + 1e-4
     assert np.array_equal(stack.distances(probe, rows, 100, cutoff) < np.inf, scan <= cutoff)
+
+
+@pytest.mark.parametrize("reach", [0.01, 0.5, 2.5])  # rounding counts, and then clipping
+@pytest.mark.parametrize(("n", "d", "turns"), [(1, 16, 1), (20, 17, 3), (64, 24, 1)])
+def test_the_screen_passes_every_row_within_the_cutoff_and_few_others(n, d, turns, reach):
+    rng = np.random.default_rng(n)
+    recipe, span = recipe_of(d, turns, False), np.linalg.qr(rng.normal(size=(d, 6)))[0].T
+    centres = rng.normal(0, reach, (10, n, 6)) @ span
+    stack = Stack.of(recipe, [Shape(c + rng.normal(0, 0.01, (n, d))) for c in [*centres] * 6])
+    axes, rows = screen_axes(stack), np.arange(len(stack))
+    screen, probe = Screen(stack, axes, screened(stack, axes)), stack.probe(Shape(centres[0]))
+    distances = stack.distances(probe, rows, len(rows))
+    for cutoff in distances:
+        assert set(rows[distances <= cutoff]) <= set(screen.passing(probe, rows, cutoff, 2))
+    if reach == 0.5:
+        assert screen.passing(probe, rows, np.sort(distances)[5]).tolist() == [*range(0, 60, 10)]
 
 
 def test_weighted_bound_is_true_and_tight():

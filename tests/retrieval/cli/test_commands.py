@@ -13,7 +13,7 @@ from retrieval.cli import main
 try:
     main()
 finally:
-    print("loaded:", *sorted({"numba", "faiss", "ot"} & sys.modules.keys()))
+    print("loaded:", *sorted({"numba", "faiss", "ot", "sqlalchemy"} & sys.modules.keys()))
 """
 
 
@@ -25,7 +25,8 @@ def loaded_by(*arguments):
 
 def test_commands_import_only_what_they_need(glyph_index, glyph_folder):
     where = ("--index", glyph_index.folder.path)
-    assert loaded_by("--help") == loaded_by("index", glyph_folder, *where) == []
+    assert loaded_by("--help") == []
+    assert loaded_by("index", glyph_folder, *where) == ["sqlalchemy"]
     assert loaded_by("query", glyph_folder / "b/01.png", *where) == ["faiss", "numba"]
 
 
