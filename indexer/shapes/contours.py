@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 from contourpy import LineType, SerialContourGenerator, ZInterp
 
-from indexer.kernel import kernel
+from indexer.kernel import kernel, routine
 
 BLUR_REACH = 3  # in standard deviations: the margin round the ink, within which contours close
 FAINT_LEVEL = 0.6  # the highest level traced, as a share of the blurred ink's typical coverage
@@ -164,41 +164,60 @@ def _walk(
             arc[v + 1] = arc[v] + math.sqrt(dx * dx + dy * dy)
         origin = _lowest_phase(vertices, arc, first, last)
         reach = arc[last] * min(span / max(count, 1), 0.25)
+        here = behind = ahead = first
         for step in range(count):
             along = origin + arc[last] * step / count
-            x, y, place = _point_at(vertices, arc, first, last, along)
-            x0, y0, _ = _point_at(vertices, arc, first, last, along - reach)
-            x1, y1, _ = _point_at(vertices, arc, first, last, along + reach)
+            x, y, here, part = _point_at(vertices, arc, first, last, here, along)
+            x0, y0, behind, _ = _point_at(vertices, arc, first, last, behind, along - reach)
+            x1, y1, ahead, _ = _point_at(vertices, arc, first, last, ahead, along + reach)
             chord = math.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2)
             positions[point, 0], positions[point, 1] = x, y
             tangents[point, 0] = (x1 - x0) / chord if chord else 1.0
             tangents[point, 1] = (y1 - y0) / chord if chord else 0.0
-            contours[point], places[point] = contour, place
+            contours[point], places[point] = contour, here + part
             point += 1
     return positions, tangents, contours, places
 
 
-@kernel
+@routine
 def _lowest_phase(vertices: np.ndarray, arc: np.ndarray, first: int, last: int) -> float:
     """The arc length at which the first harmonic of y peaks: steadier than any one vertex."""
     turn, cosine, sine = 2 * math.pi / arc[last], 0.0, 0.0
     for v in range(first, last):
         rise, angle = vertices[v + 1, 1] - vertices[v, 1], turn * (arc[v] + arc[v + 1]) / 2
-        cosine -= rise * math.sin(angle)  # integrated by parts, so the mean of y drops out
-        sine += rise * math.cos(angle)
+        cos, sin = _on_circle(angle)
+        cosine -= rise * sin  # integrated by parts, so the mean of y drops out
+        sine += rise * cos
     return math.atan2(sine, cosine) / turn
 
 
-@kernel
+@routine
+def _on_circle(angle: float) -> tuple[float, float]:
+    """The cosine and sine of an angle from 0 to 2 pi, to 1e-12, by steps that vectorise."""
+    x = (angle - math.pi) / 8
+    cos = sin = 1.0
+    for k in range(10, 0, -2):  # Taylor's series
+        cos, sin = 1 - cos * x * x / (k * (k - 1)), 1 - sin * x * x / (k * (k + 1))
+    sin *= x
+    for _ in range(3):
+        cos, sin = cos * cos - sin * sin, 2 * sin * cos
+    return -cos, -sin
+
+
+@routine
 def _point_at(
-    vertices: np.ndarray, arc: np.ndarray, low: int, high: int, along: float
-) -> tuple[float, float, float]:
-    """x, y and place at an arc length of the contour from vertex `low` to vertex `high`."""
-    along -= arc[high] * np.floor(along / arc[high])
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if arc[middle] <= along else (low, middle)
+    vertices: np.ndarray, arc: np.ndarray, first: int, last: int, low: int, along: float
+) -> tuple[float, float, int, float]:
+    """x and y at an arc length of a contour, the vertex before them, and how far past it they lie.
+
+    The search goes on from the vertex `low`, where the one before ended.
+    """
+    along -= arc[last] * np.floor(along / arc[last])
+    low = low if arc[low] <= along else first
+    while low + 1 < last and arc[low + 1] <= along:
+        low += 1
+    high = low + 1
     part = (along - arc[low]) / (arc[high] - arc[low]) if arc[high] > arc[low] else 0.0
     x = vertices[low, 0] + part * (vertices[high, 0] - vertices[low, 0])
     y = vertices[low, 1] + part * (vertices[high, 1] - vertices[low, 1])
-    return x, y, low + part
+    return x, y, low, part

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.kernel import kernel
+from indexer.kernel import kernel, routine
 from indexer.shapes.contours import Outline, sample
 
 GUIDES = 64  # the points that stand for the outline in its moments and its line density
@@ -61,7 +61,7 @@ def _frame(guides: np.ndarray, slant: float, aspect: float) -> np.ndarray:
     return frame
 
 
-@kernel
+@routine
 def _place(frame: np.ndarray, axis: int, points: np.ndarray, i: int) -> float:
     return frame[axis, 0] * points[i, 0] + frame[axis, 1] * points[i, 1] + frame[axis, 2]
 

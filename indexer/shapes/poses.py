@@ -1,5 +1,7 @@
 """The poses in which shapes are compared, and the orientation that lets a few of them suffice."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from indexer.errors import check_choice
@@ -13,6 +15,7 @@ MIRROR = np.diag([-1.0, 1.0])
 HARMONICS = np.arange(1, 13)
 PREFERENCE = np.where(HARMONICS == 2, 1.0, 0.6 / np.maximum(HARMONICS, 3))
 NOISE = 0.02  # a harmonic weaker than this may be the work of pixels, and is discounted
+TIE = 1e-9  # so small a difference is rounding, which varies with the number of BLAS threads
 
 
 def plane_poses(invariance: str, turns: int) -> np.ndarray:
@@ -35,18 +38,27 @@ def canonical_turn(points: np.ndarray, weights: np.ndarray | None = None) -> np.
     """
     mass = np.ones(len(points)) if weights is None else weights
     offsets = points @ np.array([1, 1j])
-    offsets = offsets - np.average(offsets, weights=mass)
-    waves = np.exp(1j * np.angle(offsets))[:, None].repeat(len(HARMONICS), 1).cumprod(1)
-    inertia = mass * np.abs(offsets) ** 2
-    moments = inertia @ waves / (inertia.sum() or 1)
+    offsets = offsets - mass @ offsets / mass.sum()
+    radii = np.abs(offsets)
+    inertia = mass * radii**2
+    moments = harmonics(offsets * (1 / np.where(radii, radii, 1))) @ inertia / (inertia.sum() or 1)
     sizes = np.abs(moments)
     strongest = np.argmax(PREFERENCE * sizes**3 / (sizes + NOISE) ** 2)
     order = HARMONICS[strongest]
     angles = (np.angle(moments[strongest]) + 2 * np.pi * np.arange(order)) / order
     # Harmonic m leaves m angles open. Take the one about which the shape is most nearly mirror
-    # symmetric: there, every moment is real. If they tie, the shape looks the same from each.
+    # symmetric: there, every moment is real. Of those that tie, take the first.
     symmetry = ((moments * np.exp(-1j * np.outer(angles, HARMONICS))).real ** 2).sum(1)
-    return _rotation(-angles[np.argmax(symmetry)])
+    return _rotation(-angles[np.argmax(symmetry > symmetry.max() - TIE)])
+
+
+def harmonics(directions: np.ndarray) -> np.ndarray:
+    """The (HARMONICS, n) powers of some complex numbers."""
+    waves = np.empty((len(HARMONICS), len(directions)), complex)
+    waves[0] = directions
+    for before, wave in pairwise(waves):
+        np.multiply(before, directions, out=wave)
+    return waves
 
 
 def _rotation(angle: float) -> np.ndarray:

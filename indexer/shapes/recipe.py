@@ -62,6 +62,8 @@ class Recipe:
 
     def posed_points(self, shape: Shape) -> np.ndarray:
         """The (P, n, d) points of `shape` in every pose."""
+        if len(self.poses) == 1:
+            return shape.points[None]
         return (shape.points - self.centre) @ self.poses.transpose(0, 2, 1) + self.centre
 
     def posed(self, shape: Shape) -> list[Shape]:

@@ -28,20 +28,23 @@ class Rim:
     def of(cls, outline: Outline, size: int, *, bonus: float = 0.0) -> "Rim":
         """`size` points of equal mass, spaced as by `contours.sample`."""
         samples = sample(outline, size, bonus=bonus)
-        starts = np.flatnonzero(np.diff(samples.contours, prepend=-1, append=-1))
-        return cls(samples.positions @ np.array([1, 1j]), starts, np.full(size, 1 / size))
+        starts = np.concatenate([[0], np.unique_counts(samples.contours).counts.cumsum()])
+        return cls(samples.positions.view(complex)[:, 0], starts, np.full(size, 1 / size))
 
     def steps(self, points: np.ndarray) -> np.ndarray:
         """The derivative of `points` (size, ...) along the rim, from one point to the next."""
         first, last = self.starts[:-1], self.starts[1:] - 1
-        ahead, behind = np.arange(1, len(points) + 1), np.arange(-1, len(points) - 1)
-        ahead[last], behind[first] = first, last
-        return (points[ahead] - points[behind]) / 2
+        steps = np.empty_like(points)
+        np.subtract(points[2:], points[:-2], out=steps[1:-1])
+        steps[first] = points[np.minimum(first + 1, last)] - points[last]
+        steps[last] = points[first] - points[np.maximum(last - 1, first)]
+        steps *= 0.5
+        return steps
 
     def smooth(self, values: np.ndarray, reach: np.ndarray | float) -> np.ndarray:
         """Average `values` (size, k) along each contour, over `reach` of mass for each column."""
         kind, parts = (np.complex128, 2) if np.iscomplexobj(values) else (np.float64, 1)
-        rates = np.repeat(np.ones(values.shape[1]) / reach, parts)
+        rates = (np.ones(values.shape[1]) / reach).repeat(parts)
         columns = np.ascontiguousarray(values, kind).view(np.float64)
         return _smooth(columns, self.starts, self.mass, rates).view(kind)
 
@@ -56,18 +59,20 @@ class Rim:
 
         Each contour's points start where `landmark` peaks, so copies get the same points.
         """
-        running = np.r_[0, np.cumsum(self.mass)]
-        before, shares = running[self.starts[:-1]], np.diff(running[self.starts])
-        order = np.argsort(-shares, kind="stable")
-        counts = np.diff(np.rint(np.cumsum(shares[order]) * n), prepend=0).astype(int)
+        running = np.concatenate([[0], self.mass.cumsum()])
+        before = running[self.starts[:-1]]
+        shares = running[self.starts[1:]] - before
+        order = (-shares).argsort(kind="stable")
+        counts = np.rint(shares[order].cumsum() * n).astype(int)
+        counts[1:] -= counts[:-1].copy()
         found = []
         for contour, count in zip(order[counts > 0], counts[counts > 0], strict=True):
             first, end = self.starts[contour : contour + 2]
-            peak = first + np.argmax(landmark[first:end])
+            peak = first + landmark[first:end].argmax()
             origin = running[peak] + self.mass[peak] / 2 - before[contour]
             along = origin + np.arange(count)[:, None] * (shares[contour] / count) + shifts
             places = before[contour] + along % shares[contour]
-            found.append(first + np.searchsorted(running[first + 1 : end], places))
+            found.append(first + running[first + 1 : end].searchsorted(places))
         return np.concatenate(found)
 
 

@@ -77,7 +77,8 @@ def lettering_recipe(invariance: str) -> Recipe:
 
 def geometry(found: Survey, *, turned: bool) -> np.ndarray:
     """The (n, 4) positions and unit tangents, in the standard orientation if `turned`."""
-    return (np.c_[found.positions, found.tangents] * (found.turn if turned else 1)).view(np.float64)
+    turn = found.turn if turned else 1
+    return (np.column_stack([found.positions, found.tangents]) * turn).view(np.float64)
 
 
 def point_poses(invariance: str, turns: int, even: int, odd: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from indexer.shapes.contours import Outline, trace
-from indexer.shapes.poses import canonical_turn
+from indexer.shapes.poses import canonical_turn, harmonics
 from indexer.shapes.rim import Rim
 
 CANVAS = 32  # ink is padded to a multiple of this, so that few resampling matrices are needed
@@ -21,6 +21,7 @@ POINT_REACH = 0.002
 NORMAL_REACH = 0.008
 BROAD_REACH = 0.03
 SHIFTS = np.array([1 / 64, 1 / 32, 1 / 16, 1 / 8, 3 / 16, 1 / 4, 3 / 8])
+_STATIONS = np.concatenate([[0], SHIFTS, -SHIFTS])
 TOOTH_REACHES = np.array([0.0005, 0.001, 0.002, 0.004, 0.008, 0.016])
 
 # Lengths in the plane, in radii of the shape.
@@ -34,7 +35,6 @@ ENCLOSED_BELOW = 0.1  # the mean exposure under which a contour begins to count 
 
 AXIS_BONUS = 0.1  # points start at the farthest tip; of equal tips, at the one on the main axis
 WITNESSES = 128  # the points that stand for the whole rim in the windows
-HARMONICS = 12
 THINNEST = 0.002  # added to the lesser variance, as a share of both, so that a hairline has width
 SMOOTH_MARGIN = 0.02  # in radians: wobble below this is put down to pixels
 
@@ -84,9 +84,9 @@ def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
     normals = -1j * _unit(rim.steps(curves))
     points, normal = curves[:, 0], normals[:, 1]
 
-    turn = complex(*canonical_turn(np.c_[plain.points.real, plain.points.imag], rim.mass)[:, 0])
+    turn = complex(*canonical_turn(plain.points[:, None].view(float), rim.mass)[:, 0])
     landmark = np.abs(curves[:, 1]) + AXIS_BONUS * np.abs((curves[:, 1] * turn).real)
-    stations = rim.stations(n, landmark, np.r_[0, SHIFTS, -SHIFTS])
+    stations = rim.stations(n, landmark, _STATIONS)
     witnesses = rim.stations(WITNESSES, landmark, np.zeros(1))[:, 0]
     at = stations[:, 0]
     frame = normal[at, None].conj()
@@ -95,16 +95,16 @@ def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
     complex_measures = [
         _along(points, normal, stations),
         around,
-        np.c_[points[at], normals[at, 0], normals[at, 2]] * frame,
+        np.column_stack([points[at], normals[at, 0], normals[at, 2]]) * frame,
         rim.smooth(teeth, BROAD_REACH)[at],
-        np.tile(rim.mass @ teeth, (n, 1)),
+        (rim.mass @ teeth)[None].repeat(n, 0),
     ]
     real_measures = [
         np.abs(curves[at]),
         exposure[at, None],
         _discs(points[at], frame, points[::4]),
         np.abs(around),
-        np.tile(_whole(rim, elongation, exposure), (n, 1)),
+        _whole(rim, elongation, exposure)[None].repeat(n, 0),
     ]
     measures = np.hstack(complex_measures)
     return Survey(
@@ -118,14 +118,15 @@ def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
 
 
 def _outline(ink: np.ndarray, side: int) -> Outline:
-    canvas = np.pad(ink if ink.any() else ink + 1, [(0, -size % CANVAS) for size in ink.shape])
+    canvas = np.zeros([size + -size % CANVAS for size in ink.shape], ink.dtype)
+    canvas[: len(ink), : ink.shape[1]] = ink if ink.any() else 1
     longest = max(canvas.shape)
     cells = min(side, 2 * longest)
     return trace(canvas, side=cells, blur=max(PIXEL_BLUR * cells / longest, 0.6))
 
 
 def _unit(values: np.ndarray) -> np.ndarray:
-    return values / (np.abs(values) + TINY)
+    return values * (1 / (np.abs(values) + TINY))
 
 
 def _normalised(plain: Rim, exposure: np.ndarray, style: Style) -> tuple[Rim, float]:
@@ -152,21 +153,29 @@ def _along(points: np.ndarray, normals: np.ndarray, stations: np.ndarray) -> np.
     seen = np.stack(
         [chords * frame, normals[there] * frame, points[there] * points[here].conj()], 1
     )
-    ahead, behind = np.split(seen, 2, axis=2)
+    ahead, behind = seen[..., : len(SHIFTS)], seen[..., len(SHIFTS) :]
     sizes = np.stack([np.abs(chords), np.abs(points[there])], 1)
-    far, near = np.split(sizes, 2, axis=2)
+    far, near = sizes[..., : len(SHIFTS)], sizes[..., len(SHIFTS) :]
     parts = [ahead + behind, 1j * (ahead - behind), far + near + 1j * (far - near)]
     return np.concatenate(parts, 1).reshape(len(stations), -1)
+
+
+def _single(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.complex64)
+
+
+def _seen(others: np.ndarray, points: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    """Where `others` lie in the frame of each point."""
+    return (_single(others) - _single(points)[:, None]) * _single(frame)
 
 
 def _around(
     points: np.ndarray, frame: np.ndarray, witnesses: np.ndarray, normals: np.ndarray
 ) -> np.ndarray:
     """Moments of the rim's bearings and normals, under each of WINDOWS about each point."""
-    offsets = ((witnesses - points[:, None]) * frame).astype(np.complex64)
-    facing = (normals * frame).astype(np.complex64)
+    offsets, facing = _seen(witnesses, points, frame), _single(normals) * _single(frame)
     squares = offsets.real**2 + offsets.imag**2
-    bearing = offsets / np.sqrt(squares + 0.01)
+    bearing = offsets * (1 / np.sqrt(squares + 0.01))
     twice = bearing * bearing
     waves = [bearing, twice, twice * bearing, facing, facing * facing]
     waves += [facing * bearing, facing * bearing.conj()]
@@ -178,9 +187,10 @@ def _around(
 
 def _discs(points: np.ndarray, frame: np.ndarray, rim: np.ndarray) -> np.ndarray:
     """How tight the largest discs are that touch each point from outside and from inside."""
-    offsets = ((rim - points[:, None]) * frame).astype(np.complex64)
-    bends = offsets.real / (offsets.real**2 + offsets.imag**2 + DISC_SOFTNESS**2)
-    reach = [bends.max(1), -bends.min(1), offsets.real.max(1), -offsets.real.min(1)]
+    offsets = _seen(rim, points, frame)
+    out, aside = offsets.real.copy(), offsets.imag.copy()
+    bends = out / (out * out + aside * aside + DISC_SOFTNESS**2)
+    reach = [bends.max(1), -bends.min(1), out.max(1), -out.min(1)]
     return np.log(np.maximum(np.stack(reach, 1), 0) + 0.3)
 
 
@@ -190,21 +200,23 @@ def _teeth(plain: Rim) -> np.ndarray:
     tangents = _unit(plain.steps(curves))
     wobble = (tangents[:, :-1] * tangents[:, 1:].conj()).imag
     bend = plain.steps(wobble) * (TOOTH_REACHES[:-1] * len(wobble))
-    powers = np.hstack([np.abs(wobble), np.abs(bend), wobble * np.abs(wobble), bend * np.abs(bend)])
-    size, sharpness, lean, point = np.split(plain.smooth(powers, NORMAL_REACH * 2), 4, axis=1)
-    size, sharpness = size + SMOOTH_MARGIN / 2, sharpness + SMOOTH_MARGIN / 2
-    lean, point = np.tanh(lean / size**2 / 2), np.tanh(point / sharpness**2 / 2)
-    return np.hstack([np.log(size) + 1j * lean, np.log(sharpness), point])
+    waves = np.hstack([wobble, bend])
+    sizes = np.abs(waves)
+    smoothed = plain.smooth(np.hstack([sizes, waves * sizes]), NORMAL_REACH * 2)
+    sizes, skews = smoothed.T.astype(np.float32, order="C").reshape(2, -1, len(waves))
+    sizes += SMOOTH_MARGIN / 2
+    size, sharpness = np.log(sizes).reshape(2, -1, len(waves))
+    lean, point = np.tanh(skews / (2 * sizes * sizes)).reshape(2, -1, len(waves))
+    return np.vstack([size + 1j * lean, sharpness, point]).T.astype(complex, order="C")
 
 
 def _whole(rim: Rim, elongation: float, exposure: np.ndarray) -> np.ndarray:
     """Measures of the whole shape: proportions, area, length and the strength of its lobes."""
     steps, radii = rim.steps(rim.points), np.abs(rim.points)
     area = max((rim.points.conj() * steps).imag.sum() / 2, 0)
-    waves = _unit(rim.points)[:, None].repeat(HARMONICS, 1).cumprod(1)
-    lobes = np.abs((rim.mass * radii**2) @ waves)
-    corners = np.abs(rim.mass @ _unit(steps)[:, None].repeat(HARMONICS, 1).cumprod(1))
+    lobes = np.abs(harmonics(_unit(rim.points)) @ (rim.mass * radii**2))
+    corners = np.abs(harmonics(_unit(steps)) @ rim.mass)
     length = np.log(np.abs(steps).sum() + 1)
     sizes = [elongation, np.tanh(elongation), np.sqrt(area), length, rim.mass @ exposure]
     spread = [radii.max(), np.sqrt(rim.mass @ (radii - rim.mass @ radii) ** 2)]
-    return np.r_[sizes, spread, np.sqrt(lobes + 0.01), np.sqrt(corners + 0.01)]
+    return np.concatenate([sizes, spread, np.sqrt(lobes + 0.01), np.sqrt(corners + 0.01)])
