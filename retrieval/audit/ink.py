@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
+from indexer.kernel import kernel
 from indexer.shapes.poses import TURNS, canonical_turn, plane_poses
 
 SIDE = 72  # larger ink is reduced, which loses only what the blur would
@@ -19,6 +19,7 @@ DRIFT = 0.4  # how far resampling can move the edges of a copy, as a share of th
 FILLS, ROOM = (0.55, 0.9), (1.0, 0.45)
 LEGIBLE_RADIUS = 5.0  # pixels; smaller glyphs agree by chance too
 RULE_LENGTH, RULE_COVER = 6, 0.8  # a rule is this many times as long as wide, and fills its box
+SKEW_GAP = 0.18  # half as much again as poor copies show; it spares most pairs the fitting
 TURNING = ("rotation", "both")
 
 
@@ -27,12 +28,14 @@ class Ink:
     """Coverage (h, w), with its centroid (x, y) and root-mean-square radius in pixels.
 
     `fill` is its area over that of the ellipse with the same moments: near 1 for a blob or a bar.
+    `skew` is that ellipse's elongation, from 0 to 1, in twice the direction of its long axis.
     """
 
     coverage: np.ndarray
     centre: np.ndarray
     radius: float
     fill: float
+    skew: complex
 
     @classmethod
     def of(cls, ink: np.ndarray) -> "Ink":
@@ -48,7 +51,8 @@ class Ink:
         places -= centre[:, None]
         (xx, xy), (_, yy) = (places * weights) @ places.T / area + np.eye(2) / 12  # a pixel's own
         ellipse = 4 * math.pi * math.sqrt(xx * yy - xy * xy)
-        return cls(coverage, centre, math.sqrt(xx + yy), area / ellipse)
+        skew = complex(xx - yy, 2 * xy) / (xx + yy)
+        return cls(coverage, centre, math.sqrt(xx + yy), area / ellipse, skew)
 
     @property
     def is_rule(self) -> bool:
@@ -65,10 +69,17 @@ class Ink:
 
     def blurred(self, sigma: float) -> tuple[np.ndarray, np.ndarray]:
         """The coverage, blurred within a margin, and where the centroid lies in it."""
-        margin, (height, width) = math.ceil(3 * sigma) + 1, self.coverage.shape
-        plane = np.zeros((height + 2 * margin, width + 2 * margin), np.float32)
-        plane[margin:-margin, margin:-margin] = self.coverage
-        return ndimage.gaussian_filter(plane, sigma, mode="constant"), self.centre + margin
+        margin = math.ceil(3 * sigma) + 1
+        down, across = (_blurring(side, margin, sigma) for side in self.coverage.shape)
+        return down @ self.coverage @ across.T, self.centre + margin
+
+
+def _blurring(pixels: int, margin: int, sigma: float) -> np.ndarray:
+    """The matrix that blurs one axis and widens it. Small inks go far quicker than by a filter."""
+    offsets = np.arange(1 - pixels - margin, pixels + margin)
+    bell = np.exp(offsets**2 * (-0.5 / sigma**2)) * (np.abs(offsets) <= 4 * sigma + 0.5)
+    steps = np.arange(pixels + 2 * margin)[:, None] + np.arange(pixels - 1, -1, -1)
+    return (bell / bell.sum()).astype(np.float32)[steps]
 
 
 def mismatch(a: Ink, b: Ink, invariance: str) -> float:
@@ -77,7 +88,7 @@ def mismatch(a: Ink, b: Ink, invariance: str) -> float:
     Both are blurred to what the coarser can show. Place, size, strength and whatever `invariance`
     ignores are fitted, and what is left is read as a drift of the edges.
     """
-    if a.is_rule and b.is_rule:
+    if _skew_gap(a.skew, b.skew, invariance) > SKEW_GAP or (a.is_rule and b.is_rule):
         return math.inf
     coarse, fine = sorted((a, b), key=lambda ink: ink.radius)
     scale, sigma = fine.radius / coarse.radius, max(LEAST_BLUR, BLUR * coarse.radius)
@@ -90,8 +101,7 @@ def mismatch(a: Ink, b: Ink, invariance: str) -> float:
     dy, dx = (slope.ravel() / stride for slope in np.gradient(plane))
 
     def laid(pose: np.ndarray, every: int = 1) -> np.ndarray:
-        places = scale * pose @ offsets[:, ::every] + other_centre[:, None]
-        return ndimage.map_coordinates(other, places[::-1], order=1)
+        return _sampled(other, scale * pose @ offsets[:, ::every] + other_centre[:, None])
 
     poses = _poses(coarse, fine, invariance)
     pose, glance = poses[0], target[::GLANCE]
@@ -99,7 +109,7 @@ def mismatch(a: Ink, b: Ink, invariance: str) -> float:
         pose = min(poses, key=lambda pose: np.abs(laid(pose, GLANCE) - glance).sum())
     turning = (dy * x - dx * y) * (invariance in TURNING)
     basis = np.array([target, dx, dy, dx * x + dy * y, turning])
-    solver = np.linalg.pinv(basis @ basis.T, hermitian=True) @ basis
+    solver = np.linalg.lstsq(basis @ basis.T, np.eye(len(basis)))[0] @ basis
     for _ in range(STEPS):
         gain, *motion = solver @ laid(pose)
         right, down, growth, turn = np.array(motion) / max(gain, 0.5)
@@ -111,6 +121,26 @@ def mismatch(a: Ink, b: Ink, invariance: str) -> float:
     drift = math.sqrt((left @ left) / (dx @ dx + dy @ dy)) / sigma
     room = np.interp(coarse.fill, FILLS, ROOM) * min(coarse.radius / LEGIBLE_RADIUS, 1) ** 2
     return float(drift / (DRIFT * room))
+
+
+def _skew_gap(a: complex, b: complex, invariance: str) -> float:
+    if invariance in TURNING:
+        return abs(abs(a) - abs(b))
+    return min(abs(a - b), abs(a - b.conjugate())) if invariance == "mirror" else abs(a - b)
+
+
+@kernel
+def _sampled(plane: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The plane at each of (2, n) places x and y, between its pixels too; 0 outside it."""
+    values = np.empty(places.shape[1], np.float32)
+    for at in range(len(values)):
+        x, y, values[at] = places[0, at], places[1, at], 0
+        if 0 <= x < plane.shape[1] - 1 and 0 <= y < len(plane) - 1:
+            i, j = int(y), int(x)
+            above = plane[i, j] + (x - j) * (plane[i, j + 1] - plane[i, j])
+            below = plane[i + 1, j] + (x - j) * (plane[i + 1, j + 1] - plane[i + 1, j])
+            values[at] = above + (y - i) * (below - above)
+    return values
 
 
 def _poses(coarse: Ink, fine: Ink, invariance: str) -> list[np.ndarray]:
