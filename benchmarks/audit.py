@@ -1,6 +1,6 @@
 """What `audit` finds of faults planted in real sets, beside HOG and a difference hash.
 
-`--parts` chooses among labels, copies and strays; `scale` and `matrix` measure time and memory.
+`--parts` chooses among labels, copies and strays; `matrix` times the distance matrix.
 """
 
 import csv
@@ -12,8 +12,7 @@ from math import comb
 import faiss
 import hog
 import numpy as np
-import warps
-from harness import SHAPEMOVER, arguments, fresh, print_table, run, timed
+from harness import arguments, fresh, print_table, timed
 from PIL import Image
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
@@ -147,11 +146,6 @@ def strays_row(given, name, foreign):
     return name, foreign, len(found), sum(odd.label is None for odd in found)
 
 
-def scale_row(given, size):
-    index = indexed(given, warps.make(given.data, given.work, size))
-    return f"{len(index):,}", run(*SHAPEMOVER, "audit", "--index", index.folder.path)
-
-
 def matrix_row(given):
     import ot
 
@@ -171,7 +165,6 @@ def main():
         __doc__,
         parts=("labels", "copies", "strays"),
         sets=("persian-digits", "omniglot"),
-        sizes=(20_000, 200_000),
         seed=0,
         jobs=0,
     )
@@ -187,8 +180,6 @@ def main():
         pairs = (("persian-digits", "omniglot"), ("mnist", "chinese"), ("omniglot", "kimia99"))
         header = ["set", f"{STRAYS} strays from", "listed", "strays listed"]
         print_table(header, (strays_row(given, *pair) for pair in pairs))
-    if "scale" in given.parts:
-        print_table(["images", "`audit`"], (scale_row(given, size) for size in given.sizes))
     if "matrix" in given.parts:
         header = ["images", "`matrix`, us a pair", "POT on one core", "largest difference"]
         print_table(header, [matrix_row(given)])

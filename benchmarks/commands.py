@@ -1,13 +1,17 @@
 """Every command and its Python call, for each preset and size, on warped handwriting.
 
 A cell gives the whole process's time and peak memory, then the Python call's time in a warm
-process. Any job but `index` is stopped after `--patience` seconds.
+process. The peers, in `peers.py`, take their turn with the first preset and use its Shapes.
+Past `--graphs` images, only that preset takes the jobs that search once for every image.
 """
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import peers
 import warps
 from harness import SHAPEMOVER, arguments, fresh, print_table, run, timed
 
@@ -15,92 +19,177 @@ from indexer.settings import PRESETS
 from retrieval import Index, pictures
 
 HOG = Path(__file__).with_name("hog.py")
-REPEATED_UNDER = 8  # seconds; a longer job takes as long in Python, less the start-up
-SAMPLE = 200
+REPEATED_UNDER = 3  # seconds: a quicker process gets the median of three runs
+CALLED_UNDER = 6  # seconds: a longer job takes as long in Python, less the start-up
+FIRST_ANSWER = """
+import subprocess, sys, urllib.request
+image, *command = sys.argv[1:]
+with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    address = next(word for word in server.stdout.readline().split() if word.startswith("http"))
+    with open(image, "rb") as file:
+        upload = (file.read(), {"Content-Type": "image/png"})
+    try:
+        urllib.request.urlopen(urllib.request.Request(f"{address.rstrip('/')}/api/search", *upload))
+    finally:
+        server.kill()
+"""
 
 
-def jobs(preset, source, directory, query, work):
-    """For each job: its command, its Python call, and its peer's command if there is one."""
-    where, vectors = ("--index", directory), work / "hog.faiss"
+class Job(NamedTuple):
+    """`peer` is a title, a function of `peers.py` and its arguments. `reset` undoes the job."""
 
-    def build(again=False):
-        return Index.build(source, directory if again else fresh(directory), preset=preset)
+    title: str
+    command: tuple
+    call: Callable | None
+    peer: tuple = ()
+    reset: Callable = lambda: None
+    before: tuple = ()
+    graph: bool = False
 
-    yield (
-        "`index`",
-        ("index", source, "--preset", preset, *where),
-        build,
-        ("index", source, vectors),
+
+def jobs(index, source, query, work):
+    directory, label = index.folder.path, index.members()[0].label
+    ask, seen = partial(index.query, query), work / "seen.png"
+
+    def drop_graph():
+        (directory / "derived/graph.npz").unlink(missing_ok=True)
+
+    yield Job(
+        "`index` again",
+        ("index", source),
+        partial(Index.build, source, directory),
+        ("list and `stat`", peers.listing, source),
     )
-    index = Index.open(directory)
-    label = index.members()[0].label
-    for job, command, call in (
-        ("`index` again", ("index", source), partial(build, again=True)),
-        ("`query`", ("query", query), partial(index.query, query)),
-        (
-            "`query`, `exact`",
-            ("query", query, "--method", "exact"),
-            partial(index.query, query, 10, "exact"),
-        ),
-        (
-            "`query --align affine`",
-            ("query", query, "--align", "affine"),
-            partial(index.query, query, align="affine"),
-        ),
-        ("`classify`", ("classify", query), partial(index.classify, query)),
-        (
-            f"`evaluate`, {SAMPLE} queries",
-            ("evaluate", "--sample", SAMPLE),
-            partial(index.evaluate, sample=SAMPLE),
-        ),
-        ("`prototypes`, listing", ("prototypes",), index.prototypes),
-        ("`audit`", ("audit",), index.audit),
-        (
-            "`matrix`, one class",
-            ("matrix", "--label", label, "-o", work / "m.npy"),
-            partial(index.matrix, label=label),
-        ),
-        (
-            "`compare`",
-            ("compare", query, query),
-            partial(pictures.compare, query, query, index=index),
-        ),
-        (
-            "`inspect`",
-            ("inspect", query, "-o", work / "seen.png"),
-            lambda: pictures.inspect(query, index=index).save(work / "seen.png"),
-        ),
-        ("`info`", ("info",), index.info),
-        ("`check`", ("check",), index.check),
-    ):
-        yield job, (*command, *where), call, ("query", query, vectors) if job == "`query`" else None
+    yield Job("`query`", ("query", query), ask, ("HOG + FAISS", peers.query, query))
+    yield Job(
+        "`query --method exact`",
+        ("query", query, "--method", "exact"),
+        partial(ask, method="exact"),
+        ("a POT scan", peers.scan),
+    )
+    yield Job(
+        "`query --align affine`",
+        ("query", query, "--align", "affine"),
+        partial(ask, align="affine"),
+        ("HOG, then POT", peers.align, query),
+    )
+    yield Job(
+        "`query --diffuse`, first",
+        ("query", query, "--diffuse"),
+        lambda: Index.open(directory).query(query, diffuse=True),
+        ("HOG's graph", peers.neighbours),
+        drop_graph,
+        graph=True,
+    )
+    yield Job(
+        "`query --diffuse`", ("query", query, "--diffuse"), partial(ask, diffuse=True), graph=True
+    )
+    yield Job(
+        "`classify`",
+        ("classify", query),
+        partial(index.classify, query),
+        ("HOG's class means", peers.classify, query),
+    )
+    yield Job(
+        f"`evaluate --sample {peers.SAMPLE}`",
+        ("evaluate", "--sample", peers.SAMPLE),
+        partial(index.evaluate, sample=peers.SAMPLE),
+        ("HOG + FAISS", peers.evaluate),
+    )
+    yield Job(
+        "`evaluate --full-map --sample 100`",
+        ("evaluate", "--full-map", "--sample", 100),
+        partial(index.evaluate, sample=100, full_map=True),
+    )
+    yield Job("`audit`", ("audit",), index.audit, ("HOG's graph", peers.neighbours), graph=True)
+    yield Job(
+        "`matrix`, one class",
+        ("matrix", "--label", label, "-o", work / "matrix.npy"),
+        partial(index.matrix, label=label),
+        ("POT", peers.matrix, index.snapshot.labels.index(label)),
+    )
+    other = source / index.members()[0].path
+    yield Job(
+        "`compare`",
+        ("compare", query, other),
+        partial(pictures.compare, query, other, index=index),
+        ("POT", peers.compare),
+    )
+    yield Job(
+        "`inspect`",
+        ("inspect", query, "-o", seen),
+        lambda: pictures.inspect(query, index=index).save(seen),
+        ("HOG in Matplotlib", peers.inspect, query),
+    )
+    yield Job("`info`", ("info",), index.info)
+    yield Job("`check`", ("check",), index.check, ("SQLite's check, CRCs", peers.check, directory))
+    server = (sys.executable, "-c", FIRST_ANSWER, query)
+    yield Job("`serve`, to its first hits", ("serve", "--port", 0), None, before=server)
+    yield Job(
+        "`prototypes --per-class 1`",
+        ("prototypes", "--per-class", 1),
+        partial(index.build_prototypes, 1),
+        ("POT's barycentre", peers.prototypes),
+        partial(index.build_prototypes, 0),
+    )
 
 
-def table(preset, given):
-    cells = {}
-    for size in given.sizes:
-        source = warps.make(given.data, given.work, size)
-        query = min((given.work / "queries").glob("persian-letters*/*"))
-        directory = fresh(given.work / "commands")
-        for job, command, call, peer in jobs(preset, source, directory, query, given.work):
-            patience = None if job == "`index`" else given.patience
-            whole = run(*SHAPEMOVER, *command, patience=patience)
-            cell = str(whole or f"over {patience} s")
-            if whole and whole.seconds < REPEATED_UNDER:
-                seconds = min(timed(call)[1] for _ in range(2 if whole.seconds < 3 else 1))
-                cell += f"; {seconds * 1000:,.{0 if seconds > 0.01 else 1}f} ms"
-            cells.setdefault(job, {})[size] = cell
-            if peer and preset == "handwriting":
-                cells.setdefault(f"HOG + FAISS, {peer[0]}", {})[size] = run(
-                    sys.executable, HOG, *peer
-                )
+def cell(command, call, reset=lambda: None):
+    """Time a process, and then the call that `call()` returns."""
+
+    def once():
+        reset()
+        return run(*command)
+
+    def called(work):
+        reset()
+        return timed(work)[1]
+
+    whole = once()
+    if whole.seconds < REPEATED_UNDER:
+        whole = sorted([whole, once(), once()])[1]
+    if whole.seconds > CALLED_UNDER or not (work := call()):
+        return str(whole)
+    seconds = min(called(work) for _ in range(3 if whole.seconds < REPEATED_UNDER else 1))
+    return f"{whole}; {seconds * 1000:,.{int(seconds < 0.01)}f} ms"
+
+
+def table(size, given):
+    source, work = warps.make(given.data, given.work, size), given.work
+    query = min((work / "queries").glob("persian-letters*/*"))
+    where, ours, theirs, timings = ("--index", work / "commands"), {}, {}, {}
+    for preset in given.presets:
+        command = (*SHAPEMOVER, "index", source, "--preset", preset, *where)
+        build = partial(Index.build, source, where[1], preset=preset)
+        ours.setdefault("`index`", []).append(
+            cell(command, lambda build=build: build, partial(fresh, where[1]))
+        )
+        index, first = Index.open(where[1]), not theirs
+        if first:
+            hog = (sys.executable, HOG, source, work / "hog.faiss")
+            theirs["`index`"] = f"HOG + FAISS: {cell(hog, lambda: None)}"
+            peers.export(index, query, work)
+        for job in jobs(index, source, query, work):
+            if job.graph and not first and size > given.graphs:
+                ours[job.title].append(None)
+                continue
+            command = (*job.before, *SHAPEMOVER, *job.command, *where)
+            ours.setdefault(job.title, []).append(cell(command, lambda j=job: j.call, job.reset))
+            print(size, preset, job.title, ours[job.title][-1], file=sys.stderr)
+            if first and job.peer:
+                title, peer, *more = job.peer
+                command = (sys.executable, peers.__file__, peer.__name__, work, *more)
+                if command not in timings:
+                    timings[command] = cell(command, partial(peer, work, *more))
+                theirs[job.title] = f"{title}: {timings[command]}"
+                print(theirs[job.title], file=sys.stderr)
     print_table(
-        [f"`{preset}`", *(f"{size:,}" for size in given.sizes)],
-        ([job, *row.values()] for job, row in cells.items()),
+        [f"{size:,} images", *(f"`{preset}`" for preset in given.presets), "peer"],
+        ([title, *cells, theirs.get(title)] for title, cells in ours.items()),
     )
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, presets=list(PRESETS), sizes=(100, 20_000, 200_000), patience=600)
-    for name in options.presets:
-        table(name, options)
+    options = arguments(__doc__, presets=list(PRESETS), sizes=(100, 20_000, 200_000), graphs=20_000)
+    for images in options.sizes:
+        table(images, options)

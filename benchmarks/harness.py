@@ -68,8 +68,8 @@ def mean_seconds(work, inputs):
     return timed(lambda: [work(one) for one in inputs])[1] / len(inputs)
 
 
-def run(*command, env=None, patience=None):
-    """Run a command to its end; None if it had to be stopped after `patience` seconds."""
+def run(*command, env=None):
+    """Run a command to its end."""
     words, environment = list(map(str, command)), os.environ | (env or {})
     started = time.perf_counter()
     with (
@@ -77,11 +77,7 @@ def run(*command, env=None, patience=None):
         subprocess.Popen(words, stdout=PIPE, stderr=PIPE, text=True, env=environment) as child,
     ):
         peak = watcher.submit(_peak, child)
-        try:
-            out, errors = child.communicate(timeout=patience)
-        except subprocess.TimeoutExpired:
-            child.kill()
-            return None
+        out, errors = child.communicate()
         seconds = time.perf_counter() - started
     if child.returncode:
         sys.exit(f"{' '.join(words)} failed:\n{errors}")

@@ -1,7 +1,6 @@
 """The strongest simple peer: HOG features in a flat FAISS index, extracted on every core.
 
-python benchmarks/hog.py index FOLDER FILE
-python benchmarks/hog.py query IMAGE FILE
+python benchmarks/hog.py FOLDER FILE
 """
 
 import sys
@@ -46,18 +45,14 @@ def all_features(paths):
         return np.array(list(pool.map(describe, paths, chunksize=128)))
 
 
-def main(job, images, file):
-    if job == "index":
-        vectors = all_features(sorted(Path(images).rglob("*.png")))
+def main(images, file):
+    vectors = all_features(sorted(Path(images).rglob("*.png"), key=str))
 
     import faiss  # after the workers are forked
 
-    if job == "index":
-        index = faiss.IndexFlatL2(vectors.shape[1])
-        index.add(vectors)
-        faiss.write_index(index, file)
-    else:
-        print(faiss.read_index(file).search(features(images)[None], 10)[1])
+    index = faiss.IndexFlatL2(vectors.shape[1])
+    index.add(vectors)
+    faiss.write_index(index, file)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ for preset in PRESETS:
         index.query(Path(sys.argv[1], "query.png"), align="affine", diffuse=True)
         index.audit()
 """
-IMPORTS = "import contourpy, faiss, numba, numpy, PIL.Image, rich, sqlalchemy, typer"
+IMPORTS = "import contourpy, faiss, numba, numpy, PIL.Image, pydantic, rich, typer"
 LARGE = {  # name: size, mode, file suffix, number of files
     "12-megapixel colour JPEGs": ((4000, 3000), "RGB", "jpg", 200),
     "A4 grey scans at 300 dpi, PNG": ((2480, 3508), "L", "png", 200),
@@ -76,7 +76,7 @@ def rows(given):
 
     for source in (given.data / name for name in given.sets):
         image = min(source.glob("*/*"))
-        peer = partial(run, sys.executable, HOG, "index", source, given.work / "hog.faiss")
+        peer = partial(run, sys.executable, HOG, source, given.work / "hog.faiss")
         for options in (["--no-prototypes"], []):
             job = f"`{' '.join(['index', *options])}`, {source.name}"
             yield compared(job, partial(index, source, *options), "HOG + FAISS", peer, 3)

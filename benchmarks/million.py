@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import warps
-from harness import SHAPEMOVER, arguments, fresh, mean_seconds, print_table, run
+from harness import SHAPEMOVER, arguments, fresh, mean_seconds, print_table, run, timed
 
 from retrieval import Index
 
@@ -45,6 +45,9 @@ def row(given, size):
     finally:
         shutil.rmtree(extra)
     run(*index)
+    opened = Index.open(directory)
+    added, in_python = timed(opened.add, queries[:ADDED], [q.parent.name for q in queries[:ADDED]])
+    opened.remove(added)
     return (
         f"{info.images:,}",
         build,
@@ -55,26 +58,14 @@ def row(given, size):
         f"{searching.megabytes:.0f}",
         f"{command.seconds:.2f} s",
         adding,
+        f"{in_python:.1f} s",
     )
-
-
-def heavy_rows(given, size):
-    """The jobs that look at the whole collection."""
-    where = ("--index", given.work / f"index-{size}")
-    query = min((given.work / "queries").glob("*/*"))
-    for job, command in (
-        ("`evaluate --full-map --sample 100`", ("evaluate", "--full-map", "--sample", 100)),
-        ("`query --diffuse`, building the graph", ("query", query, "--diffuse")),
-        ("`query --diffuse` again", ("query", query, "--diffuse")),
-        ("`audit`", ("audit", "--format", "json")),
-    ):
-        yield job, run(*SHAPEMOVER, *command, *where)
 
 
 if __name__ == "__main__" and sys.argv[1:2] == ["--search"]:
     search(sys.argv[2], sys.argv[3:])
 elif __name__ == "__main__":
-    options = arguments(__doc__, sizes=(20_000, 200_000, 1_000_000), heavy=200_000)
+    options = arguments(__doc__, sizes=(20_000, 200_000, 1_000_000))
     print_table(
         [
             "images",
@@ -86,10 +77,7 @@ elif __name__ == "__main__":
             "MB to search",
             "`shapemover query`",
             "`index` with 100 more",
+            "`Index.add` of 100",
         ],
         (row(options, size) for size in options.sizes),
     )
-    if options.heavy in options.sizes:
-        print_table(
-            [f"at {options.heavy:,}", "time and memory"], heavy_rows(options, options.heavy)
-        )

@@ -1,13 +1,12 @@
 """Leave-one-out retrieval and 5-fold recognition under default settings, beside the peers."""
 
 import descriptors
-import faiss
 import hog
 import numpy as np
 from harness import arguments, print_table
+from silhouettes import by_vectors, query_scores
 
 from retrieval import Index
-from retrieval.evaluation import metrics
 
 HANDWRITING = (
     "persian-undotted",
@@ -18,20 +17,14 @@ HANDWRITING = (
     "chinese",
 )
 SILHOUETTES = ("mpeg7", "kimia99", "leaves")
-K, RECALL_QUERIES, RECOGNISED, DEEPEST = 10, 500, 4000, 100
+RECALL_QUERIES, RECOGNISED, DEEPEST = 500, 4000, 100
 
 
 def peer_scores(vectors, labels):
     """MAP@10 and the bull's-eye of a flat L2 index, by the project's own definitions."""
-    vectors = np.ascontiguousarray(vectors, np.float32)
-    _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    _, found = faiss.knn(vectors, vectors, min(DEEPEST, len(vectors)))
-    precisions, eyes = [], []
-    for query, rows in enumerate(found):
-        hits, relevant = codes[rows[rows != query]] == codes[query], sizes[codes[query]] - 1
-        precisions.append(metrics.average_precision_at(hits, relevant, K))
-        eyes.append(metrics.bullseye(hits, relevant, member=True))
-    return float(np.mean(precisions)), float(np.mean(eyes))
+    codes = np.unique(labels, return_inverse=True)[1]
+    eye, precision = query_scores(by_vectors(vectors, DEEPEST), codes).mean(0).tolist()
+    return precision, eye
 
 
 def hog_scores(source):

@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import faiss
 import numpy as np
 from descriptors import elliptic_fourier, hu_moments
 from harness import arguments, print_table
@@ -48,11 +49,12 @@ def turned(ink, degrees):
     return np.array(image.crop(image.getbbox()))
 
 
-def by_vectors(vectors):
-    """For each row, the others in order of Euclidean distance."""
-    apart = (vectors**2).sum(1) - 2 * vectors @ vectors.T
-    np.fill_diagonal(apart, np.inf)
-    return np.argsort(apart, 1)[:, :-1]
+def by_vectors(vectors, depth=None):
+    """For each row, the `depth` nearest others by Euclidean distance, or all of them."""
+    vectors = np.ascontiguousarray(vectors, np.float32)
+    depth = min(depth or len(vectors), len(vectors) - 1)
+    found = faiss.knn(vectors, vectors, depth + 1)[1]
+    return np.array([rows[rows != query][:depth] for query, rows in enumerate(found)])
 
 
 def by_emd(recipe, shapes, depth):
@@ -72,14 +74,20 @@ def by_diffusion(rows, distances):
     return [np.r_[a, b[~np.isin(b, a)]] for a, b in zip(reached, rows, strict=True)]
 
 
-def scores(rankings, labels):
-    """Bull's-eye and MAP@K: over all classes, half 0 and half 1."""
+def query_scores(rankings, labels):
+    """The bull's-eye and the average precision at K of each query."""
     each = []
     for ranking, label in zip(rankings, labels, strict=True):
         hits, relevant = labels[ranking] == label, (labels == label).sum() - 1
         each.append(
             [bullseye(hits, relevant, member=True), average_precision_at(hits, relevant, K)]
         )
+    return np.array(each)
+
+
+def scores(rankings, labels):
+    """Bull's-eye and MAP@K: over all classes, half 0 and half 1."""
+    each = query_scores(rankings, labels)
     means = [np.mean(each, 0, where=np.isin(labels % 2, h)[:, None]) for h in ((0, 1), 0, 1)]
     return np.transpose(means).ravel().tolist()
 
