@@ -123,7 +123,7 @@ class Extractor:
             raise SourceError(f"no images were found in {self.source}")
         if settings := settle(self.settings, self._sample(tasks)):
             return settings
-        failure = self._file(tasks[0]).outcomes[0]
+        failure = self._file(tasks[0])[1][0]
         cause = f" ({tasks[0].path}: {failure.cause})" if isinstance(failure, Failure) else ""
         raise SourceError(f"none of the {len(tasks):,} files in {self.source} gave a shape{cause}")
 
@@ -140,8 +140,15 @@ class Extractor:
         return workers.map(work, _batches(tasks, size))
 
     def batch(self, tasks: Sequence[FileTask]) -> list[FileResult]:
-        """Extract some files, decoding each once."""
-        return [self._file(task) for task in tasks]
+        """Extract some files, decoding each once.
+
+        Finding all the ink first, and then all the Shapes, keeps each stage's code in the cache.
+        """
+        found = [self._file(task) for task in tasks]
+        return [
+            FileResult(task, *facts, [self._described(ink) for ink in inks])
+            for task, (facts, inks) in zip(tasks, found, strict=True)
+        ]
 
     def _remote_batch(self, tasks: Sequence[FileTask]) -> list[FileResult]:
         if not any(self.source.glob("*")):
@@ -158,30 +165,34 @@ class Extractor:
                     with suppress(ImageError):
                         yield picture if box is None else picture.crop(box)
 
-    def _file(self, task: FileTask) -> FileResult:
+    def _file(self, task: FileTask) -> tuple[tuple[bytes, int, int], list[np.ndarray | Failure]]:
+        """A file's digest, width and height, and the ink of each region."""
         path, digest = self.source / task.path, b""
         try:
             with path.open("rb", buffering=0) as file:
                 content = file.read() if task.size <= READ_AT_ONCE else path
             if task.known and (digest := digest_of(content)) == task.known:
-                return FileResult(task, digest, 0, 0, [])
+                return (digest, 0, 0), []
             picture = decode(content, max_pixels=self.max_pixels, whole=any(task.boxes))
             digest = digest or digest_of(content)
         except OSError as error:
             failure = Failure(f"cannot be read: {error.strerror}", passing=True)
-            return FileResult(task, b"", 0, 0, [failure] * len(task.boxes))
+            return (b"", 0, 0), [failure] * len(task.boxes)
         except ImageError as error:
             cause = error.__cause__
             passing = isinstance(cause, MemoryError) or getattr(cause, "errno", 0) == errno.EIO
-            return FileResult(task, b"", 0, 0, [Failure(str(error), passing)] * len(task.boxes))
-        outcomes = [self._region(picture, box) for box in task.boxes]
-        return FileResult(task, digest, picture.width, picture.height, outcomes)
+            return (b"", 0, 0), [Failure(str(error), passing)] * len(task.boxes)
+        inks = [self._region(picture, box) for box in task.boxes]
+        return (digest, picture.width, picture.height), inks
 
-    def _region(self, picture: Picture, box: Box | None) -> StoredShape | Failure:
+    def _region(self, picture: Picture, box: Box | None) -> np.ndarray | Failure:
         try:
-            return stored_shape(foreground_of(picture, self.settings, box).ink, self.settings)
+            return foreground_of(picture, self.settings, box).ink
         except ImageError as error:
             return Failure(str(error))
+
+    def _described(self, ink: np.ndarray | Failure) -> StoredShape | Failure:
+        return ink if isinstance(ink, Failure) else stored_shape(ink, self.settings)
 
 
 def _batches(tasks: Sequence[FileTask], files: int) -> Iterator[list[FileTask]]:
