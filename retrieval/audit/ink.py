@@ -19,7 +19,7 @@ DRIFT = 0.4  # how far resampling can move the edges of a copy, as a share of th
 FILLS, ROOM = (0.55, 0.9), (1.0, 0.45)
 LEGIBLE_RADIUS = 5.0  # pixels; smaller glyphs agree by chance too
 RULE_LENGTH, RULE_COVER = 6, 0.8  # a rule is this many times as long as wide, and fills its box
-SKEW_GAP = 0.18  # half as much again as poor copies show; it spares most pairs the fitting
+SKEW_GAP = 0.22  # half as much again as poor copies show; it spares most pairs the fitting
 TURNING = ("rotation", "both")
 
 
