@@ -1,7 +1,7 @@
 """Every command and its Python call, for each preset and size, on warped handwriting.
 
 A cell gives the whole process's time and peak memory, then the Python call's time in a warm
-process. The peers, in `peers.py`, take their turn with the first preset and use its Shapes.
+process. The peers, in `peers.py`, take their turn with `handwriting` and use its Shapes.
 Past `--graphs` images, only that preset takes the jobs that search once for every image.
 """
 
@@ -19,6 +19,7 @@ from indexer.settings import PRESETS
 from retrieval import Index, pictures
 
 HOG = Path(__file__).with_name("hog.py")
+PEERS_PRESET = "handwriting"
 REPEATED_UNDER = 3  # seconds: a quicker process gets the median of three runs
 CALLED_UNDER = 6  # seconds: a longer job takes as long in Python, less the start-up
 FIRST_ANSWER = """
@@ -164,19 +165,19 @@ def table(size, given):
         ours.setdefault("`index`", []).append(
             cell(command, lambda build=build: build, partial(fresh, where[1]))
         )
-        index, first = Index.open(where[1]), not theirs
-        if first:
+        index, with_peers = Index.open(where[1]), preset == PEERS_PRESET
+        if with_peers:
             hog = (sys.executable, HOG, source, work / "hog.faiss")
             theirs["`index`"] = f"HOG + FAISS: {cell(hog, lambda: None)}"
             peers.export(index, query, work)
         for job in jobs(index, source, query, work):
-            if job.graph and not first and size > given.graphs:
+            if job.graph and not with_peers and size > given.graphs:
                 ours[job.title].append(None)
                 continue
             command = (*job.before, *SHAPEMOVER, *job.command, *where)
             ours.setdefault(job.title, []).append(cell(command, lambda j=job: j.call, job.reset))
             print(size, preset, job.title, ours[job.title][-1], file=sys.stderr)
-            if first and job.peer:
+            if with_peers and job.peer:
                 title, peer, *more = job.peer
                 command = (sys.executable, peers.__file__, peer.__name__, work, *more)
                 if command not in timings:

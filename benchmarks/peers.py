@@ -9,7 +9,7 @@ and returns the call that does its work, which can then be timed in a warm proce
 import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -198,12 +198,16 @@ def _barycentre(folder, rows):
     return ot.lp.free_support_barycenter(members, weights, members[0], stopThr=1.0)
 
 
-def _spread(work, tasks):
+@cache
+def _pool():
     import ot  # noqa: F401  # before the fork, so that it is imported once
     from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1), ProcessPoolExecutor() as pool:
-        return list(pool.map(work, tasks))
+    return ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,))
+
+
+def _spread(work, tasks):
+    return list(_pool().map(work, tasks))
 
 
 if __name__ == "__main__":
