@@ -30,7 +30,7 @@ COMMIT_SECONDS = 0.5  # the most work that a kill can lose, besides batches unde
 
 @dataclass(frozen=True, kw_only=True)
 class BuildReport:
-    """What a run did. `problems` are those of the label file."""
+    """What a run did. `problems` are the label file's, and `unnamed` counts what it leaves out."""
 
     settings: Settings
     images: int
@@ -40,6 +40,7 @@ class BuildReport:
     relabelled: int
     skipped: list[Skipped]
     problems: list[str]
+    unnamed: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -236,5 +237,6 @@ def _report(file: Path, collection: Collection, tally: Counter[str]) -> BuildRep
             images=catalogue.count(),
             skipped=list(catalogue.skipped()),
             problems=collection.problems,
+            unnamed=collection.unnamed,
             **{name: tally[name] for name in ("added", "changed", "removed", "relabelled")},
         )

@@ -39,6 +39,12 @@ class Collection:
             table.setdefault(entry.path, {})[entry.box] = entry
         return cls(source, listing, None, table, problems)
 
+    @property
+    def unnamed(self) -> int:
+        """How many of the files a label file leaves out."""
+        table = self.table
+        return 0 if table is None else sum(path not in table for path in self.listing.files)
+
     def boxes(self, path: str) -> tuple[Box | None, ...]:
         """The regions wanted from a file, None being the whole."""
         return tuple(self.table[path]) if self.table and path in self.table else (None,)

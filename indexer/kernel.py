@@ -31,7 +31,7 @@ class _Notice(event.Listener):
         if not self.told and module.startswith(("indexer.", "retrieval.")):
             self.told = True
             logging.getLogger("shapemover").info(
-                "Compiling for this processor. This takes some seconds, and only the first time."
+                "Compiling for this processor. This takes some seconds, once for each kind of job."
             )
 
     def on_end(self, ended: Any) -> None:

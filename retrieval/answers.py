@@ -113,11 +113,14 @@ def classify_all(
 def percentiles(
     snapshot: Snapshot, distances: np.ndarray, jobs: int | None = None
 ) -> list[float] | None:
-    """The percentage of the collection's nearest-neighbour distances below each of `distances`."""
+    """The percentage of the collection's nearest-neighbour distances below each of `distances`.
+
+    It is rounded up, so that one shown percentage never has two strengths.
+    """
     usual = spacing(snapshot, jobs=jobs)
     if len(usual) < FEWEST_FOR_PERCENTILES:
         return None
-    return (usual.searchsorted(distances) * 100 / len(usual)).round(1).tolist()
+    return np.ceil(usual.searchsorted(distances) * 100 / len(usual)).tolist()
 
 
 def _each(

@@ -81,7 +81,7 @@ class Audit:
 
     images: int
     labelled: int
-    contested: int = 0
+    contested: int | None = None
     wrong_labels: list[WrongLabel] | None = None
     duplicates: list[Duplicates] | None = None
     outliers: list[Outlier] | None = None

@@ -88,7 +88,7 @@ def _print_tables(found: "Audit") -> None:
     print(f"{counted(found.images, 'image')}, {found.labelled:,} with a label")
     if found.wrong_labels is not None:
         title = counted(len(found.wrong_labels), "doubtful label")
-        if more := found.contested - len(found.wrong_labels):
+        if more := (found.contested or 0) - len(found.wrong_labels):
             title += f" (--top lists up to {more:,} more, on weaker evidence)"
         _print_section(
             title,

@@ -90,7 +90,7 @@ def evaluate(
 def print_scores(scores: "list[Evaluation]", output: str, *, per_class: bool = False) -> None:
     """Print methods side by side."""
     if left_out := scores[0].unanswerable:
-        note(f"left out: {counted(left_out, 'query', 'queries')} with no relevant image")
+        note(f"left out: {counted(left_out, 'query', 'queries')} with no label or relevant image")
     classes = [(s.method, *vars(one).values()) for s in scores for one in s.per_class]
     if output == "json":
         print_json([score.as_dict(per_class=per_class) for score in scores])

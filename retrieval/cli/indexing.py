@@ -95,6 +95,8 @@ def index(
 def print_report(report: "BuildReport", directory: Path, seconds: float) -> None:
     """Say what a run of `index` did."""
     warn_each("labels", report.problems)
+    if report.unnamed:
+        note(f"labels: the label file leaves {counted(report.unnamed, 'image')} without a label")
     warn_each("skipped", report.skipped, "; `shapemover info` lists all")
     counts = {name: getattr(report, name) for name in ("added", "changed", "removed", "relabelled")}
     changes = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)

@@ -42,7 +42,7 @@ class Overview(Viewable):
         across, down = length + GAP, ABOVE + SIDE + BELOW
         columns = min(max(round(sqrt(1.5 * count * down / across)), 1), count)
         width = max(GAP + columns * across, 400)
-        title = "Prototypes by class, with the images that each stands for"
+        title = "Prototypes by class, with how many images each stands for"
         marks: list[Mark] = [Text(GAP, 28, title, width - GAP, 12, MUTED)]
         rule = Drawing(length, 1, [ground(length, 1, "#ccd2db")])
         for at, (label, found) in enumerate(rows.items()):

@@ -30,6 +30,13 @@ def test_commands_import_only_what_they_need(glyph_index, glyph_folder):
     assert loaded_by("query", glyph_folder / "b/01.png", *where) == ["faiss", "numba"]
 
 
+def test_images_that_a_label_file_leaves_out_are_counted(shapemover, own_glyphs, tmp_path):
+    (tmp_path / "labels.csv").write_text("path,label\nb/01.png,bee\n")
+    done = shapemover("index", own_glyphs, "--labels", tmp_path / "labels.csv")
+    assert "leaves 47 images without a label" in done.stderr
+    assert "without a label" not in shapemover("index", own_glyphs, "--folder-labels").stderr
+
+
 def test_the_main_job(shapemover, own_glyphs):
     (own_glyphs / "b/bad.png").write_text("text")
     done = shapemover("index", own_glyphs)
