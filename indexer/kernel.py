@@ -71,3 +71,11 @@ def routine(function: Callable[..., Any]) -> Callable[..., Any]:
     With no entry from Python and no counting of references, it compiles sooner and runs quicker.
     """
     return register_jitable(_nrt=False, **_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A step between kernels, compiled as part of its caller.
+
+    Each level of calls optimises all that lies below it again, so leaving one out saves seconds.
+    """
+    return numba.njit(inline="always", nogil=True, **_OPTIONS)(function)

@@ -17,7 +17,7 @@ from indexer.threads import job_count
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-QUEUED = 2  # batches in hand for each worker, so that none waits for its next
+QUEUED = 3  # batches in hand for each worker, so that none waits for its next
 WORTH_A_PROCESS = 1500  # images; for fewer, starting Python again costs more than it saves
 MOST_WAITING = 64  # finished batches held back behind a slow one
 IDLE_SECONDS = 10  # a worker process whose parent was killed exits after this

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.kernel import kernel
+from indexer.kernel import inlined, kernel
 from indexer.shapes.strokes import standardised
 from indexer.transport.lanes import WIDTH, load, spread, store
 
@@ -72,14 +72,14 @@ def _network(
     return _product(_rectified(_product(_joined(heard, seen), wide), 0.0), output)
 
 
-@kernel
+@inlined
 def close_look(strokes: np.ndarray) -> np.ndarray:
     """For each point: the root of each direction's mass in each window, the point itself, and 1."""
     headings = _rectified(_product(strokes, _HEADINGS.copy()), 1.0)
     return _joined(_roots(_product(windows(strokes, CLOSE), headings)), strokes)
 
 
-@kernel
+@inlined
 def _roots(masses: np.ndarray) -> np.ndarray:
     roots = np.empty((len(masses), COMPASS), np.float32)
     for i in range(len(masses)):

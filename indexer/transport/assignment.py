@@ -9,7 +9,7 @@ finds both the least value and where it is.
 
 import numpy as np
 
-from indexer.kernel import kernel, routine
+from indexer.kernel import inlined, kernel, routine
 from indexer.transport.lanes import (
     WIDTH,
     larger,
@@ -46,7 +46,7 @@ def aligned(rows: int, width: int) -> np.ndarray:
     return memory[start : start + rows * width].reshape(rows, width)
 
 
-@kernel
+@inlined
 def workspace(n: int) -> tuple[np.ndarray, np.ndarray]:
     """Memory for the cost matrix and for the solver, good for any number of problems of size n."""
     width = padded(n)
@@ -108,7 +108,7 @@ def _pad(costs: np.ndarray, n: int) -> None:
             costs[i, j] = TOP
 
 
-@routine
+@inlined
 def solve(costs: np.ndarray, n: int, unit: float, cutoff: float, work: np.ndarray) -> float:
     """The mean cost of the best matching, left in `work[COLUMN_OF]`.
 

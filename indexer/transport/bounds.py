@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from indexer.kernel import kernel, routine
+from indexer.kernel import inlined, kernel, routine
 from indexer.transport.assignment import ROWS, SETTLED
 from indexer.transport.lanes import (
     WIDTH,
@@ -137,7 +137,7 @@ def dual_bound(costs: np.ndarray, supply: np.ndarray, demand: np.ndarray, cutoff
     return bound
 
 
-@routine
+@inlined
 def _dual_value(
     costs: np.ndarray,
     supply: np.ndarray,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.errors import InvalidInputError
-from indexer.kernel import kernel
+from indexer.kernel import inlined, kernel
 from indexer.shape import Shape
 from indexer.threads import map_threads
 from indexer.transport import assignment
@@ -142,7 +142,7 @@ def match(a: np.ndarray, b: np.ndarray, cutoff: float) -> tuple[float, np.ndarra
     return np.nan if 0 < mean < unit / COARSEST_UNIT else mean * scale, partner, cost
 
 
-@kernel
+@inlined
 def _frame(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, float]:
     """The centre of the box around both sets, and half its longest side."""
     dimensions = a.shape[1]

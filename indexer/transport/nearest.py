@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.kernel import kernel, routine
+from indexer.kernel import inlined, kernel, routine
 from indexer.shape import Shape
 from indexer.shapes.recipe import WEIGHT_UNITS, Recipe
 from indexer.threads import job_count, map_threads, spans
@@ -183,7 +183,7 @@ def _widen(packed: np.ndarray, row: int, pairs: np.ndarray, squares: np.ndarray)
     return np.sqrt(-least(spread(0) - longest))
 
 
-@routine
+@inlined
 def _read_mass(weights: np.ndarray | None, row: int, mass: np.ndarray) -> None:
     if weights is not None:
         for j in range(weights.shape[1]):
@@ -299,7 +299,7 @@ def _distances(
         _keep(best, nearest)
 
 
-@kernel
+@inlined
 def _routed(
     a: np.ndarray, a_mass: np.ndarray, b: np.ndarray, b_mass: np.ndarray, n: int, cutoff: float
 ) -> float:
