@@ -192,5 +192,8 @@ def table(size, given):
 
 if __name__ == "__main__":
     options = arguments(__doc__, presets=list(PRESETS), sizes=(100, 20_000, 200_000), graphs=20_000)
+    for name in options.presets:  # any compiling is done off the clock
+        few = warps.make(options.data, options.work, min(warps.SIZES))
+        Index.build(few, fresh(options.work / "commands"), preset=name).audit()
     for images in options.sizes:
         table(images, options)
