@@ -79,7 +79,7 @@ def rows(given):
         peer = partial(run, sys.executable, HOG, source, given.work / "hog.faiss")
         for options in (["--no-prototypes"], []):
             job = f"`{' '.join(['index', *options])}`, {source.name}"
-            yield compared(job, partial(index, source, *options), "HOG + FAISS", peer, 3)
+            yield compared(job, partial(index, source, *options), "HOG + FAISS", peer, 5)
         again = partial(run, *SHAPEMOVER, "index", source, "--index", directory)
         floor = partial(python, LISTING, source)
         yield compared(

@@ -15,8 +15,7 @@ from indexer.plan import Plan, make_plan, refuse_losses
 from indexer.progress import Progress, silent
 from indexer.scan import scan
 from indexer.settings import Options, Settings
-from indexer.store.catalogue import CHUNK, Catalogue, transaction
-from indexer.store.folder import Folder, real_path
+from indexer.store.folder import Folder, real_path, transaction
 from indexer.store.records import Failure, Item, Skipped, Skips, StoredShape
 from indexer.threads import spans
 from indexer.upkeep import finish
@@ -24,6 +23,7 @@ from indexer.workers import Workers, extraction_workers
 
 if TYPE_CHECKING:
     from indexer.extraction import FileResult
+    from indexer.store.catalogue import Catalogue
 
 COMMIT_SECONDS = 0.5  # the most work that a kill can lose, besides batches under way
 
@@ -117,7 +117,7 @@ class Build:
             from_index = os.path.relpath(self.source, self.folder.path)
         return replace(stored, **given, source=str(self.source), source_from_index=from_index)
 
-    def _collection(self, options: Options, catalogue: Catalogue | None) -> Collection:
+    def _collection(self, options: Options, catalogue: "Catalogue | None") -> Collection:
         listing = scan(self.source, exclude=options.exclude, skip=[self.folder.path])
         file = self.source / options.labels if options.labels else None
         if catalogue and file and "labels" not in self.options and not os.path.isfile(file):  # noqa: PTH113
@@ -169,6 +169,7 @@ class Build:
         """Remake from their stored ink the items that a rebuild cannot read from the source."""
         from indexer.extraction import stored_shape
         from indexer.shapes.foreground import unpack_ink
+        from indexer.store.catalogue import CHUNK
 
         with self.folder.read() as old, transaction(draft, write=True) as new:
             settings = new.settings
@@ -190,7 +191,7 @@ class Build:
 
 
 def _store(
-    catalogue: Catalogue, collection: Collection, plan: Plan, results: "list[FileResult]"
+    catalogue: "Catalogue", collection: Collection, plan: Plan, results: "list[FileResult]"
 ) -> Counter[str]:
     """Put results in the catalogue. A file that could not be opened keeps its old Shape."""
     tally: Counter[str] = Counter()

@@ -4,6 +4,7 @@ A cached kernel is not recompiled when a kernel that it calls from another file 
 such an edit, delete the `__pycache__` folders.
 """
 
+import gc
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -27,8 +28,7 @@ class _Notice(event.Listener):
     told = False
 
     def on_start(self, started: Any) -> None:
-        module = started.data["dispatcher"].py_func.__module__ or ""
-        if not self.told and module.startswith(("indexer.", "retrieval.")):
+        if not self.told and _is_ours(started):
             self.told = True
             logging.getLogger("shapemover").info(
                 "Compiling for this processor. This takes some seconds, once for each kind of job."
@@ -38,7 +38,29 @@ class _Notice(event.Listener):
         pass
 
 
+class _Uncollected(event.Listener):
+    """Pauses the garbage collector, whose walks over the compiler's objects take seconds."""
+
+    def __init__(self) -> None:
+        self.was_on: list[bool] = []  # compilations nest, under one lock
+
+    def on_start(self, started: Any) -> None:
+        self.was_on.append(gc.isenabled())
+        if _is_ours(started):
+            gc.disable()
+
+    def on_end(self, ended: Any) -> None:
+        if self.was_on and self.was_on.pop():
+            gc.enable()
+
+
+def _is_ours(compilation: Any) -> bool:
+    module = compilation.data["dispatcher"].py_func.__module__ or ""
+    return module.startswith(("indexer.", "retrieval."))
+
+
 event.register("numba:compile", _Notice())
+event.register("numba:compile", _Uncollected())
 
 
 class _QuickCache(FunctionCache):

@@ -1,5 +1,6 @@
 """Batches of work handed to threads, processes or a Dask cluster, with results kept in order."""
 
+import gc
 import pickle
 import signal
 import sys
@@ -94,7 +95,11 @@ def extraction_workers(files: int, jobs: int | None, cluster: str | None) -> Ite
 
 
 def _preload(module: str) -> None:
+    """In a worker of our own: imports make many objects and little garbage."""
+    gc.disable()
     import_module(module)
+    gc.freeze()
+    gc.enable()
 
 
 def _run_here(work: Callable[[Task], Result], task: Task) -> "Future[Result]":

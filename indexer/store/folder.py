@@ -28,6 +28,15 @@ def real_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.realpath(user_path(path)))
 
 
+def transaction(
+    file: Path, *, write: bool = False, create: bool = False
+) -> "AbstractContextManager[Catalogue]":
+    """`catalogue.transaction`, imported when first needed: SQLAlchemy is slow to load."""
+    from indexer.store import catalogue
+
+    return catalogue.transaction(file, write=write, create=create)
+
+
 @dataclass(frozen=True)
 class Folder:
     """An index's folder, by its absolute path."""
@@ -52,11 +61,11 @@ class Folder:
 
     def read(self) -> "AbstractContextManager[Catalogue]":
         """One whole state of the catalogue."""
-        return self._transaction(write=False)
+        return transaction(self._existing())
 
     def write(self) -> "AbstractContextManager[Catalogue]":
         """A transaction, for the holder of the lock."""
-        return self._transaction(write=True)
+        return transaction(self._existing(), write=True)
 
     def size(self) -> int:
         """The bytes that the index takes."""
@@ -109,11 +118,6 @@ class Folder:
         if not self.catalogue.exists():  # SQLite would play a deleted one's journal into the new
             (self.path / f"{CATALOGUE}-journal").unlink(missing_ok=True)
         (self.path / DRAFT).replace(self.catalogue)
-
-    def _transaction(self, *, write: bool) -> "AbstractContextManager[Catalogue]":
-        from indexer.store.catalogue import transaction  # SQLAlchemy is slow to import
-
-        return transaction(self._existing(), write=write)
 
     def _existing(self) -> Path:
         if not self.catalogue.is_file():
