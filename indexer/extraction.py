@@ -130,8 +130,8 @@ class Extractor:
     def run(self, tasks: Sequence[FileTask], workers: Workers) -> Iterator[list[FileResult]]:
         """The results of `tasks`, in order, a batch at a time."""
         biggest = heapq.nlargest(8, tasks, key=lambda task: task.size)
-        pixels = max((pixel_count(self.source / task.path) for task in biggest), default=0)
-        fitting = MEMORY_BUDGET // (BYTES_A_PIXEL * max(min(pixels, self.max_pixels), 1))
+        pixels = max([1, *(pixel_count(self.source / t.path, self.max_pixels) for t in biggest)])
+        fitting = MEMORY_BUDGET // (BYTES_A_PIXEL * pixels)
         if not workers.caller_works and pixels < 256 * 256:
             fitting = 1  # small images hold the GIL, so threads would only get in each other's way
         workers = workers.at_most(max(fitting, 1))

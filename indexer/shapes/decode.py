@@ -5,9 +5,10 @@ import os
 import re
 import stat
 import struct
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
@@ -24,6 +25,7 @@ from indexer.shapes.formats import (
     MAX_PIXELS,
     UNREADABLE_FORMATS,
     check_size,
+    too_large,
     unreadable_format,
 )
 from indexer.shapes.picture import Box, Picture, grey_array, shared_grey
@@ -46,6 +48,7 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 _IGNORE_PILLOW = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
+_pillows_limit = threading.Lock()
 
 
 def decode(image: ImageLike, *, max_pixels: int = MAX_PIXELS, whole: bool = False) -> Picture:
@@ -76,16 +79,18 @@ def decode(image: ImageLike, *, max_pixels: int = MAX_PIXELS, whole: bool = Fals
         raise ImageError(_cause(error)) from error
 
 
-def pixel_count(path: str | os.PathLike[str]) -> int:
-    """The number of pixels that a file's header states; 0 if it is unreadable."""
+def pixel_count(path: str | os.PathLike[str], most: int = MAX_PIXELS) -> int:
+    """The number of pixels that a file's header states, up to `most`; 0 if it is unreadable."""
     try:
         if not Path(path).is_file():
             return 0
         with Path(path).open("rb") as file, _quiet():
-            width, height = _open(file, os.fspath(path)).size
+            width, height = _open(file, os.fspath(path), most).size
+    except Image.DecompressionBombError:
+        return most
     except Exception:  # `decode` will name the cause
         return 0
-    return width * height
+    return min(width * height, most)
 
 
 def _from_path(path: str, max_pixels: int, whole: bool) -> Picture:
@@ -108,7 +113,10 @@ def _from_content(content: bytes, name: str, max_pixels: int, whole: bool) -> Pi
 
 def _from_stream(file: IO[bytes], name: str, max_pixels: int, whole: bool) -> Picture:
     with _quiet():
-        image = _open(file, name)
+        try:
+            image = _open(file, name, max_pixels)
+        except Image.DecompressionBombError:
+            raise too_large(max_pixels) from None
         width, height = image.size
         check_size(width, height, max_pixels)
         if image.format in ("PNG", "TIFF"):
@@ -144,11 +152,11 @@ def _from_scan(image: Any) -> Picture:
     return _from_pillow(image)
 
 
-def _open(file: IO[bytes], name: str) -> Any:
+def _open(file: IO[bytes], name: str, max_pixels: int) -> Any:
     """Read the header, choosing the format by content.
 
-    Unlike `Image.open`, this leaves the limit on size to the caller, imports only the readers
-    that it tries, and cannot reach one that starts another program.
+    Unlike `Image.open`, this admits at least `max_pixels`, imports only the readers that it tries,
+    and cannot reach one that starts another program.
     """
     start = file.read(512)
     if not start:
@@ -159,14 +167,31 @@ def _open(file: IO[bytes], name: str) -> Any:
         import_module(f"PIL.{FORMATS[kind].plugin}ImagePlugin")
         reader, accepts = Image.OPEN[kind]
         if (accepts(start[:16]) is True) if accepts else (suffix in FORMATS[kind].suffixes):
-            file.seek(0)
             try:
-                return reader(file, "")
+                return _header(reader, file, max_pixels)
             except (SyntaxError, IndexError, TypeError, struct.error):
                 cause = f"the {kind} header is damaged or cut off"
     if foreign := unreadable_format(start, suffix):
         cause = f"{foreign} is not a format that can be read; convert it to PNG"
     raise ImageError(cause)
+
+
+def _header(reader: Any, file: IO[bytes], max_pixels: int) -> Any:
+    """Some readers refuse a header that states more than twice `Image.MAX_IMAGE_PIXELS`.
+
+    That setting is the whole process's, so it is raised only for such a file, and put back at once.
+    """
+    with suppress(Image.DecompressionBombError):
+        file.seek(0)
+        return reader(file, "")
+    with _pillows_limit:
+        before = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = max(before or 0, -(-max_pixels // 2))
+        try:
+            file.seek(0)
+            return reader(file, "")
+        finally:
+            Image.MAX_IMAGE_PIXELS = before
 
 
 def _from_pillow(image: Image.Image) -> Picture:

@@ -76,6 +76,9 @@ def unreadable_format(start: bytes, suffix: str) -> str | None:
 def check_size(width: int, height: int, max_pixels: int) -> None:
     """Refuse an image of more than `max_pixels`."""
     if width * height > max_pixels:
-        raise ImageError(
-            f"too many pixels ({width}x{height}; the limit is {max_pixels:,}): raise --max-pixels"
-        )
+        raise too_large(max_pixels, f"{width}x{height}; ")
+
+
+def too_large(max_pixels: int, size: str = "") -> ImageError:
+    """The error for an image past the limit."""
+    return ImageError(f"too many pixels ({size}the limit is {max_pixels:,}): raise --max-pixels")

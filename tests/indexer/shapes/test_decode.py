@@ -187,7 +187,7 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path):
     assert MAX_PIXELS > 7016 * 9921  # A3 at 600 dpi
     path = tmp_path / "huge.png"
     path.write_bytes(grey_png(30_000, 20_000, 8, b""))
-    assert pixel_count(path) == 600_000_000
+    assert (pixel_count(path, 10**9), pixel_count(path, 5)) == (600_000_000, 5)
     for image, limit in ((path, MAX_PIXELS), (saved(LEVELS), 100), (LEVELS, 100)):
         with pytest.raises(ImageError, match="--max-pixels"):
             decode(image, max_pixels=limit)
@@ -198,6 +198,17 @@ def test_pillows_own_limit_does_not_apply(kind, monkeypatch):
     content = saved(Image.fromarray(LEVELS).convert("RGB"), kind)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
     assert decode(content).crop((0, 0, 30, 20)).width == 30
+    assert Image.MAX_IMAGE_PIXELS == 10
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "JPEG"])
+def test_a_file_past_both_limits_is_refused_by_ours(kind, monkeypatch, tmp_path):
+    path = tmp_path / "page"
+    path.write_bytes(saved(Image.fromarray(LEVELS), kind))
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    with pytest.raises(ImageError, match=r"the limit is 100\): raise --max-pixels"):
+        decode(path, max_pixels=100)
+    assert (pixel_count(path, 100), Image.MAX_IMAGE_PIXELS) == (100, 10)
 
 
 @pytest.mark.parametrize(
