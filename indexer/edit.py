@@ -110,8 +110,8 @@ def _extracted(
     image: ImageLike, settings: Settings, options: Options, source: Path | None
 ) -> tuple[Item, StoredShape]:
     picture = decode(image, max_pixels=options.max_pixels)
-    shape = stored_shape(foreground_of(picture, settings).ink, settings)
-    digest = digest_of(shape.ink)
+    ink = foreground_of(picture, settings).ink
+    shape, digest = stored_shape(ink, settings), digest_of(repr(ink.shape).encode() + ink.tobytes())
     item = Item(
         f"added/{digest.hex()[:12]}", None, None, None, digest, picture.width, picture.height
     )

@@ -1,13 +1,13 @@
 """The ink of a picture: which pixels are the drawing, and how fully it covers each."""
 
 import struct
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import ceil, floor
 from numbers import Real
 
 import numpy as np
+from isal import isal_zlib
 
 from indexer.errors import InvalidInputError, NoShapeError, check_choice, check_count
 from indexer.shapes.dust import Drawing
@@ -26,6 +26,7 @@ _MIXED = 0.05  # a collection is mixed if more than this share is clearly of eac
 
 _PACKED = struct.Struct("<HHB")
 _BITS, _DEFLATED = 1, 2
+_BARE = -15  # as `wbits`: a deflate stream with no header or checksum
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +92,7 @@ def pack_ink(ink: np.ndarray) -> bytes:
     if not data.translate(None, b"\0\xff"):
         data, flags = np.packbits(ink).tobytes(), _BITS
     if len(data) > 256:
-        packer = zlib.compressobj(wbits=-9, memLevel=5, strategy=zlib.Z_RLE)
-        data, flags = packer.compress(data) + packer.flush(), flags | _DEFLATED
+        data, flags = isal_zlib.compress(data, 1, _BARE), flags | _DEFLATED
     return _PACKED.pack(*ink.shape, flags) + data
 
 
@@ -100,7 +100,8 @@ def unpack_ink(packed: bytes) -> np.ndarray:
     """The ink that `pack_ink` stored."""
     height, width, flags = _PACKED.unpack_from(packed)
     data = packed[_PACKED.size :]
-    values = np.frombuffer(zlib.decompress(data, -15) if flags & _DEFLATED else data, np.uint8)
+    data = isal_zlib.decompress(data, _BARE) if flags & _DEFLATED else data
+    values = np.frombuffer(data, np.uint8)
     ink = np.unpackbits(values, count=height * width) * 255 if flags & _BITS else values.copy()
     return ink.reshape(height, width)
 

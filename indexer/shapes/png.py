@@ -1,10 +1,10 @@
 """A short cut for small grey PNG files, where Pillow spends far longer setting up than decoding."""
 
 import struct
-import zlib
 from typing import Any
 
 import numpy as np
+from isal import isal_zlib
 
 from indexer.kernel import kernel
 
@@ -32,7 +32,7 @@ def read_plain_png(content: bytes, max_pixels: int) -> np.ndarray | None:
             end = at + 8 + length
             if name == b"IEND":
                 break
-            if zlib.crc32(content[at + 4 : end]) != int.from_bytes(content[end : end + 4]):
+            if isal_zlib.crc32(content[at + 4 : end]) != int.from_bytes(content[end : end + 4]):
                 return None
             if name == b"IDAT":
                 parts.append(content[at + 8 : end])
@@ -40,8 +40,8 @@ def read_plain_png(content: bytes, max_pixels: int) -> np.ndarray | None:
                 return None
             at = end + 4
         size = height * (1 + (width * depth + 7) // 8)
-        rows = bytearray(zlib.decompressobj().decompress(b"".join(parts), size))
-    except (struct.error, zlib.error):
+        rows = bytearray(isal_zlib.decompressobj().decompress(b"".join(parts), size))
+    except (struct.error, isal_zlib.error):  # type: ignore[misc]  # its stub says an instance
         return None
     pixels = np.empty((height, width), np.uint8)
     if len(rows) == size and _unfilter(np.frombuffer(rows, np.uint8), depth, pixels):

@@ -3,7 +3,6 @@
 import io
 import json
 import secrets
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from isal import isal_zlib
 from sqlalchemy import (
     Connection,
     Engine,
@@ -223,7 +223,7 @@ class Catalogue:
     def fitted(self) -> dict[str, np.ndarray]:
         """The parameters of the embedding and its sketch; none if any is damaged."""
         rows = self._run(select(tables.fitted)).all()
-        if any(zlib.crc32(row.npy) != row.checksum for row in rows):
+        if any(isal_zlib.crc32(row.npy) != row.checksum for row in rows):
             return {}
         return {row.name: np.load(io.BytesIO(row.npy)) for row in rows}
 
@@ -233,7 +233,9 @@ class Catalogue:
         for name, array in arrays.items():
             np.save(buffer := io.BytesIO(), array)
             npy = buffer.getvalue()
-            self._insert(tables.fitted, [{"name": name, "checksum": zlib.crc32(npy), "npy": npy}])
+            self._insert(
+                tables.fitted, [{"name": name, "checksum": isal_zlib.crc32(npy), "npy": npy}]
+            )
 
     def has_sound_fit(self) -> bool:
         """Whether the stored fit is whole, and suits this release's embedding."""

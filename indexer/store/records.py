@@ -1,10 +1,11 @@
 """The values that pass in and out of the catalogue."""
 
 import hashlib
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+
+from isal import isal_zlib
 
 if TYPE_CHECKING:
     import numpy as np
@@ -30,7 +31,7 @@ class StoredShape(NamedTuple):
     @property
     def checksum(self) -> int:
         """A CRC of all three parts."""
-        return zlib.crc32(self.codes + (self.weights or b"") + self.ink)
+        return isal_zlib.crc32(self.codes + (self.weights or b"") + self.ink)
 
 
 class Failure(NamedTuple):
