@@ -143,17 +143,22 @@ def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """`a @ b` for a narrow b of whole lanes. Unlike BLAS, it starts no threads."""
     inner, width = b.shape
     result, last = np.empty((len(a), width), np.float32), len(a) - 1
-    for i0 in range(0, len(a), 4):  # four rows share each load of b; the last may be done again
+    # Six rows share each load of b, and fill AVX2's registers. The last may be done again.
+    for i0 in range(0, len(a), 6):
         i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
-        a0, a1, a2, a3 = a[i0], a[i1], a[i2], a[i3]
+        i4, i5 = min(i0 + 4, last), min(i0 + 5, last)
+        a0, a1, a2, a3, a4, a5 = a[i0], a[i1], a[i2], a[i3], a[i4], a[i5]
         for j in range(0, width, WIDTH):
-            s0 = s1 = s2 = s3 = spread(0.0)
+            s0 = s1 = s2 = s3 = s4 = s5 = spread(0.0)
             for k in range(inner):
                 lanes = load(b, k * width + j)
                 s0, s1 = s0 + spread(a0[k]) * lanes, s1 + spread(a1[k]) * lanes
                 s2, s3 = s2 + spread(a2[k]) * lanes, s3 + spread(a3[k]) * lanes
+                s4, s5 = s4 + spread(a4[k]) * lanes, s5 + spread(a5[k]) * lanes
             store(result, i0 * width + j, s0)
             store(result, i1 * width + j, s1)
             store(result, i2 * width + j, s2)
             store(result, i3 * width + j, s3)
+            store(result, i4 * width + j, s4)
+            store(result, i5 * width + j, s5)
     return result

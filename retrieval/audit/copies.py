@@ -21,7 +21,7 @@ from indexer.store.folder import Folder
 from indexer.store.records import Item, digest_of
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
-from indexer.threads import map_threads, spans
+from indexer.threads import spans
 from indexer.transport.nearest import Stack
 from retrieval.audit.graph import NEIGHBOURS, Graph, Searcher
 from retrieval.audit.ink import Ink, mismatch
@@ -142,9 +142,7 @@ class CopyFinder:
             inks = zip(
                 read(queries[span].tolist()), self.stored_inks(rows[span].tolist()), strict=True
             )
-            found[span] = map_threads(
-                lambda pair: mismatch(*pair, invariance), list(inks), self.searcher.jobs
-            )
+            found[span] = [mismatch(*pair, invariance) for pair in inks]  # threads only slow it
             self.searcher.progress("Comparing ink", span.stop, len(rows))
         return found
 

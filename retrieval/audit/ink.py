@@ -39,20 +39,11 @@ class Ink:
 
     @classmethod
     def of(cls, ink: np.ndarray) -> "Ink":
-        cell = math.ceil(max(ink.shape) / SIDE)
-        if cell > 1:
-            ink = np.pad(ink, [(0, -side % cell) for side in ink.shape])
-            ink = ink.reshape(len(ink) // cell, cell, -1, cell).mean(1, np.float32).mean(2)
-        coverage = ink.astype(np.float32) / 255
-        rows, columns = ink.nonzero()
-        places, weights = np.array([columns, rows], float), coverage[rows, columns]
-        area = float(weights.sum())
-        centre = places @ weights / area
-        places -= centre[:, None]
-        (xx, xy), (_, yy) = (places * weights) @ places.T / area + np.eye(2) / 12  # a pixel's own
+        coverage = _coverage(np.ascontiguousarray(ink), math.ceil(max(ink.shape) / SIDE))
+        area, x, y, xx, xy, yy = _moments(coverage)
         ellipse = 4 * math.pi * math.sqrt(xx * yy - xy * xy)
         skew = complex(xx - yy, 2 * xy) / (xx + yy)
-        return cls(coverage, centre, math.sqrt(xx + yy), area / ellipse, skew)
+        return cls(coverage, np.array([x, y]), math.sqrt(xx + yy), area / ellipse, skew)
 
     @property
     def is_rule(self) -> bool:
@@ -72,6 +63,30 @@ class Ink:
         margin = math.ceil(3 * sigma) + 1
         down, across = (_blurring(side, margin, sigma) for side in self.coverage.shape)
         return down @ self.coverage @ across.T, self.centre + margin
+
+
+@kernel
+def _coverage(ink: np.ndarray, cell: int) -> np.ndarray:
+    """The share of each square of `cell` pixels a side that ink covers."""
+    height, width = ink.shape
+    coverage = np.zeros((-(-height // cell), -(-width // cell)), np.float32)
+    for i in range(height):
+        for j in range(width):
+            coverage[i // cell, j // cell] += ink[i, j] / (255 * cell * cell)
+    return coverage
+
+
+@kernel
+def _moments(coverage: np.ndarray) -> tuple[float, float, float, float, float, float]:
+    """The area, the centroid, and the covariances xx, xy and yy, with a pixel's own spread."""
+    area = x = y = xx = xy = yy = 0.0
+    for i in range(len(coverage)):
+        for j in range(coverage.shape[1]):
+            mass = np.float64(coverage[i, j])
+            area, x, y = area + mass, x + mass * j, y + mass * i
+            xx, xy, yy = xx + mass * j * j, xy + mass * i * j, yy + mass * i * i
+    x, y = x / area, y / area
+    return area, x, y, xx / area - x * x + 1 / 12, xy / area - x * y, yy / area - y * y + 1 / 12
 
 
 def _blurring(pixels: int, margin: int, sigma: float) -> np.ndarray:
