@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import peers
 import warps
-from harness import SHAPEMOVER, arguments, fresh, print_table, run, timed
+from harness import SHAPEMOVER, arguments, cached, fresh, print_table, run, timed
 
 from indexer.settings import PRESETS
 from retrieval import Index, pictures
@@ -163,12 +163,12 @@ def table(size, given):
         command = (*SHAPEMOVER, "index", source, "--preset", preset, *where)
         build = partial(Index.build, source, where[1], preset=preset)
         ours.setdefault("`index`", []).append(
-            cell(command, lambda build=build: build, partial(fresh, where[1]))
+            cell(command, lambda build=build: build, lambda: (fresh(where[1]), cached(source)))
         )
         index, with_peers = Index.open(where[1]), preset == PEERS_PRESET
         if with_peers:
             hog = (sys.executable, HOG, source, work / "hog.faiss")
-            theirs["`index`"] = f"HOG + FAISS: {cell(hog, lambda: None)}"
+            theirs["`index`"] = f"HOG + FAISS: {cell(hog, lambda: None, partial(cached, source))}"
             peers.export(index, query, work)
         for job in jobs(index, source, query, work):
             if job.graph and not with_peers and size > given.graphs:

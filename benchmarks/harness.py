@@ -55,6 +55,13 @@ def fresh(directory):
     return directory
 
 
+def cached(folder):
+    """Read every file, so that whoever comes first does not pay the disk for both."""
+    with ThreadPoolExecutor(16) as pool:
+        files = (path for path in folder.rglob("*") if path.is_file())
+        return sum(pool.map(lambda path: len(path.read_bytes()), files))
+
+
 def timed(work, *given, **options):
     """The result of a call, and its seconds."""
     started = time.perf_counter()
