@@ -21,6 +21,7 @@ from indexer.drawing.marks import (
 )
 from indexer.printable import printable
 
+OPENING = '<svg xmlns="http://www.w3.org/2000/svg" data-maker="shapemover"'
 LETTER_WIDTH = 0.58  # of the font's size; the viewer chooses the font, so this is an estimate
 
 
@@ -29,7 +30,7 @@ def to_svg(drawing: Drawing) -> str:
     size = f'width="{drawing.width}" height="{drawing.height}"'
     title = drawing.title and f"<title>{escape(printable(drawing.title))}</title>"
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} role="img" stroke-linecap="round" '
+        f'{OPENING} {size} role="img" stroke-linecap="round" '
         f'viewBox="0 0 {drawing.width} {drawing.height}" font-family="system-ui, sans-serif">'
         f'{title}<rect {size} fill="{PAPER}"/>{"".join(map(_element, drawing.marks))}</svg>'
     )

@@ -10,10 +10,10 @@ from pathlib import Path
 from PIL import PngImagePlugin
 
 from indexer.drawing.marks import Drawing
-from indexer.drawing.svg import to_svg
+from indexer.drawing.svg import OPENING, to_svg
 from indexer.errors import InvalidInputError
 from indexer.shapes.decode import pixel_count
-from indexer.shapes.formats import IMAGE_SUFFIXES
+from indexer.shapes.formats import IMAGE_SUFFIXES, UNREADABLE_SUFFIXES
 from indexer.store.folder import user_path
 from retrieval.pictures.raster import to_image
 
@@ -89,8 +89,10 @@ def free_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:
             if isinstance(given, str | os.PathLike) and real.samefile(given):
                 raise InvalidInputError(f"{path} is one of the inputs: name another file to write")
     with real.open("rb") as file:
-        ours = SIGNATURE in file.read(64)
-    if not ours and pixel_count(real):
+        start = file.read(64)
+    if not start or SIGNATURE in start or start.startswith(OPENING.encode()):
+        return target
+    if real.suffix.lower() in IMAGE_SUFFIXES | UNREADABLE_SUFFIXES or pixel_count(real):
         raise InvalidInputError(
             f"{path} is an image that shapemover did not draw: name another file, or delete it"
         )
