@@ -48,7 +48,7 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 _IGNORE_PILLOW = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
-_pillows_limit = threading.Lock()
+_limit_lock = threading.Lock()
 
 
 def decode(image: ImageLike, *, max_pixels: int = MAX_PIXELS, whole: bool = False) -> Picture:
@@ -115,12 +115,16 @@ def _from_stream(file: IO[bytes], name: str, max_pixels: int, whole: bool) -> Pi
     with _quiet():
         try:
             image = _open(file, name, max_pixels)
-        except Image.DecompressionBombError:
-            raise too_large(max_pixels) from None
+        except Image.DecompressionBombError as error:
+            stated = re.search(r"(\d+) pixels", str(error))
+            raise too_large(f"{int(stated[1]):,}" if stated else "more", max_pixels) from None
         width, height = image.size
         check_size(width, height, max_pixels)
         if image.format in ("PNG", "TIFF"):
             return _from_scan(image)
+        if image.format == "AVIF":  # its decoder takes only half of Pillow's limit
+            with _pillow_limit(2 * width * height):
+                image.load()
         shrink = min(max(width, height) // _DRAFT_SIDE, min(width, height), 4)
         if whole or shrink < 2 or image.format not in ("JPEG", "MPO"):
             return _from_pillow(image)
@@ -177,21 +181,28 @@ def _open(file: IO[bytes], name: str, max_pixels: int) -> Any:
 
 
 def _header(reader: Any, file: IO[bytes], max_pixels: int) -> Any:
-    """Some readers refuse a header that states more than twice `Image.MAX_IMAGE_PIXELS`.
-
-    That setting is the whole process's, so it is raised only for such a file, and put back at once.
-    """
+    """Some readers refuse a header that states more than twice Pillow's limit."""
     with suppress(Image.DecompressionBombError):
         file.seek(0)
         return reader(file, "")
-    with _pillows_limit:
+    file.seek(0)
+    with _pillow_limit(-(-max_pixels // 2)):
+        return reader(file, "")
+
+
+@contextmanager
+def _pillow_limit(least: int) -> Iterator[None]:
+    """Pillow's limit is the whole process's: it is raised only while one file needs that."""
+    with _limit_lock:
         before = Image.MAX_IMAGE_PIXELS
-        Image.MAX_IMAGE_PIXELS = max(before or 0, -(-max_pixels // 2))
-        try:
-            file.seek(0)
-            return reader(file, "")
-        finally:
-            Image.MAX_IMAGE_PIXELS = before
+        if before is not None and before < least:
+            Image.MAX_IMAGE_PIXELS = least
+            try:
+                yield
+            finally:
+                Image.MAX_IMAGE_PIXELS = before
+            return
+    yield
 
 
 def _from_pillow(image: Image.Image) -> Picture:

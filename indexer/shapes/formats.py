@@ -76,9 +76,9 @@ def unreadable_format(start: bytes, suffix: str) -> str | None:
 def check_size(width: int, height: int, max_pixels: int) -> None:
     """Refuse an image of more than `max_pixels`."""
     if width * height > max_pixels:
-        raise too_large(max_pixels, f"{width}x{height}; ")
+        raise too_large(f"{width}x{height}", max_pixels)
 
 
-def too_large(max_pixels: int, size: str = "") -> ImageError:
+def too_large(size: str, max_pixels: int) -> ImageError:
     """The error for an image past the limit."""
-    return ImageError(f"too many pixels ({size}the limit is {max_pixels:,}): raise --max-pixels")
+    return ImageError(f"too many pixels ({size}; the limit is {max_pixels:,}): raise --max-pixels")

@@ -193,7 +193,7 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path):
             decode(image, max_pixels=limit)
 
 
-@pytest.mark.parametrize("kind", ["PNG", "TIFF", "JPEG"])
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "JPEG", "AVIF"])
 def test_pillows_own_limit_does_not_apply(kind, monkeypatch):
     content = saved(Image.fromarray(LEVELS).convert("RGB"), kind)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
@@ -206,7 +206,7 @@ def test_a_file_past_both_limits_is_refused_by_ours(kind, monkeypatch, tmp_path)
     path = tmp_path / "page"
     path.write_bytes(saved(Image.fromarray(LEVELS), kind))
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
-    with pytest.raises(ImageError, match=r"the limit is 100\): raise --max-pixels"):
+    with pytest.raises(ImageError, match=r"\((768|32x24); the limit is 100\): raise --max-pixels"):
         decode(path, max_pixels=100)
     assert (pixel_count(path, 100), Image.MAX_IMAGE_PIXELS) == (100, 10)
 
