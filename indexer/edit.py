@@ -111,7 +111,8 @@ def _extracted(
 ) -> tuple[Item, StoredShape]:
     picture = decode(image, max_pixels=options.max_pixels)
     ink = foreground_of(picture, settings).ink
-    shape, digest = stored_shape(ink, settings), digest_of(repr(ink.shape).encode() + ink.tobytes())
+    shape = stored_shape(ink, settings)
+    digest = digest_of(repr(ink.shape).encode() + ink.tobytes())  # whatever the compressor does
     item = Item(
         f"added/{digest.hex()[:12]}", None, None, None, digest, picture.width, picture.height
     )

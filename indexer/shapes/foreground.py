@@ -7,7 +7,7 @@ from math import ceil, floor
 from numbers import Real
 
 import numpy as np
-from isal import isal_zlib
+from zlib_ng import zlib_ng
 
 from indexer.errors import InvalidInputError, NoShapeError, check_choice, check_count
 from indexer.shapes.dust import Drawing
@@ -92,7 +92,7 @@ def pack_ink(ink: np.ndarray) -> bytes:
     if not data.translate(None, b"\0\xff"):
         data, flags = np.packbits(ink).tobytes(), _BITS
     if len(data) > 256:
-        data, flags = isal_zlib.compress(data, 1, _BARE), flags | _DEFLATED
+        data, flags = zlib_ng.compress(data, 1, _BARE), flags | _DEFLATED
     return _PACKED.pack(*ink.shape, flags) + data
 
 
@@ -100,7 +100,7 @@ def unpack_ink(packed: bytes) -> np.ndarray:
     """The ink that `pack_ink` stored."""
     height, width, flags = _PACKED.unpack_from(packed)
     data = packed[_PACKED.size :]
-    data = isal_zlib.decompress(data, _BARE) if flags & _DEFLATED else data
+    data = zlib_ng.decompress(data, _BARE) if flags & _DEFLATED else data
     values = np.frombuffer(data, np.uint8)
     ink = np.unpackbits(values, count=height * width) * 255 if flags & _BITS else values.copy()
     return ink.reshape(height, width)

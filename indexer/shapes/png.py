@@ -4,7 +4,7 @@ import struct
 from typing import Any
 
 import numpy as np
-from isal import isal_zlib
+from zlib_ng import zlib_ng
 
 from indexer.kernel import kernel
 
@@ -32,7 +32,7 @@ def read_plain_png(content: bytes, max_pixels: int) -> np.ndarray | None:
             end = at + 8 + length
             if name == b"IEND":
                 break
-            if isal_zlib.crc32(content[at + 4 : end]) != int.from_bytes(content[end : end + 4]):
+            if zlib_ng.crc32(content[at + 4 : end]) != int.from_bytes(content[end : end + 4]):
                 return None
             if name == b"IDAT":
                 parts.append(content[at + 8 : end])
@@ -40,8 +40,8 @@ def read_plain_png(content: bytes, max_pixels: int) -> np.ndarray | None:
                 return None
             at = end + 4
         size = height * (1 + (width * depth + 7) // 8)
-        rows = bytearray(isal_zlib.decompressobj().decompress(b"".join(parts), size))
-    except (struct.error, isal_zlib.error):  # type: ignore[misc]  # its stub says an instance
+        rows = bytearray(zlib_ng.decompressobj().decompress(b"".join(parts), size))
+    except (struct.error, zlib_ng.error):  # type: ignore[misc]  # its stub says an instance
         return None
     pixels = np.empty((height, width), np.uint8)
     if len(rows) == size and _unfilter(np.frombuffer(rows, np.uint8), depth, pixels):

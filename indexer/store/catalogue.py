@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from isal import isal_zlib
 from sqlalchemy import (
     Connection,
     Engine,
@@ -26,6 +25,7 @@ from sqlalchemy import (
     update,
 )
 from sqlalchemy.exc import DBAPIError
+from zlib_ng import zlib_ng
 
 from indexer.errors import StoreError
 from indexer.settings import Options, Settings
@@ -223,7 +223,7 @@ class Catalogue:
     def fitted(self) -> dict[str, np.ndarray]:
         """The parameters of the embedding and its sketch; none if any is damaged."""
         rows = self._run(select(tables.fitted)).all()
-        if any(isal_zlib.crc32(row.npy) != row.checksum for row in rows):
+        if any(zlib_ng.crc32(row.npy) != row.checksum for row in rows):
             return {}
         return {row.name: np.load(io.BytesIO(row.npy)) for row in rows}
 
@@ -233,9 +233,8 @@ class Catalogue:
         for name, array in arrays.items():
             np.save(buffer := io.BytesIO(), array)
             npy = buffer.getvalue()
-            self._insert(
-                tables.fitted, [{"name": name, "checksum": isal_zlib.crc32(npy), "npy": npy}]
-            )
+            row = {"name": name, "checksum": zlib_ng.crc32(npy), "npy": npy}
+            self._insert(tables.fitted, [row])
 
     def has_sound_fit(self) -> bool:
         """Whether the stored fit is whole, and suits this release's embedding."""

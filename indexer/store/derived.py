@@ -16,7 +16,7 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-from isal import isal_zlib
+from zlib_ng import zlib_ng
 
 STAMP = "stamp.json"
 LAYOUT = 2  # of the derived files; those of another layout are rebuilt
@@ -50,7 +50,7 @@ class Derived:
         try:
             checksum, _, text = (directory / STAMP).read_bytes().partition(b"\n")
             stamp = json.loads(text)
-            if json.loads(checksum) != [LAYOUT, isal_zlib.crc32(text)]:
+            if json.loads(checksum) != [LAYOUT, zlib_ng.crc32(text)]:
                 return None
             parts = {role: Part(**part) for role, part in stamp["parts"].items()}
             memory = {role: _mapped(directory, part, verify) for role, part in parts.items()}
@@ -94,7 +94,7 @@ class Draft:
 
             def write(content: Any) -> int:
                 nonlocal crc
-                crc = isal_zlib.crc32(content, crc)
+                crc = zlib_ng.crc32(content, crc)
                 return file.write(content)
 
             file.seek(start.size)
@@ -108,7 +108,7 @@ class Draft:
         parts = {role: asdict(part) for role, part in self.parts.items()}
         text = json.dumps({"facts": facts, "parts": parts}).encode()
         with _replacing(self.directory / STAMP) as file:
-            file.write(json.dumps([LAYOUT, isal_zlib.crc32(text)]).encode() + b"\n" + text)
+            file.write(json.dumps([LAYOUT, zlib_ng.crc32(text)]).encode() + b"\n" + text)
 
 
 def sweep(directory: Path, keep: dict[str, Part]) -> None:
@@ -138,7 +138,7 @@ def _mapped(directory: Path, part: Part, verify: bool) -> np.ndarray:
     with (directory / part.name).open("rb") as file:
         memory = mmap.mmap(file.fileno(), part.size, access=mmap.ACCESS_READ) if part.size else b""
         touched = os.fstat(file.fileno()).st_mtime_ns != part.modified
-    if (verify or touched) and isal_zlib.crc32(memory) != part.crc:
+    if (verify or touched) and zlib_ng.crc32(memory) != part.crc:
         raise ValueError(f"{part.name} is damaged")
     return np.frombuffer(memory, np.uint8)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from isal import isal_zlib
+from zlib_ng import zlib_ng
 
 if TYPE_CHECKING:
     import numpy as np
@@ -31,7 +31,7 @@ class StoredShape(NamedTuple):
     @property
     def checksum(self) -> int:
         """A CRC of all three parts."""
-        return isal_zlib.crc32(self.codes + (self.weights or b"") + self.ink)
+        return zlib_ng.crc32(self.codes + (self.weights or b"") + self.ink)
 
 
 class Failure(NamedTuple):
