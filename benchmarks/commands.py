@@ -2,7 +2,7 @@
 
 A cell gives the whole process's time and peak memory, then the Python call's time in a warm
 process. The peers, in `peers.py`, take their turn with `handwriting` and use its Shapes.
-Past `--graphs` images, only that preset takes the jobs that search once for every image.
+Past 20,000 images, the `--spared` presets leave out the jobs that search once for every image.
 """
 
 import sys
@@ -20,6 +20,7 @@ from retrieval import Index, pictures
 
 HOG = Path(__file__).with_name("hog.py")
 PEERS_PRESET = "handwriting"
+SPARED_PAST = 20_000
 REPEATED_UNDER = 3  # seconds: a quicker process gets the median of three runs
 CALLED_UNDER = 6  # seconds: a longer job takes as long in Python, less the start-up
 FIRST_ANSWER = """
@@ -171,8 +172,8 @@ def table(size, given):
             theirs["`index`"] = f"HOG + FAISS: {cell(hog, lambda: None, partial(cached, source))}"
             peers.export(index, query, work)
         for job in jobs(index, source, query, work):
-            if job.graph and not with_peers and size > given.graphs:
-                ours[job.title].append(None)
+            if job.graph and preset in given.spared and size > SPARED_PAST:
+                ours.setdefault(job.title, []).append("not run")
                 continue
             command = (*job.before, *SHAPEMOVER, *job.command, *where)
             ours.setdefault(job.title, []).append(cell(command, lambda j=job: j.call, job.reset))
@@ -191,7 +192,9 @@ def table(size, given):
 
 
 if __name__ == "__main__":
-    options = arguments(__doc__, presets=list(PRESETS), sizes=(100, 20_000, 200_000), graphs=20_000)
+    options = arguments(
+        __doc__, presets=list(PRESETS), sizes=(100, 20_000, 200_000), spared=["pixel-contour"]
+    )
     for name in options.presets:  # any compiling is done off the clock
         few = warps.make(options.data, options.work, min(warps.SIZES))
         Index.build(few, fresh(options.work / "commands"), preset=name).audit()
