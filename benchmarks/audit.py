@@ -19,7 +19,7 @@ from scipy.spatial.distance import cdist
 
 from retrieval import Index
 from retrieval.audit import audit
-from retrieval.matrix import distance_matrix
+from retrieval.reports.matrix import distance_matrix
 
 CHANGED = 0.02
 VOTERS = 10

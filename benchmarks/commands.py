@@ -15,7 +15,7 @@ import peers
 import warps
 from harness import SHAPEMOVER, arguments, cached, fresh, print_table, run, timed
 
-from indexer.settings import PRESETS
+from indexer.shapes.settings import PRESETS
 from retrieval import Index, pictures
 
 HOG = Path(__file__).with_name("hog.py")

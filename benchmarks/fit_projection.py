@@ -16,9 +16,9 @@ from harness import arguments
 from PIL import Image
 from silhouettes import KINDS, load
 
-from indexer.kernel import kernel
+from indexer.runtime.kernel import kernel
+from indexer.shapes.rim_features import survey
 from indexer.shapes.silhouette import GEOMETRY, POINTS, Projection, geometry, point_poses
-from indexer.shapes.survey import survey
 from indexer.transport import assignment
 
 EVEN, ODD = 14, 6  # context columns

@@ -9,7 +9,7 @@ import numpy as np
 from harness import SHAPEMOVER, arguments, fresh, median_runs, print_table, run
 from PIL import Image
 
-from retrieval.glyphs import GLYPHS, draw_glyph
+from retrieval.demo.glyphs import GLYPHS, draw_glyph
 
 HOG = Path(__file__).with_name("hog.py")
 DECODE = """
@@ -30,7 +30,7 @@ for folder, _, names in os.walk(sys.argv[1]):
 THE_REST = """
 import sys, tempfile
 from pathlib import Path
-from indexer.settings import PRESETS
+from indexer.shapes.settings import PRESETS
 from retrieval import Index
 for preset in PRESETS:
     with tempfile.TemporaryDirectory() as place:

@@ -15,8 +15,8 @@ import numpy as np
 from PIL import Image
 
 from indexer.errors import ImageError, NoShapeError
-from indexer.shapes.decode import Picture, decode
-from indexer.shapes.foreground import choose_polarity, find_foreground
+from indexer.reading.decode import Picture, decode
+from indexer.segmentation.foreground import choose_polarity, find_foreground
 
 DETAIL = 128
 TRUE_POLARITY = {

@@ -9,8 +9,8 @@ import ot
 
 from indexer import Shape
 from indexer.prototypes.locations import k_medians
-from indexer.shapes.decode import decode
-from indexer.shapes.foreground import find_foreground
+from indexer.reading.decode import decode
+from indexer.segmentation.foreground import find_foreground
 from indexer.shapes.recipe import Recipe
 from indexer.transport.alignment import align_all
 

@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image
 
 from indexer.drawing.marks import INK, MUTED, Drawing, Inset, Mark, Text
-from indexer.shapes.decode import decode
+from indexer.reading.decode import decode
 from retrieval import Index
-from retrieval.glyphs import draw_glyph, write_collection
+from retrieval.demo.glyphs import draw_glyph, write_collection
 from retrieval.pictures.match import Match
 from retrieval.pictures.overlay import source_drawing
 from retrieval.pictures.raster import to_image

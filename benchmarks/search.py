@@ -11,7 +11,7 @@ from harness import arguments, mean_seconds, print_table, timed
 from scipy.spatial.distance import cdist
 
 from retrieval import Index
-from retrieval.methods import Query
+from retrieval.search.methods import Query
 
 K, QUERIES, SCANS = 10, 300, 3
 CORES = os.cpu_count()

@@ -17,13 +17,13 @@ from harness import arguments, print_table
 from inputs import TRUE_POLARITY
 from PIL import Image
 
+from indexer.reading.decode import decode
+from indexer.segmentation.foreground import find_foreground
 from indexer.shapes import handwriting
-from indexer.shapes.decode import decode
-from indexer.shapes.foreground import find_foreground
 from indexer.shapes.silhouette import LETTERING, POINTS, SILHOUETTE, recipe_of
 from indexer.transport.nearest import Stack
-from retrieval.diffusion import NEIGHBOURS, Diffusion
 from retrieval.evaluation.metrics import average_precision_at, bullseye
+from retrieval.search.diffusion import NEIGHBOURS, Diffusion
 
 KINDS = {"silhouette": SILHOUETTE, "lettering": LETTERING}
 SETS = {

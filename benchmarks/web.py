@@ -25,7 +25,7 @@ from playwright.sync_api import Page, sync_playwright
 from scipy.interpolate import make_interp_spline
 
 from retrieval import Index
-from retrieval.glyphs import GLYPHS
+from retrieval.demo.glyphs import GLYPHS
 
 CLIENTS = 8
 STROKE_POINTS = 3  # mouse positions for each point of a stroke

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.shapes.decode import ImageLike, decode
-from indexer.shapes.foreground import find_foreground
+from indexer.reading.decode import ImageLike, decode
+from indexer.segmentation.foreground import find_foreground
 from indexer.shapes.strokes import DETAIL
 
 SETS = ("persian-undotted", "persian-letters", "persian-digits", "mnist", "omniglot", "chinese")

@@ -11,29 +11,29 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from indexer import upkeep
 from indexer.errors import InvalidInputError, check_count
-from indexer.progress import Progress, silent
-from indexer.settings import Settings
+from indexer.pipeline import refresh
+from indexer.runtime.progress import Progress, silent
 from indexer.shape import Shape
+from indexer.shapes.settings import Settings
 from indexer.store.database import FORMAT_VERSION
 from indexer.store.derived import stamp_version
 from indexer.store.folder import Folder, real_path, user_path
 from indexer.store.records import Box, Member
-from retrieval.request import Request
-from retrieval.results import ClassMatch, Hits, Info, Prototype
+from retrieval.search.request import Request
+from retrieval.search.results import ClassMatch, Hits, Info, Prototype
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from indexer.batch import Reader, ShapeBatch
-    from indexer.build import BuildReport
-    from indexer.check import CheckReport
-    from indexer.shapes.decode import ImageLike
+    from indexer.pipeline.batch import Reader, ShapeBatch
+    from indexer.pipeline.build import BuildReport
+    from indexer.pipeline.check import CheckReport
+    from indexer.reading.decode import ImageLike
     from indexer.store.snapshot import Snapshot
     from retrieval.audit import Audit
     from retrieval.evaluation.scores import Evaluation
-    from retrieval.matrix import Matrix
+    from retrieval.reports.matrix import Matrix
 
 PathLike = str | os.PathLike[str]
 DEFAULT_DIRECTORY = "shapemover-index"
@@ -99,7 +99,7 @@ class Index:
         changing any of the first five takes. `folder_labels` leaves a stored label file behind.
         `prune` drops missing images even if the folder looks like the wrong one.
         """
-        from indexer.build import Build
+        from indexer.pipeline.build import Build
 
         if labels is not None and (folder_labels or label_level is not None):
             raise InvalidInputError("labels come from a file or from folders, not from both")
@@ -140,7 +140,7 @@ class Index:
         polarity: str | None = None,
     ) -> "Index":
         """Make a new index of images that are in memory."""
-        from indexer import edit
+        from indexer.pipeline import edit
 
         asked = Settings.asked(
             preset=preset, invariance=invariance, points=points, polarity=polarity
@@ -157,13 +157,13 @@ class Index:
         groups: Sequence[str | None] | None = None,
     ) -> list[str]:
         """Add images, all or none, and return their paths. A later `build` keeps them."""
-        from indexer import edit
+        from indexer.pipeline import edit
 
         return edit.add(self.folder, images, labels, groups)
 
     def remove(self, paths: PathLike | Iterable[PathLike]) -> int:
         """Remove images by their paths in the index; return how many went. No file is touched."""
-        from indexer import edit
+        from indexer.pipeline import edit
 
         names = [paths] if isinstance(paths, str | os.PathLike) else paths
         return edit.remove(
@@ -172,7 +172,7 @@ class Index:
 
     def shape_of(self, image: "ImageLike | Shape", *, crop: Box | None = None) -> Shape:
         """The Shape that this index would store for an image, or for a region of it."""
-        from retrieval.answers import shape_for
+        from retrieval.search.answers import shape_for
 
         return shape_for(self.snapshot, image, crop)
 
@@ -222,7 +222,7 @@ class Index:
         diffuse: bool = False,
     ) -> list[Hits]:
         """`query` for each of some images, or of a folder that `read_folder` read."""
-        from retrieval.answers import search_all
+        from retrieval.search.answers import search_all
 
         request = Request(
             k=k,
@@ -248,7 +248,7 @@ class Index:
         crop: Box | None = None,
     ) -> list[list[ClassMatch]]:
         """`classify` for each of some images, or of a folder that `read_folder` read."""
-        from retrieval.answers import classify_all
+        from retrieval.search.answers import classify_all
 
         return classify_all(self, images, check_count("k", k), crop)
 
@@ -288,7 +288,7 @@ class Index:
         cluster: str | None = None,
     ) -> "list[Evaluation]":
         """Score each method, leave-one-out or on a folder of labelled `queries`."""
-        from indexer.workers import open_workers
+        from indexer.runtime.workers import open_workers
         from retrieval.evaluation.queries import Queries
         from retrieval.evaluation.run import Evaluator
         from retrieval.evaluation.trec import TrecFiles
@@ -352,7 +352,7 @@ class Index:
                     catalogue.options = replace(
                         catalogue.options, prototypes=True, per_class=wanted.per_class
                     )
-                upkeep.finish(self.folder, jobs=self.jobs, progress=self.progress)
+                refresh.finish(self.folder, jobs=self.jobs, progress=self.progress)
         return self.prototypes()
 
     def audit(
@@ -371,13 +371,13 @@ class Index:
         self, *, label: str | None = None, group: str | None = None, cluster: str | None = None
     ) -> "Matrix":
         """The exact distances among all images, or those of a label or group."""
-        from retrieval.matrix import distance_matrix
+        from retrieval.reports.matrix import distance_matrix
 
         return distance_matrix(self, label=label, group=group, cluster=cluster)
 
     def members(self, *, label: str | None = None, group: str | None = None) -> list[Member]:
         """The indexed images, sorted by path."""
-        from retrieval.search import allowed_rows
+        from retrieval.search.ranking import allowed_rows
 
         snapshot = self.snapshot
         found = snapshot.members(allowed_rows(snapshot, label, group).rows)
@@ -395,7 +395,7 @@ class Index:
 
     def stored_ink(self, item: int) -> "np.ndarray":
         """The cropped foreground that the Shape with this id was made from."""
-        from indexer.shapes.foreground import unpack_ink
+        from indexer.segmentation.foreground import unpack_ink
 
         with self.folder.read() as catalogue:
             if not catalogue.items("id", [item]):
@@ -421,7 +421,7 @@ class Index:
 
     def check(self) -> "CheckReport":
         """Verify the catalogue and every Shape, and repair what is derived."""
-        from indexer.check import check
+        from indexer.pipeline.check import check
 
         return check(self.folder, progress=self.progress)
 
@@ -442,12 +442,12 @@ class Index:
         with self._loading:
             version = stamp_version(self.folder.derived)
             if self._loaded is None or self._loaded[0] != version:
-                derived = upkeep.current(self.folder, progress=self.progress)
+                derived = refresh.current(self.folder, progress=self.progress)
                 self._loaded = version, Snapshot(derived)
             return self._loaded[1]
 
     def _reader(self, cluster: str | None = None) -> "Reader":
-        from indexer.batch import Reader
+        from indexer.pipeline.batch import Reader
 
         snapshot = self.snapshot
         return Reader(

@@ -9,13 +9,13 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import get_args, get_origin, get_type_hints
 
-from indexer.check import CheckReport
+from indexer.pipeline.check import CheckReport
 from indexer.store import tables
 from indexer.store.database import FORMAT_VERSION
 from indexer.store.records import Box, Skipped
 from retrieval.audit import Audit, Duplicates
 from retrieval.evaluation.scores import Evaluation
-from retrieval.results import ClassMatch, Hit, Info, Prototype
+from retrieval.search.results import ClassMatch, Hit, Info, Prototype
 
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
 OPTIONAL = {"per_class"}

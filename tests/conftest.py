@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from retrieval import Index
-from retrieval.glyphs import write_collection
+from retrieval.demo.glyphs import write_collection
 
 ROOT = Path(__file__).parent.parent
 NAMES = ["b", "d", "6", "9"]

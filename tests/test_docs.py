@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from retrieval.demo import draw_demo
+from retrieval.demo.files import draw_demo
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

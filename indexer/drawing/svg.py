@@ -19,7 +19,7 @@ from indexer.drawing.marks import (
     Text,
     shortened,
 )
-from indexer.printable import printable
+from indexer.drawing.printable import printable
 
 OPENING = '<svg xmlns="http://www.w3.org/2000/svg" data-maker="shapemover"'
 LETTER_WIDTH = 0.58  # of the font's size; the viewer chooses the font, so this is an estimate

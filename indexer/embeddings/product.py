@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from indexer.kernel import kernel
-from indexer.transport.lanes import WIDTH, load, spread, store
+from indexer.runtime.kernel import kernel
+from indexer.runtime.lanes import WIDTH, load, spread, store
 
 BLOCK = 4 * WIDTH
 

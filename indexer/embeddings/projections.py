@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 
 from indexer.embeddings.protocol import Fitted
-from indexer.kernel import kernel
+from indexer.runtime.kernel import kernel
+from indexer.runtime.lanes import WIDTH, larger, load, smaller, spread, store
 from indexer.transport.assignment import aligned
-from indexer.transport.lanes import WIDTH, larger, load, smaller, spread, store
 
 VERSION = 1
 DIRECTIONS, BLOCKS, SKETCH = 64, 8, 128

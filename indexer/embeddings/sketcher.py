@@ -7,10 +7,10 @@ import numpy as np
 from indexer.embeddings.product import product
 from indexer.embeddings.protocol import Fitted
 from indexer.errors import SettingsError
-from indexer.settings import Settings
+from indexer.runtime.threads import map_threads, spans
 from indexer.shape import Shape
 from indexer.shapes.recipe import WEIGHT_UNITS
-from indexer.threads import map_threads, spans
+from indexer.shapes.settings import Settings
 from indexer.transport.nearest import Stack
 
 FIT_SAMPLE = 2000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from indexer.kernel import kernel
+from indexer.runtime.kernel import kernel
 from indexer.transport.matching import Matching
 from indexer.transport.network import SINK, SOURCE
 

@@ -11,8 +11,8 @@ import numpy as np
 from indexer.errors import InvalidInputError, check_choice, check_count
 from indexer.prototypes.descent import ALIGNMENT_STEPS, Descent, Effort, aligned, recentred
 from indexer.prototypes.locations import k_medians, relocated
+from indexer.runtime.threads import spans
 from indexer.shape import Shape
-from indexer.threads import spans
 from indexer.transport.alignment import align_all, starting_poses
 from indexer.transport.distance import check_comparable
 from indexer.transport.matching import Batch, Matching

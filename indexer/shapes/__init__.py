@@ -1,1 +1,1 @@
-"""From pixels to a Shape: decoding, foreground, contours and features."""
+"""From ink to a Shape: contours, poses, and one recipe for each preset."""

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.kernel import inlined, kernel
+from indexer.runtime.kernel import inlined, kernel
+from indexer.runtime.lanes import WIDTH, load, spread, store
 from indexer.shapes.strokes import standardised
-from indexer.transport.lanes import WIDTH, load, spread, store
 
 WEIGHTS_FILE = Path(__file__).with_suffix(".npz")
 OUTPUTS = 20

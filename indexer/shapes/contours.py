@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 from contourpy import LineType, SerialContourGenerator, ZInterp
 
-from indexer.kernel import kernel, routine
+from indexer.runtime.kernel import kernel, routine
 
 BLUR_REACH = 3  # in standard deviations: the margin round the ink, within which contours close
 FAINT_LEVEL = 0.6  # the highest level traced, as a share of the blurred ink's typical coverage

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from indexer.kernel import kernel
+from indexer.runtime.kernel import kernel
 from indexer.shape import PLAIN, Shape
 from indexer.shapes.poses import TURNS, canonical_turn, plane_poses
 from indexer.shapes.recipe import CODE_LIMIT, Recipe

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.kernel import kernel, routine
+from indexer.runtime.kernel import kernel, routine
 from indexer.shapes.contours import Outline, sample
 
 GUIDES = 64  # the points that stand for the outline in its moments and its line density

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.kernel import kernel
+from indexer.runtime.kernel import kernel
 from indexer.shapes.contours import Outline, sample
 
 VIEWS = 24  # exposure is judged along this many lines, from both ends

@@ -15,7 +15,7 @@ from indexer.shape import Layout, Shape
 from indexer.shapes import handwriting
 from indexer.shapes.poses import plane_poses
 from indexer.shapes.recipe import Recipe
-from indexer.shapes.survey import Style, Survey, survey
+from indexer.shapes.rim_features import Style, Survey, survey
 
 VERSION = 1
 POINTS = 64

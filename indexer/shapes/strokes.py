@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from indexer.kernel import kernel
+from indexer.runtime.kernel import kernel
 from indexer.shapes.contours import Outline, Samples, sample, trace
 from indexer.shapes.normalise import Strengths, normalise
 

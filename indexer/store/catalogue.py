@@ -28,12 +28,12 @@ from sqlalchemy.exc import DBAPIError
 from zlib_ng import zlib_ng
 
 from indexer.errors import StoreError
-from indexer.settings import Options, Settings
+from indexer.runtime.threads import spans
+from indexer.shapes.settings import Options, Settings
 from indexer.store import tables
 from indexer.store.database import connect, explained
 from indexer.store.records import Item, Skipped, Skips, StoredShape
 from indexer.store.tables import items, shapes
-from indexer.threads import spans
 
 CHUNK = 4096  # rows fetched or bound at a time
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from indexer.errors import IndexBusyError, StoreError
-from indexer.settings import Options
+from indexer.shapes.settings import Options
 from indexer.store.database import revision_of
 
 if TYPE_CHECKING:

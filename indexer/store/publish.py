@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 
 from indexer.embeddings.sketcher import FIT_SAMPLE, Sketcher
-from indexer.progress import Progress, silent
+from indexer.runtime.progress import Progress, silent
+from indexer.runtime.threads import spans
+from indexer.runtime.workers import open_workers
+from indexer.shapes.projection_bound import screen_axes, screened
 from indexer.store.catalogue import CHUNK, Catalogue
 from indexer.store.derived import Derived, Draft, sweep
 from indexer.store.records import StoredShape
 from indexer.store.rows import NONE, ROW, find
 from indexer.store.snapshot import stack_of
 from indexer.store.vectors import SketchIndex, list_count, training_size
-from indexer.threads import spans
-from indexer.transport.screen import screen_axes, screened
-from indexer.workers import open_workers
 
 MOST_REMOVED = 0.25  # the share of dead rows at which the files are written afresh
 STAGE, BATCH = "Sketching", 1024

@@ -12,14 +12,14 @@ import numpy as np
 
 from indexer.embeddings.sketcher import Sketcher
 from indexer.errors import InvalidInputError, StoreError
-from indexer.settings import Options, Settings
+from indexer.shapes.projection_bound import AXES, Screen
+from indexer.shapes.settings import Options, Settings
 from indexer.store.derived import Derived
 from indexer.store.records import Member, StoredShape
 from indexer.store.rows import NONE, ROW, RowSet
 from indexer.store.vectors import SketchIndex
 from indexer.transport.nearest import Stack
 from indexer.transport.packed import pack, packed_shape
-from indexer.transport.screen import AXES, Screen
 
 # In a very large collection, ever more sketches lie as near as those of the true neighbours.
 CROWDED_FROM, CROWDING_POWER = 200_000, 0.5

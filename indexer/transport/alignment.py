@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from indexer.errors import InvalidInputError, check_count
+from indexer.runtime.threads import spans
 from indexer.shape import Shape
-from indexer.threads import spans
 from indexer.transport.distance import assignable, check_comparable, emd
 from indexer.transport.matching import Batch, Matching, check_range
 from indexer.transport.motion import DEFAULT_BOUNDS, FAMILIES, Bounds, Freedom

@@ -9,8 +9,8 @@ finds both the least value and where it is.
 
 import numpy as np
 
-from indexer.kernel import inlined, kernel, routine
-from indexer.transport.lanes import (
+from indexer.runtime.kernel import inlined, kernel, routine
+from indexer.runtime.lanes import (
     WIDTH,
     larger,
     least,

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from indexer.kernel import inlined, kernel, routine
-from indexer.transport.assignment import ROWS, SETTLED
-from indexer.transport.lanes import (
+from indexer.runtime.kernel import inlined, kernel, routine
+from indexer.runtime.lanes import (
     WIDTH,
     least,
     load,
@@ -16,6 +15,7 @@ from indexer.transport.lanes import (
     to_floats,
     total,
 )
+from indexer.transport.assignment import ROWS, SETTLED
 
 FINE = 8  # a query is rounded to this fraction of the stored step, for integer arithmetic
 SINKHORN_BLUR = 0.012  # as a share of the largest cost

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.errors import InvalidInputError
-from indexer.kernel import inlined, kernel
+from indexer.runtime.kernel import inlined, kernel
+from indexer.runtime.threads import map_threads
 from indexer.shape import Shape
-from indexer.threads import map_threads
 from indexer.transport import assignment
 from indexer.transport.simplex import optimal_flow
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from indexer.errors import InvalidInputError
-from indexer.kernel import kernel
+from indexer.runtime.kernel import kernel
 from indexer.shape import Shape
 from indexer.transport import assignment, motion, network
 from indexer.transport.distance import match

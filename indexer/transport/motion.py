@@ -12,7 +12,7 @@ from numbers import Real
 import numpy as np
 
 from indexer.errors import InvalidInputError, check_choice
-from indexer.kernel import kernel, routine
+from indexer.runtime.kernel import kernel, routine
 from indexer.transport.network import SINK, SOURCE
 
 FAMILIES = ("none", "translation", "rigid", "similarity", "affine")

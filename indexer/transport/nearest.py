@@ -5,12 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.kernel import inlined, kernel, routine
-from indexer.shape import Shape
-from indexer.shapes.recipe import WEIGHT_UNITS, Recipe
-from indexer.threads import job_count, map_threads, spans
-from indexer.transport import assignment, bounds, network
-from indexer.transport.lanes import (
+from indexer.runtime.kernel import inlined, kernel, routine
+from indexer.runtime.lanes import (
     WIDTH,
     high_half,
     larger,
@@ -23,6 +19,10 @@ from indexer.transport.lanes import (
     store,
     to_floats,
 )
+from indexer.runtime.threads import job_count, map_threads, spans
+from indexer.shape import Shape
+from indexer.shapes.recipe import WEIGHT_UNITS, Recipe
+from indexer.transport import assignment, bounds, network
 from indexer.transport.packed import pack, unpack
 
 MARGIN = 1e-3  # in stored steps: more than the float32 and cost rounding in any bound

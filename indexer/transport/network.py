@@ -10,7 +10,7 @@ ghost, which is at no distance from any other: it takes up the mass that a parti
 
 import numpy as np
 
-from indexer.kernel import kernel, routine
+from indexer.runtime.kernel import kernel, routine
 
 PARENT, SOURCE, SINK = range(3)  # the rows of a batch's arcs
 ROOT, UNSOLVED = -1, -2  # in place of a parent

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.progress import Progress, silent
+from indexer.runtime.progress import Progress, silent
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
 from indexer.transport.nearest import Stack
-from retrieval.neighbours import nearest_others
+from retrieval.search.neighbours import nearest_others
 
 NEIGHBOURS = 12
 SHORTLIST_SHARE = 5  # the checks need near images, not provably the nearest: a fifth will do

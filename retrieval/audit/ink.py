@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from indexer.kernel import kernel
+from indexer.runtime.kernel import kernel
 from indexer.shapes.poses import TURNS, canonical_turn, plane_poses
 
 SIDE = 72  # larger ink is reduced, which loses only what the blur would

@@ -1,43 +1,5 @@
-"""An audit as one self-contained page."""
+"""The documented home of `audit_report`, which `retrieval.reports` implements."""
 
-from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING
+from retrieval.reports.audit import audit_report
 
-from indexer.errors import ImageError
-from indexer.store.records import Member
-from retrieval.audit.findings import Audit, Shared
-from retrieval.pictures.thumbnails import SIDE, Album, image_thumbnail
-from retrieval.reports.page import render
-from retrieval.reports.report import Report
-
-if TYPE_CHECKING:
-    from retrieval.index import Index
-
-MOST_FINDINGS = 500  # of each kind; a browser would labour under more
-MOST_COPIES = 12
-
-
-def audit_report(index: "Index", audit: Audit) -> Report:
-    """A page for an audit of `index`, with a picture of each image that it names."""
-    max_pixels = index.snapshot.options.max_pixels
-
-    @cache
-    def picture(image: Member | Shared) -> bytes | None:
-        if isinstance(image, Member):
-            return Album(index, [image]).png(image)
-        try:
-            file = Path(audit.against or "", image.path)
-            return image_thumbnail(file, SIDE, crop=image.box, max_pixels=max_pixels)
-        except ImageError:
-            return None
-
-    page = render(
-        "audit.html",
-        audit=audit,
-        name=(index.source or index.folder.path).name,
-        picture=picture,
-        most=MOST_FINDINGS,
-        most_copies=MOST_COPIES,
-    )
-    return Report(page)
+__all__ = ["audit_report"]

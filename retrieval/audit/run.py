@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from indexer.batch import ShapeBatch
 from indexer.errors import InvalidInputError, SourceError, check_choice, check_count
-from indexer.extraction import foreground_of, naming
-from indexer.shapes.decode import Picture, decode
+from indexer.pipeline.batch import ShapeBatch
+from indexer.pipeline.extraction import foreground_of, naming
+from indexer.reading.decode import Picture, decode
 from indexer.store.folder import Folder
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot

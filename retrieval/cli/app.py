@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from indexer.errors import InvalidInputError
-from indexer.settings import INVARIANCES, POLARITIES, PRESETS
+from indexer.shapes.settings import INVARIANCES, POLARITIES, PRESETS
 from indexer.store.records import Box
 from retrieval.cli.terminal import progress_bars
-from retrieval.request import ALIGNMENTS, METHODS
+from retrieval.search.request import ALIGNMENTS, METHODS
 
 if TYPE_CHECKING:
     from retrieval.index import Index

@@ -47,7 +47,7 @@ def audit(
     warn_each("skipped", found.skipped)
     print_audit(found, output)
     if html:
-        from retrieval.audit.page import audit_report
+        from retrieval.reports.audit import audit_report
 
         note(f"wrote {audit_report(index, found).save(html)}")
 
@@ -64,7 +64,7 @@ def matrix(
     cluster: shared.ClusterOption = None,
 ) -> None:
     """Write the exact distance between every two indexed images."""
-    from retrieval.matrix import rows_file, write_matrix
+    from retrieval.reports.matrix import rows_file, write_matrix
 
     with opened(directory, jobs) as index:
         size = len(write_matrix(index, file, label=label, group=group, cluster=cluster).members)

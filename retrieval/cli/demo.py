@@ -19,7 +19,7 @@ def demo(
     folder: Annotated[Path, typer.Argument(help="Where to put it all.")] = Path("shapemover-demo"),
 ) -> None:
     """Draw a small synthetic collection; index, query and evaluate it, and write a report."""
-    from retrieval.demo import draw_demo
+    from retrieval.demo.files import draw_demo
     from retrieval.index import Index
     from retrieval.reports import evaluation_report
 

@@ -15,7 +15,7 @@ from retrieval.cli.output import print_csv, print_json, print_table
 from retrieval.cli.terminal import counted, note, progress_bars, warn_each
 
 if TYPE_CHECKING:
-    from indexer.build import BuildReport
+    from indexer.pipeline.build import BuildReport
 
 
 @app.command()

@@ -19,7 +19,7 @@ from retrieval.cli.viewing import HtmlOption, check_page
 
 if TYPE_CHECKING:
     from retrieval.index import Index
-    from retrieval.results import Hit, Hits
+    from retrieval.search.results import Hit, Hits
 
     HitFormat = str
 else:

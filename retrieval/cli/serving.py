@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from indexer.errors import ShapemoverError
-from indexer.progress import silent
+from indexer.runtime.progress import silent
 from retrieval.cli import app as shared
 from retrieval.cli.app import DEFAULT_INDEX, app, opened
 from retrieval.cli.terminal import counted, note

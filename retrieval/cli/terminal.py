@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from indexer.drawing.printable import printable
 from indexer.errors import ShapemoverError
-from indexer.printable import printable
-from indexer.progress import Progress
+from indexer.runtime.progress import Progress
 
 QUIET_SECONDS = 0.3  # a job that ends sooner shows no bar
 LOG_SECONDS = 10.0  # between progress lines, where stderr is not a terminal

@@ -9,9 +9,9 @@ import numpy as np
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Prototypes, Snapshot
 from indexer.transport.nearest import Stack
-from retrieval.methods import Query, sketch
-from retrieval.request import Request
-from retrieval.search import ALIGNED, Search
+from retrieval.search.methods import Query, sketch
+from retrieval.search.ranking import ALIGNED, Search
+from retrieval.search.request import Request
 
 PROTOTYPE_DEPTH = 100  # the places of a full ranking that `prototype` fills itself
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from indexer.errors import UnlabelledError
-from indexer.prototypes.stored import class_sample, stored_prototypes
+from indexer.pipeline.prototypes import class_sample, stored_prototypes
+from indexer.runtime.threads import map_threads
 from indexer.store.records import StoredShape
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Prototypes, Snapshot, stack_of
-from indexer.threads import map_threads
 
 FOLDS = 5
 

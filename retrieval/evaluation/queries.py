@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.batch import ShapeBatch
 from indexer.errors import InvalidInputError, SourceError, UnlabelledError
+from indexer.pipeline.batch import ShapeBatch
 from indexer.store.records import Member
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Snapshot

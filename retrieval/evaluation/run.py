@@ -9,19 +9,19 @@ from functools import cached_property
 
 import numpy as np
 
-from indexer.progress import Progress
+from indexer.runtime.progress import Progress
+from indexer.runtime.threads import spans
+from indexer.runtime.workers import Workers
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Prototypes
-from indexer.threads import spans
-from indexer.workers import Workers
 from retrieval.evaluation import metrics
 from retrieval.evaluation.batch import Answer, Batch, answer
 from retrieval.evaluation.folds import FOLDS, assign_folds, prototypes_of
 from retrieval.evaluation.queries import Queries
 from retrieval.evaluation.scores import ClassScore, Confusion, Evaluation, Miss
 from retrieval.evaluation.trec import TrecFiles
-from retrieval.neighbours import diffusion
-from retrieval.request import Request
+from retrieval.search.neighbours import diffusion
+from retrieval.search.request import Request
 
 BATCH_QUERIES, BATCH_ROWS = 64, 500_000
 BULLSEYE_CLASS = 50  # the largest class for which the bull's-eye is taken unasked

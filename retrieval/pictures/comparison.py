@@ -8,15 +8,15 @@ import numpy as np
 
 from indexer.drawing.figure import View
 from indexer.drawing.marks import INK, MUTED, PAPER, Drawing, Inset, Mark, Strokes, Text
-from indexer.extraction import naming
+from indexer.pipeline.extraction import naming
+from indexer.reading.decode import Box, ImageLike
 from indexer.shape import Shape
-from indexer.shapes.decode import Box, ImageLike
 from indexer.transport.distance import Plan
 from retrieval.pictures.files import Viewable
 from retrieval.pictures.match import FIRST, RING, SECOND, Match, upright_turn
 from retrieval.pictures.overlay import source_drawing
 from retrieval.pictures.reading import Given, Lens, Reading
-from retrieval.results import strength_of
+from retrieval.search.results import strength_of
 
 if TYPE_CHECKING:
     from retrieval.index import Index
@@ -121,7 +121,7 @@ def compare(
     match = Match.of(lens.settings.recipe, first.shape, second.shape, align)
     distance, places = match.plan.distance, None
     if index is not None and index.snapshot.settings == lens.settings:
-        from retrieval.answers import percentiles
+        from retrieval.search.answers import percentiles
 
         places = percentiles(index.snapshot, np.array([distance]), index.jobs)
     percentile = places[0] if places else None

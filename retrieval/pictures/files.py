@@ -12,8 +12,8 @@ from PIL import PngImagePlugin
 from indexer.drawing.marks import Drawing
 from indexer.drawing.svg import OPENING, to_svg
 from indexer.errors import InvalidInputError
-from indexer.shapes.decode import pixel_count
-from indexer.shapes.formats import IMAGE_SUFFIXES, UNREADABLE_SUFFIXES
+from indexer.reading.decode import pixel_count
+from indexer.reading.formats import IMAGE_SUFFIXES, UNREADABLE_SUFFIXES
 from indexer.store.folder import user_path
 from retrieval.pictures.raster import to_image
 

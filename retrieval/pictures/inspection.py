@@ -12,11 +12,11 @@ import numpy as np
 
 from indexer.drawing.marks import MUTED, Drawing, Inset, Mark, Text
 from indexer.errors import ImageError, InvalidInputError, SourceError, check_count
-from indexer.extraction import listed
-from indexer.progress import Progress, silent
-from indexer.scan import scan
+from indexer.pipeline.extraction import listed
+from indexer.reading.decode import Box, ImageLike, Picture
+from indexer.runtime.progress import Progress, silent
 from indexer.shape import Shape
-from indexer.shapes.decode import Box, ImageLike, Picture
+from indexer.sources.scan import scan
 from retrieval.pictures.files import Viewable
 from retrieval.pictures.overlay import ground, overlay_drawing, source_drawing
 from retrieval.pictures.reading import Given, Lens

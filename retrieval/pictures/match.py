@@ -8,12 +8,12 @@ import numpy as np
 from indexer.drawing.figure import View
 from indexer.drawing.marks import MUTED, PAPER, Drawing, Mark, Strokes, Text
 from indexer.errors import check_choice
-from indexer.settings import Settings
 from indexer.shape import Shape
 from indexer.shapes.recipe import Recipe
+from indexer.shapes.settings import Settings
 from indexer.transport.distance import Plan, transport_plan
-from retrieval.request import ALIGNMENTS
-from retrieval.search import best_pose
+from retrieval.search.ranking import best_pose
+from retrieval.search.request import ALIGNMENTS
 
 # From cheap to dear: blue, through purple and red, to orange. None is pale, so all show on white.
 RAMP = ((38, 112, 214), (112, 84, 200), (190, 48, 140), (228, 52, 62), (245, 130, 20))

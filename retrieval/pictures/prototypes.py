@@ -17,7 +17,7 @@ from indexer.store.folder import user_path
 from retrieval.pictures.files import PathLike, Viewable, free_path, write
 from retrieval.pictures.overlay import ground
 from retrieval.pictures.written import as_written
-from retrieval.results import Prototype
+from retrieval.search.results import Prototype
 
 if TYPE_CHECKING:
     from retrieval.index import Index

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFont
 
 from indexer.drawing.marks import PAPER, Area, Bitmap, Drawing, Inset, Strokes, Text, shortened
-from indexer.printable import printable
+from indexer.drawing.printable import printable
 from retrieval.pictures.fonts import runs
 
 SUPERSAMPLING = 3

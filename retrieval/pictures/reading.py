@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from indexer.errors import ImageError, check_count
-from indexer.extraction import foreground_of, settle
-from indexer.settings import Options, Settings
+from indexer.pipeline.extraction import foreground_of, settle
+from indexer.reading.decode import Box, ImageLike, Picture, decode
+from indexer.segmentation.foreground import Foreground
 from indexer.shape import Shape
-from indexer.shapes.decode import Box, ImageLike, Picture, decode
-from indexer.shapes.foreground import Foreground
+from indexer.shapes.settings import Options, Settings
 from indexer.store.records import region_name
 
 if TYPE_CHECKING:

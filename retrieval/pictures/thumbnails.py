@@ -12,10 +12,10 @@ from PIL import Image
 from indexer.drawing.figure import shape_drawing
 from indexer.drawing.svg import png_bytes
 from indexer.errors import ImageError, InvalidInputError, StoreError, check_count
-from indexer.scan import file_status
+from indexer.reading.decode import Box, ImageLike, Picture, decode
+from indexer.segmentation.foreground import unpack_ink
 from indexer.shape import Shape
-from indexer.shapes.decode import Box, ImageLike, Picture, decode
-from indexer.shapes.foreground import unpack_ink
+from indexer.sources.scan import file_status
 from indexer.store.records import Item, Member, digest_of
 from retrieval.pictures.raster import to_image
 

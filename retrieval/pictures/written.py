@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from indexer.errors import InvalidInputError
-from indexer.settings import Settings
 from indexer.shape import Shape
+from indexer.shapes.settings import Settings
 from retrieval.pictures.thumbnails import Album
-from retrieval.results import Hit, Prototype
-from retrieval.search import best_pose
+from retrieval.search.ranking import best_pose
+from retrieval.search.results import Hit, Prototype
 
 if TYPE_CHECKING:
     from retrieval.index import Index

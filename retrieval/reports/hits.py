@@ -11,8 +11,8 @@ from retrieval.pictures.match import Match, upright_turn
 from retrieval.pictures.thumbnails import Album, image_thumbnail
 from retrieval.reports.page import render
 from retrieval.reports.report import Report
-from retrieval.request import ALIGNMENTS
-from retrieval.results import Hit, Hits
+from retrieval.search.request import ALIGNMENTS
+from retrieval.search.results import Hit, Hits
 
 SIDE = 128
 MOST_PLANS = 300  # each adds some 10 KB to the page

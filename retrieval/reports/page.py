@@ -11,8 +11,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from indexer.drawing.printable import printable
 from indexer.drawing.svg import data_uri
-from indexer.printable import printable
 
 
 def render(template_name: str, **context: Any) -> str:

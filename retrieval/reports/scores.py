@@ -18,7 +18,7 @@ from retrieval.pictures.written import as_written
 from retrieval.reports.hits import rows_of
 from retrieval.reports.page import render
 from retrieval.reports.report import Report
-from retrieval.results import Hits
+from retrieval.search.results import Hits
 
 if TYPE_CHECKING:
     from retrieval.index import Index

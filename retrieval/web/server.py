@@ -11,7 +11,7 @@ import uvicorn
 from PIL import Image, ImageDraw
 
 from indexer.errors import NoShapeError, ShapemoverError
-from indexer.threads import job_count
+from indexer.runtime.threads import job_count
 from retrieval.index import Index
 from retrieval.pictures import match_svg, shape_svg
 from retrieval.web.api import create_app

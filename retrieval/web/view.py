@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from indexer.drawing.printable import printable
 from indexer.drawing.svg import data_uri
 from indexer.errors import InvalidInputError
-from indexer.extraction import shape_of
-from indexer.printable import printable
+from indexer.pipeline.extraction import shape_of
 from indexer.shape import Shape
 from indexer.store.records import Member
 from indexer.store.rows import NONE
@@ -19,7 +19,7 @@ from indexer.store.snapshot import Snapshot
 from retrieval.index import Index
 from retrieval.pictures.thumbnails import Album
 from retrieval.pictures.written import written_shape
-from retrieval.search import allowed_rows
+from retrieval.search.ranking import allowed_rows
 from retrieval.web import replies
 
 THUMBNAIL_SIDE = 160

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
-from indexer import ClusterError, StoreError, workers
+from indexer import ClusterError, StoreError
+from indexer.runtime import workers
 from retrieval import Index
 
 LOCAL = {

@@ -6,7 +6,7 @@ from scipy import ndimage
 from indexer import emd
 from indexer.shapes.pixel_contour import recipe
 from indexer.shapes.poses import INVARIANCES
-from retrieval.glyphs import draw_glyph
+from retrieval.demo.glyphs import draw_glyph
 
 
 def ink_of(name, size=80):

@@ -13,12 +13,12 @@ import pytest
 
 from indexer import IndexBusyError, SettingsError, StoreError
 from retrieval import Index
-from retrieval.glyphs import draw_glyph, write_collection
+from retrieval.demo.glyphs import draw_glyph, write_collection
 
 # Builds an index, committing every batch, and sends itself a signal at the n-th call of a function.
 INTERRUPTED = """
 import os, pkgutil, sys
-import indexer.build
+import indexer.pipeline.build
 from retrieval.cli import main
 owner, name, left, number = pkgutil.resolve_name(sys.argv[1]), sys.argv[2], *map(int, sys.argv[3:5])
 original = getattr(owner, name)
@@ -29,7 +29,7 @@ def counted(*arguments, **options):
         os.kill(os.getpid(), number)
     return result
 setattr(owner, name, counted)
-indexer.build.COMMIT_SECONDS = 0
+indexer.pipeline.build.COMMIT_SECONDS = 0
 del sys.argv[1:5]
 main()
 """
@@ -221,7 +221,7 @@ def test_the_journal_of_a_deleted_catalogue_does_not_spoil_a_new_one(
 def test_ctrl_c_does_not_reach_worker_processes_while_they_start():
     script = """
 import multiprocessing, os, signal, loky
-from indexer.workers import open_workers
+from indexer.runtime.workers import open_workers
 with open_workers(2, processes=True) as workers:
     future = workers.submit(abs, -3)
     while not future.done():

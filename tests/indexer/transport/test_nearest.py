@@ -5,10 +5,10 @@ from scipy.spatial.distance import cdist
 
 from indexer import Shape
 from indexer.shape import PLAIN
+from indexer.shapes.projection_bound import Screen, screen_axes, screened
 from indexer.shapes.recipe import Recipe
 from indexer.transport.bounds import dual_bound
 from indexer.transport.nearest import Stack
-from indexer.transport.screen import Screen, screen_axes, screened
 
 
 def recipe_of(dimensions, turns, weighted):

@@ -12,8 +12,8 @@ from indexer import InvalidInputError
 from indexer.errors import SourceError
 from retrieval import Index
 from retrieval.audit import audit
-from retrieval.audit.page import audit_report
-from retrieval.glyphs import draw_glyph, write_collection
+from retrieval.demo.glyphs import draw_glyph, write_collection
+from retrieval.reports.audit import audit_report
 
 MOVED = {"b/moved.png": "6", "4/moved.png": "k", "k/moved.png": "s"}
 

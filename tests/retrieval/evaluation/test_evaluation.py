@@ -7,8 +7,8 @@ import pytrec_eval
 
 from indexer import InvalidInputError, SourceError, UnlabelledError
 from retrieval import Index
+from retrieval.demo.glyphs import write_collection
 from retrieval.evaluation import metrics
-from retrieval.glyphs import write_collection
 
 
 @pytest.fixture(scope="module")

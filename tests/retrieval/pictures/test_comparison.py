@@ -8,8 +8,8 @@ from PIL import Image, ImageOps
 
 from indexer import ImageError, InvalidInputError
 from indexer.drawing.figure import View
-from indexer.settings import PRESETS
-from retrieval.glyphs import draw_glyph
+from indexer.shapes.settings import PRESETS
+from retrieval.demo.glyphs import draw_glyph
 from retrieval.pictures import compare, match_svg
 from retrieval.pictures.match import COLOURS, upright_turn
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageColor, ImageDraw
 
 from indexer import InvalidInputError, SourceError
-from indexer.settings import PRESETS
+from indexer.shapes.settings import PRESETS
 from retrieval.pictures import inspect
 from retrieval.pictures.overlay import POINT
 from retrieval.pictures.raster import to_image

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from indexer import InvalidInputError
 from retrieval import Index
-from retrieval.glyphs import draw_glyph
+from retrieval.demo.glyphs import draw_glyph
 from retrieval.pictures import thumbnail
 from retrieval.pictures.thumbnails import Album
 

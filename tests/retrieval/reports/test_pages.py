@@ -7,10 +7,10 @@ from PIL import Image, ImageDraw
 
 from indexer import InvalidInputError
 from retrieval import Index
-from retrieval.audit.page import audit_report
-from retrieval.glyphs import draw_glyph
+from retrieval.demo.glyphs import draw_glyph
 from retrieval.pictures import inspect
 from retrieval.reports import evaluation_report, inspection_report, query_report
+from retrieval.reports.audit import audit_report
 from retrieval.reports.page import render
 
 MARKUP = "\"'><marquee onstart=x>{{7*7}}&amp;"

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from retrieval import Index
-from retrieval.glyphs import draw_glyph
+from retrieval.demo.glyphs import draw_glyph
 from retrieval.web.server import Server
 
 

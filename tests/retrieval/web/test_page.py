@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from retrieval import Index
-from retrieval.glyphs import GLYPHS
+from retrieval.demo.glyphs import GLYPHS
 
 CHROMIUM = shutil.which("chromium")
 MARKUP = '<img src=x onerror="alert(1)"> & #? and more than fits on a phone'

@@ -1,0 +1,1 @@
+"""The jobs that write an index: building, editing, upgrading and checking it."""

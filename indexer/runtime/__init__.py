@@ -1,0 +1,1 @@
+"""Compiling and caching kernels, vector lanes, threads, workers and progress."""

@@ -1,0 +1,1 @@
+"""From a Picture to each item's ink."""

@@ -1,0 +1,179 @@
+"""One look at a plane of levels: clean it, decide its polarity, and take the drawing from it."""
+
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.segmentation.dust import Drawing, without_dust
+from indexer.segmentation.levels import NOISE_REACH, Tones, coverage, tones_of
+from indexer.segmentation.paper import evenly_lit, inside_border, smoothed
+from indexer.segmentation.polarity import CLEAR, darkness
+from indexer.segmentation.scale import grown, shrink_page
+
+_WORK_SIDE = 512  # a page is searched at about this size, or at twice the detail,
+_LARGEST_CELL = 8  # unless that would merge more pixels than this each way
+_PAGE_SIDE = 128  # a smaller image is a single glyph, much of it soft edges
+_PLAIN_PAGE, _PLAIN_GLYPH = 0.95, 0.4  # the light is even if this share lies on the two tones
+_STROKE_SIDE = 8  # an image of one colour that is no wider than this may be all ink
+
+_LEAST_CONTRAST = 10  # levels
+_LOW_CONTRAST = 64  # below this, what looks like a drawing may be noise
+_MOST_NOISE = 16.0
+_HAIRLINE = 0.4  # the least share of a line that falls in one pixel across it
+_GRAINY = 10  # a picture is smoothed if its contrast is below this many times its noise
+
+
+class Options(NamedTuple):
+    """The arguments of `find_foreground`, and the factor by which the decoder shrank the page."""
+
+    detail: int
+    polarity: str
+    assumed: str | None
+    threshold: float | None
+    draft: float = 1.0
+
+
+class Look(NamedTuple):
+    """A drawing seen at 1/`cell` size, its bounds (left, top, right, bottom) at full size, and
+    the log-odds of its being dark."""
+
+    drawing: Drawing
+    cell: int
+    bounds: tuple[int, int, int, int]
+    polarity: str
+    evidence: float
+
+
+def look_at(
+    plane: np.ndarray,
+    span: tuple[float, float],
+    faintest: float,
+    options: Options,
+    *,
+    whole_page: bool,
+) -> Look | None:
+    """Find the drawing in `plane`, at reduced size if that is large.
+
+    None if it is blank, or is a draft that does not show the whole drawing.
+    `span` is the Picture's. Strokes count down to half of `faintest` times the ink's contrast.
+    Only a `whole_page` may have a scanner's border.
+    """
+    cell = min(-(-max(plane.shape) // max(_WORK_SIDE, 2 * options.detail)), _LARGEST_CELL)
+    if cell == 1:
+        return _separate(plane, 1, span, faintest, options, whole_page)
+    dark, light, likely_dark = shrink_page(plane, cell)
+    if options.polarity != "auto":
+        likely_dark = options.polarity == "dark"
+    look = _separate(dark if likely_dark else light, cell, span, faintest, options, whole_page)
+    if not look or (look.polarity == "dark") == likely_dark:
+        return look
+    options = options._replace(polarity=look.polarity)
+    again = _separate(light if likely_dark else dark, cell, span, faintest, options, whole_page)
+    return again and again._replace(evidence=look.evidence)
+
+
+def _separate(
+    plane: np.ndarray,
+    cell: int,
+    span: tuple[float, float],
+    faintest: float,
+    options: Options,
+    whole_page: bool,
+) -> Look | None:
+    """Find the drawing in a plane of working size."""
+    _, polarity, assumed, threshold, draft = options
+    unit = span[1] - span[0]  # a level here, in levels of an 8-bit original
+    tones, x, y = tones_of(plane, _MOST_NOISE / unit), 0, 0
+    if tones.exact and not tones.contrast:
+        return _all_ink(plane, cell, span, options)
+    if threshold is None:
+        paper_page = whole_page and "light" not in (polarity, assumed)
+        if paper_page and (page := inside_border(plane, tones.split)):
+            plane, x, y = np.ascontiguousarray(plane[page]), page[1].start, page[0].start
+            tones = tones_of(plane, _MOST_NOISE / unit)
+        if not tones.exact:
+            plane, tones = _cleaned(plane, tones, _MOST_NOISE / unit)
+        if _is_blank(tones, unit):
+            return None
+        split = tones.split
+    else:
+        edge = (threshold - span[0]) / unit * 255
+        split = min(max(ceil(edge), 0), 255)
+
+    evidence = 0.0
+    if polarity == "auto":
+        evidence = darkness(plane, split)
+        own = "dark" if evidence >= 0 else "light"
+        polarity = own if abs(evidence) > CLEAR else assumed or own
+    paper, ink = (tones.light, tones.dark) if polarity == "dark" else (tones.dark, tones.light)
+    if threshold is None:
+        covered = coverage(plane, paper, ink, tones.noise, faintest)
+    else:
+        ramp = max(min(edge - tones.dark, tones.light - edge), 0.5)
+        ramp = ramp if polarity == "dark" else -ramp
+        covered = coverage(plane, edge + ramp, edge - ramp, 0.0, 1.0)
+    if draft > 1 and _has_faded_lines(plane, covered, paper, ink, tones.noise, draft):
+        return None
+    if not (drawing := without_dust(covered)):
+        return None
+    speckled = drawing.parts > 20 and drawing.area < 8 * drawing.parts
+    if (
+        speckled
+        and 8 * drawing.longest < max(plane.shape)
+        and tones.contrast * unit < _LOW_CONTRAST
+    ):
+        return None
+    left, top, (height, width) = x + drawing.left, y + drawing.top, drawing.ink.shape
+    bounds = (left * cell, top * cell, (left + width) * cell, (top + height) * cell)
+    return Look(drawing, cell, bounds, polarity, evidence)
+
+
+def _cleaned(plane: np.ndarray, tones: Tones, most_noise: float) -> tuple[np.ndarray, Tones]:
+    """Even out the light and smooth the grain, where there is reason to."""
+    if min(plane.shape) < 24:
+        return plane, tones
+    clean_glyph = max(plane.shape) < _PAGE_SIDE and not tones.noise
+    if tones.plain < (_PLAIN_GLYPH if clean_glyph else _PLAIN_PAGE):
+        even = evenly_lit(plane)
+        if even is not plane:
+            plane, tones = even, tones_of(even, most_noise)
+    for _ in range(2 if min(plane.shape) >= 48 else 0):
+        if tones.contrast >= _GRAINY * tones.noise:
+            break
+        plane = smoothed(plane)
+        tones = tones_of(plane, most_noise)
+    return plane, tones
+
+
+def _has_faded_lines(
+    plane: np.ndarray, covered: np.ndarray, paper: int, ink: int, noise: float, draft: float
+) -> bool:
+    """Whether marks as faint as hairlines shrunk by `draft` lie away from the ink found."""
+    contrast = int(max(_HAIRLINE / draft * abs(ink - paper), (NOISE_REACH + 1) * noise))
+    marked = plane < paper - contrast if ink < paper else plane > paper + contrast
+    apart = marked & ~grown(grown(grown(covered > 127)))
+    return bool(np.count_nonzero(apart) > max(plane.shape) / 8)
+
+
+def _is_blank(tones: Tones, unit: float) -> bool:
+    if tones.contrast * unit < _LOW_CONTRAST and tones.contrast <= (NOISE_REACH + 1) * tones.noise:
+        return True
+    mask = tones.dark == 0 and not tones.noise  # zeros, and small numbers for the shape
+    return tones.contrast < (1 if mask else _LEAST_CONTRAST)
+
+
+def _all_ink(
+    plane: np.ndarray, cell: int, span: tuple[float, float], options: Options
+) -> Look | None:
+    """An image of one colour is blank, unless it is a dot or a bar in the ink's colour."""
+    height, width = plane.shape
+    level = span[0] + int(plane[0, 0]) / 255 * (span[1] - span[0])
+    colour = (
+        "dark" if level < (0.5 if options.threshold is None else options.threshold) else "light"
+    )
+    expected = (options.assumed or "dark") if options.polarity == "auto" else options.polarity
+    if colour != expected or min(height, width) * cell > _STROKE_SIDE or plane.size == 1:
+        return None
+    drawing = Drawing(np.full_like(plane, 255), 0, 0, 1, plane.size, max(height, width))
+    return Look(drawing, cell, (0, 0, width * cell, height * cell), colour, 0.0)

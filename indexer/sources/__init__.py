@@ -1,0 +1,1 @@
+"""Where items and their labels come from: folders and label files."""

@@ -1,0 +1,1 @@
+"""The synthetic collection that `shapemover demo` draws."""

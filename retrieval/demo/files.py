@@ -1,0 +1,26 @@
+"""The files of `shapemover demo`."""
+
+from pathlib import Path
+
+import numpy as np
+
+from indexer.errors import SourceError
+from retrieval.demo.glyphs import draw_glyph, write_collection
+
+NOTICE = "SYNTHETIC.txt"
+QUERY_GLYPH = "b"
+
+
+def draw_demo(folder: Path) -> tuple[Path, Path]:
+    """Write a labelled collection and one more image to look for. Return where they are.
+
+    A folder that holds anything but an earlier demo is refused.
+    """
+    if folder.exists() and any(folder.iterdir()) and not (folder / NOTICE).exists():
+        raise SourceError(f"{folder} is not empty and is not a demo: name another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / NOTICE).write_text("`shapemover demo` drew these images. They are synthetic.\n")
+    images, query = folder / "images", folder / "query.png"
+    write_collection(images)
+    draw_glyph(QUERY_GLYPH, np.random.default_rng(2), size=96).save(query)
+    return images, query

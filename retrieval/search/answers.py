@@ -1,0 +1,158 @@
+"""From what a user asks with, images or Shapes, to hits and classes."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from indexer.errors import InvalidInputError
+from indexer.pipeline.batch import ShapeBatch
+from indexer.pipeline.extraction import listed, naming, shape_of
+from indexer.reading.decode import ImageLike
+from indexer.runtime.threads import map_threads, spans
+from indexer.shape import Shape
+from indexer.shapes.recipe import CODE_LIMIT
+from indexer.store.records import Box, region_name
+from indexer.store.snapshot import Snapshot
+from retrieval.search.neighbours import diffusion, spacing
+from retrieval.search.ranking import Search, allowed_rows
+from retrieval.search.request import Request
+from retrieval.search.results import ClassMatch, Hit, Hits
+
+if TYPE_CHECKING:
+    from retrieval.index import Index
+
+Result = TypeVar("Result")
+Images = Iterable[ImageLike | Shape] | ShapeBatch
+
+FEWEST_FOR_PERCENTILES = 10
+
+
+class Asked(NamedTuple):
+    """One query: its name, what was given, the region of that, and its Shape."""
+
+    name: str
+    image: Any
+    crop: Box | None
+    shape: Shape
+
+
+def shape_for(
+    snapshot: Snapshot, image: ImageLike | Shape, crop: Box | None, position: int | None = None
+) -> Shape:
+    """The Shape of an image; or a given Shape, once it is known to fit this index."""
+    if not isinstance(image, Shape):
+        with naming(image, position):
+            return shape_of(
+                image, snapshot.settings, box=crop, max_pixels=snapshot.options.max_pixels
+            )
+    recipe, expected = (
+        snapshot.stack.recipe,
+        (snapshot.settings.points, snapshot.stack.recipe.dimensions),
+    )
+    if image.points.shape != expected or not (recipe.weighted or image.equal_weights):
+        kind = "weighted points" if recipe.weighted else "points of equal weight"
+        raise InvalidInputError(
+            f"this index compares {expected[0]} {kind} in {expected[1]} dimensions, and "
+            f"{image!r} does not fit: get a Shape from shape_of()"
+        )
+    limit = CODE_LIMIT * recipe.step
+    if crop is not None or not np.isclose(image.weights.sum(), 1):
+        raise InvalidInputError("a Shape to search with has weights that sum to 1, and no crop")
+    if np.abs(recipe.posed_points(image)).max() > 2 * limit:
+        raise InvalidInputError(f"the Shapes of this index lie within {limit:g} of the origin")
+    return Shape(image.points, image.weights, layout=recipe.layout)
+
+
+def search_all(
+    index: "Index",
+    images: Images,
+    request: Request,
+    *,
+    label: str | None,
+    group: str | None,
+    crop: Box | None,
+) -> list[Hits]:
+    """The hits of each image."""
+    snapshot = index.snapshot
+    search, allowed = Search(snapshot, request), allowed_rows(snapshot, label, group)
+
+    def find(asked: Asked, jobs: int | None) -> Hits:
+        if request.diffuse:
+            diffusion(snapshot, jobs=index.jobs, progress=index.progress)
+        rows, distances = search.rank(search.query(asked.shape, allowed, jobs))
+        places = percentiles(snapshot, distances, index.jobs) if request.ranks_by_emd else None
+        hits = (
+            Hit(**fields, rank=at + 1, distance=distance, percentile=places[at] if places else None)
+            for at, (fields, distance) in enumerate(
+                zip(snapshot.fields(rows), distances.tolist(), strict=True)
+            )
+        )
+        name, image, box, shape = asked
+        return Hits(hits, query=name, image=image, crop=box, shape=shape, index=index)
+
+    return _each(index, snapshot, images, crop, "Searching", find)
+
+
+def classify_all(
+    index: "Index", images: Images, k: int, crop: Box | None
+) -> list[list[ClassMatch]]:
+    """The k nearest classes of each image."""
+    snapshot = index.snapshot
+    search = Search(snapshot, Request())
+
+    def classify(asked: Asked, jobs: int | None) -> list[ClassMatch]:
+        codes, distances = search.query(asked.shape, jobs=jobs).nearest_classes(k)
+        pairs = zip(codes.tolist(), distances.tolist(), strict=True)
+        return [ClassMatch(snapshot.labels[code], distance) for code, distance in pairs]
+
+    return _each(index, snapshot, images, crop, "Classifying", classify)
+
+
+def percentiles(
+    snapshot: Snapshot, distances: np.ndarray, jobs: int | None = None
+) -> list[float] | None:
+    """The percentage of the collection's nearest-neighbour distances below each of `distances`.
+
+    It is rounded up, so that one shown percentage never has two strengths.
+    """
+    usual = spacing(snapshot, jobs=jobs)
+    if len(usual) < FEWEST_FOR_PERCENTILES:
+        return None
+    return np.ceil(usual.searchsorted(distances) * 100 / len(usual)).tolist()
+
+
+def _each(
+    index: "Index",
+    snapshot: Snapshot,
+    images: Images,
+    crop: Box | None,
+    stage: str,
+    work: Callable[[Asked, int | None], Result],
+) -> list[Result]:
+    """One query may use every core; of many, each takes one."""
+    if isinstance(images, ShapeBatch) and crop is not None:
+        raise InvalidInputError("a crop is given when a batch is read, not after")
+    given: list[Any] = images.entries if isinstance(images, ShapeBatch) else listed(images)
+    alone = len(given) == 1
+
+    def one(at: int) -> Result:
+        if isinstance(images, ShapeBatch):
+            shape = shape_for(snapshot, images.stack.shape(at), None)
+            entry = images.entries[at]
+            asked = Asked(images.names[at], images.source / entry.path, entry.box, shape)
+        else:
+            image = given[at]
+            name = os.fspath(image) if isinstance(image, str | os.PathLike) else f"image {at}"
+            shape = shape_for(snapshot, image, crop, None if alone else at)
+            asked = Asked(region_name(name, crop), image, crop, shape)
+        return work(asked, index.jobs if alone else 1)
+
+    if alone:
+        return [one(0)]
+    results: list[Result] = []
+    for span in spans(len(given), 256):
+        results += map_threads(one, range(span.start, span.stop), index.jobs)
+        index.progress(stage, span.stop, len(given))
+    return results
