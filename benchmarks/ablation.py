@@ -20,7 +20,7 @@ from indexer.embeddings import projections
 from indexer.shape import Shape
 from indexer.shapes import handwriting, strokes
 from indexer.shapes.normalise import Strengths
-from indexer.transport.nearest import Stack
+from indexer.shapes.stack import Stack
 from retrieval.evaluation.metrics import average_precision_at
 
 K, SHORTLIST, FITTED_SHAPES = 10, 200, 1000

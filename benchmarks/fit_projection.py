@@ -1,4 +1,4 @@
-"""Fit the projection from a rim survey to a point's context, for one kind of ink.
+"""Fit the projection from rim features to a point's context, for one kind of ink.
 
     python benchmarks/fit_projection.py DATA --kind silhouette|lettering [--output FILE]
 
@@ -17,7 +17,7 @@ from PIL import Image
 from silhouettes import KINDS, load
 
 from indexer.runtime.kernel import kernel
-from indexer.shapes.rim_features import survey
+from indexer.shapes.rim_features import rim_features
 from indexer.shapes.silhouette import GEOMETRY, POINTS, Projection, geometry, point_poses
 from indexer.transport import assignment
 
@@ -32,7 +32,7 @@ ROUNDS = 2  # rivals and poses are chosen afresh for each
 
 
 @dataclass(frozen=True)
-class Plan:
+class FitPlan:
     """What a kind is fitted on, and the least scale of its copies."""
 
     sets: tuple[str, ...]
@@ -41,8 +41,8 @@ class Plan:
 
 
 PLANS = {
-    "silhouette": Plan(("mpeg7", "leaves"), "both", 0.35),
-    "lettering": Plan(("omniglot", "persian-letters"), "rotation", 0.7),
+    "silhouette": FitPlan(("mpeg7", "leaves"), "both", 0.35),
+    "lettering": FitPlan(("omniglot", "persian-letters"), "rotation", 0.7),
 }
 
 
@@ -64,7 +64,7 @@ def examples(data, sets, half, kind, plan, rng):
                 continue
             copies = [copy_of(ink, plan.smallest, rng)] if rng.random() < COPY_SHARE else []
             for version in (ink, *copies):
-                found = survey(version, POINTS, kind.style)
+                found = rim_features(version, POINTS, kind.style)
                 parts = (geometry(found, turned=True), found.even, found.odd)
                 rows.append((*map(np.float32, parts), label, number))
     *measures, labels, groups = map(np.array, zip(*rows, strict=True))

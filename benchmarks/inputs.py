@@ -15,7 +15,8 @@ import numpy as np
 from PIL import Image
 
 from indexer.errors import ImageError, NoShapeError
-from indexer.reading.decode import Picture, decode
+from indexer.reading.decode import decode
+from indexer.reading.picture import Picture
 from indexer.segmentation.foreground import choose_polarity, find_foreground
 
 DETAIL = 128

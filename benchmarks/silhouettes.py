@@ -21,7 +21,7 @@ from indexer.reading.decode import decode
 from indexer.segmentation.foreground import find_foreground
 from indexer.shapes import handwriting
 from indexer.shapes.silhouette import LETTERING, POINTS, SILHOUETTE, recipe_of
-from indexer.transport.nearest import Stack
+from indexer.shapes.stack import Stack
 from retrieval.evaluation.metrics import average_precision_at, bullseye
 from retrieval.search.diffusion import NEIGHBOURS, Diffusion
 

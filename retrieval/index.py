@@ -5,7 +5,6 @@ nor FAISS, which take longer to import than those jobs take to run.
 """
 
 import os
-import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,48 +12,45 @@ from typing import TYPE_CHECKING, Any
 
 from indexer.errors import InvalidInputError, check_count
 from indexer.pipeline import refresh
+from indexer.pipeline.open_index import OpenIndex
+from indexer.region import Box
 from indexer.runtime.progress import Progress, silent
 from indexer.shape import Shape
 from indexer.shapes.settings import Settings
-from indexer.store.database import FORMAT_VERSION
-from indexer.store.derived import stamp_version
-from indexer.store.folder import Folder, real_path, user_path
-from indexer.store.records import Box, Member
+from indexer.store.folder import PathLike, real_path
+from indexer.store.records import Member
 from retrieval.search.request import Request
-from retrieval.search.results import ClassMatch, Hits, Info, Prototype
+from retrieval.search.results import ClassMatch, Hits, Prototype, prototypes_in
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from indexer.pipeline.batch import Reader, ShapeBatch
+    from indexer.pipeline.batch import ShapeBatch
     from indexer.pipeline.build import BuildReport
     from indexer.pipeline.check import CheckReport
     from indexer.reading.decode import ImageLike
-    from indexer.store.snapshot import Snapshot
     from retrieval.audit import Audit
     from retrieval.evaluation.scores import Evaluation
     from retrieval.reports.matrix import Matrix
 
-PathLike = str | os.PathLike[str]
 DEFAULT_DIRECTORY = "shapemover-index"
 
 
-class Index:
+class NotebookHits(Hits):
+    """Hits that a notebook shows as pictures."""
+
+    def _repr_html_(self) -> str:
+        from retrieval.reports.hits import hits_fragment
+
+        return hits_fragment(self)
+
+
+class Index(OpenIndex):
     """A searchable collection of shapes. Threads may share one, and it follows any writer.
 
     `jobs` is the number of cores to use, all by default. `progress(stage, done, total)` is called
     during long jobs. After `build`, `report` says what that run did.
     """
 
-    def __init__(
-        self, directory: PathLike, *, jobs: int | None = None, progress: Progress = silent
-    ) -> None:
-        self.folder = Folder.at(directory)
-        self.jobs = None if jobs is None else check_count("jobs", jobs)
-        self.progress = progress
-        self.report: BuildReport | None = None
-        self._loaded: tuple[object, Snapshot] | None = None
-        self._loading = threading.Lock()
+    report: "BuildReport | None" = None
 
     @classmethod
     def open(
@@ -232,7 +228,8 @@ class Index:
             align=align,
             diffuse=diffuse,
         )
-        return search_all(self, images, request, label=label, group=group, crop=crop)
+        found = search_all(self, images, request, label=label, group=group, crop=crop)
+        return [NotebookHits(hits, **vars(hits)) for hits in found]
 
     def classify(
         self, image: "ImageLike | Shape", k: int = 3, *, crop: Box | None = None
@@ -251,22 +248,6 @@ class Index:
         from retrieval.search.answers import classify_all
 
         return classify_all(self, images, check_count("k", k), crop)
-
-    def read_folder(
-        self,
-        folder: PathLike,
-        *,
-        labels: PathLike | None = None,
-        crop: Box | None = None,
-        cluster: str | None = None,
-    ) -> "ShapeBatch":
-        """The Shapes and labels of another folder. Bad files are listed in `.skipped`."""
-        file = None if labels is None else Path(labels)
-        return self._reader(cluster).folder(user_path(folder), file, crop)
-
-    def read_files(self, paths: Iterable[PathLike], *, crop: Box | None = None) -> "ShapeBatch":
-        """The Shapes of some files. Bad ones are listed in `.skipped`."""
-        return self._reader().files([Path(path) for path in paths], crop)
 
     def evaluate(
         self,
@@ -327,18 +308,7 @@ class Index:
 
     def prototypes(self) -> list[Prototype]:
         """The stored prototypes, class by class."""
-        snapshot = self.snapshot
-        stored = snapshot.prototypes
-        firsts = stored.labels.searchsorted(stored.labels)
-        return [
-            Prototype(
-                label=snapshot.labels[code],
-                number=int(row - firsts[row] + 1),
-                members=int(stored.members[row]),
-                shape=stored.stack.shape(row),
-            )
-            for row, code in enumerate(stored.labels)
-        ]
+        return prototypes_in(self.snapshot)
 
     def build_prototypes(self, per_class: int | None = None) -> list[Prototype]:
         """Build prototypes, now and in later updates: `per_class` each, or 0 to let each choose."""
@@ -352,7 +322,7 @@ class Index:
                     catalogue.options = replace(
                         catalogue.options, prototypes=True, per_class=wanted.per_class
                     )
-                refresh.finish(self.folder, jobs=self.jobs, progress=self.progress)
+                refresh.refresh(self.folder, jobs=self.jobs, progress=self.progress)
         return self.prototypes()
 
     def audit(
@@ -383,86 +353,11 @@ class Index:
         found = snapshot.members(allowed_rows(snapshot, label, group).rows)
         return sorted(found, key=lambda member: (member.path, member.box or ()))
 
-    def member(self, item: int) -> Member:
-        """The indexed image with this id."""
-        snapshot = self.snapshot
-        return snapshot.members([snapshot.row_of(item)])[0]
-
-    def stored_shape(self, item: int) -> Shape:
-        """The Shape of the indexed image with this id."""
-        snapshot = self.snapshot
-        return snapshot.stack.shape(snapshot.row_of(item))
-
-    def stored_ink(self, item: int) -> "np.ndarray":
-        """The cropped foreground that the Shape with this id was made from."""
-        from indexer.segmentation.foreground import unpack_ink
-
-        with self.folder.read() as catalogue:
-            if not catalogue.items("id", [item]):
-                raise InvalidInputError(f"no indexed image has the id {item}")
-            return unpack_ink(catalogue.shapes([item])[0].ink)
-
-    def info(self) -> Info:
-        """What the index holds, and how it was built."""
-        with self.folder.read() as catalogue:
-            counts, skipped = catalogue.counts(), catalogue.skipped()
-            settings, options = catalogue.settings, catalogue.options
-        source = self.folder.source(options) or options.source
-        return Info(
-            **counts,
-            **vars(settings),
-            format_version=FORMAT_VERSION,
-            source=None if source is None else str(source),
-            label_file=options.labels,
-            exclude=options.exclude,
-            bytes=self.folder.size(),
-            skipped=[skip._asdict() for skip in skipped],
-        )
-
     def check(self) -> "CheckReport":
         """Verify the catalogue and every Shape, and repair what is derived."""
         from indexer.pipeline.check import check
 
         return check(self.folder, progress=self.progress)
-
-    @property
-    def source(self) -> Path | None:
-        """Where the indexed files are now; None if they cannot be found."""
-        return self.folder.source(self.snapshot.options)
-
-    @property
-    def snapshot(self) -> "Snapshot":
-        """The latest whole state. Keep it in a variable to see one state throughout a job."""
-        loaded = self._loaded
-        if loaded and loaded[0] == stamp_version(self.folder.derived):
-            return loaded[1]
-
-        from indexer.store.snapshot import Snapshot
-
-        with self._loading:
-            version = stamp_version(self.folder.derived)
-            if self._loaded is None or self._loaded[0] != version:
-                derived = refresh.current(self.folder, progress=self.progress)
-                self._loaded = version, Snapshot(derived)
-            return self._loaded[1]
-
-    def _reader(self, cluster: str | None = None) -> "Reader":
-        from indexer.pipeline.batch import Reader
-
-        snapshot = self.snapshot
-        return Reader(
-            settings=snapshot.settings,
-            options=snapshot.options,
-            jobs=self.jobs,
-            cluster=cluster,
-            progress=self.progress,
-        )
-
-    def __len__(self) -> int:
-        return len(self.snapshot)
-
-    def __repr__(self) -> str:
-        return f"Index({str(self.folder.path)!r})"
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -10,12 +10,14 @@ from types import NoneType, UnionType
 from typing import get_args, get_origin, get_type_hints
 
 from indexer.pipeline.check import CheckReport
+from indexer.pipeline.open_index import Info
+from indexer.region import Box
 from indexer.store import tables
 from indexer.store.database import FORMAT_VERSION
-from indexer.store.records import Box, Skipped
+from indexer.store.records import Skipped
 from retrieval.audit import Audit, Duplicates
 from retrieval.evaluation.scores import Evaluation
-from retrieval.search.results import ClassMatch, Hit, Info, Prototype
+from retrieval.search.results import ClassMatch, Hit, Prototype
 
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
 OPTIONAL = {"per_class"}

@@ -1,17 +1,30 @@
 """A Shape as a figure that a reader can recognise, from its points alone."""
 
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
 from indexer.drawing.marks import INK, Area, Drawing, Mark, Strokes
-from indexer.shape import Shape
 
 MARGIN = 0.09  # of the side
 FILL, BOLD_FILL = "#c3cfdf", "#47648f"
 CURVE_STEPS = 3  # straight pieces from one point of an outline to the next
 MOST_JOINED = 1024  # points; more show their outline by themselves
 DISC_WIDTH = 0.68  # in sides, of one disc that held all the weight
+
+
+class Drawable(Protocol):
+    """What a figure needs of a Shape, which imports this module to show itself in a notebook."""
+
+    points: np.ndarray
+    weights: np.ndarray
+    layout: Any
+
+    @property
+    def positions(self) -> np.ndarray: ...
+
+    def __len__(self) -> int: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +36,7 @@ class View:
     side: int
 
     @classmethod
-    def of(cls, *shapes: Shape, side: int, turn: float = 0.0) -> "View":
+    def of(cls, *shapes: Drawable, side: int, turn: float = 0.0) -> "View":
         """The view that holds all `shapes`, turned clockwise by `turn` radians."""
         rotation = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
         places = np.vstack([_plane(shape) for shape in shapes]) @ rotation
@@ -31,11 +44,11 @@ class View:
         scale = side * (1 - 2 * MARGIN) / ((high - low).max() or 1)
         return cls(rotation * scale, side / 2 - (low + high) / 2 * scale, side)
 
-    def places(self, shape: Shape) -> np.ndarray:
+    def places(self, shape: Drawable) -> np.ndarray:
         """The (n, 2) places of a Shape's points."""
         return _plane(shape) @ self.matrix + self.offset
 
-    def body(self, shape: Shape, colour: str, opacity: float = 1.0) -> list[Mark]:
+    def body(self, shape: Drawable, colour: str, opacity: float = 1.0) -> list[Mark]:
         """The ink that the points bound, if they have directions to tell; else a disc at each."""
         places = self.places(shape)
         if shape.layout.direction and 3 <= len(shape) <= MOST_JOINED:
@@ -43,13 +56,15 @@ class View:
         widths = np.minimum(DISC_WIDTH * np.sqrt(shape.weights / shape.weights.sum()), 2 * MARGIN)
         return [Strokes.dots(places, widths * self.side, colour)]
 
-    def dot_widths(self, shape: Shape) -> np.ndarray:
+    def dot_widths(self, shape: Drawable) -> np.ndarray:
         """A diameter for each point, so that its area follows its weight."""
         relative = shape.weights / shape.weights.mean()
         return np.sqrt(relative * self.side) * min(2.4 / np.sqrt(len(shape)), 0.42)
 
 
-def shape_drawing(shape: Shape, side: int = 160, title: str = "", *, bold: bool = False) -> Drawing:
+def shape_drawing(
+    shape: Drawable, side: int = 160, title: str = "", *, bold: bool = False
+) -> Drawing:
     """Contour points over the ink that they bound; weighted points as discs of their weight.
 
     `bold` darkens the ink, for a figure so small that its points matter less than its form.
@@ -98,6 +113,6 @@ def _cycles(following: list[int]) -> list[list[int]]:
     return cycles
 
 
-def _plane(shape: Shape) -> np.ndarray:
+def _plane(shape: Drawable) -> np.ndarray:
     """Positions; points of one dimension lie on the x axis."""
     return np.pad(shape.positions, ((0, 0), (0, 2 - shape.positions.shape[1])))

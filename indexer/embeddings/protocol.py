@@ -1,8 +1,11 @@
 """What a module provides to be a preset's embedding."""
 
+from importlib import import_module
 from typing import Protocol
 
 import numpy as np
+
+from indexer.shapes.settings import PRESETS, Settings
 
 Fitted = dict[str, np.ndarray]
 
@@ -21,3 +24,8 @@ class Embedding(Protocol):
 
     def embed(self, points: np.ndarray, weights: np.ndarray | None, fitted: Fitted) -> np.ndarray:
         """float32 (N, D) vectors, whose L1 distance follows the EMD."""
+
+
+def embedding_of(settings: Settings) -> Embedding:
+    """The module that the preset names."""
+    return import_module(f"indexer.embeddings.{PRESETS[settings.preset].embedding}")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.embeddings.product import product
-from indexer.embeddings.protocol import Fitted
+from indexer.embeddings.protocol import Fitted, embedding_of
 from indexer.errors import SettingsError
 from indexer.runtime.threads import map_threads, spans
 from indexer.shape import Shape
-from indexer.shapes.recipe import WEIGHT_UNITS
 from indexer.shapes.settings import Settings
-from indexer.transport.nearest import Stack
+from indexer.shapes.stack import Stack
+from indexer.transport.packed import WEIGHT_UNITS
 
 FIT_SAMPLE = 2000
 BATCH = 128
@@ -23,15 +23,15 @@ class Sketcher:
     fitted: Fitted
 
     def __post_init__(self) -> None:
-        if self.fitted["version"] != self.settings.embedding.VERSION:
+        if self.fitted["version"] != embedding_of(self.settings).VERSION:
             raise SettingsError(
                 "the index's sketch is of another release: run `shapemover check` to fit it again"
             )
 
     @classmethod
     def fit(cls, settings: Settings, sample: Stack) -> "Sketcher":
-        fitted = settings.embedding.fit(*_arrays(sample, slice(None)))
-        return cls(settings, fitted | {"version": np.array(settings.embedding.VERSION)})
+        fitted = embedding_of(settings).fit(*_arrays(sample, slice(None)))
+        return cls(settings, fitted | {"version": np.array(embedding_of(settings).VERSION)})
 
     @property
     def size(self) -> int:
@@ -43,11 +43,11 @@ class Sketcher:
         recipe = self.settings.recipe
         points = np.ascontiguousarray(recipe.posed_points(shape), np.float32)
         weights = np.tile(shape.weights, (len(points), 1)) if recipe.weighted else None
-        return self.settings.embedding.embed(points, weights, self.fitted)
+        return embedding_of(self.settings).embed(points, weights, self.fitted)
 
     def embed_rows(self, stack: Stack, rows: np.ndarray | slice) -> np.ndarray:
         """The vectors of stored Shapes."""
-        return self.settings.embedding.embed(*_arrays(stack, rows), self.fitted)
+        return embedding_of(self.settings).embed(*_arrays(stack, rows), self.fitted)
 
     def sketch(self, vectors: np.ndarray) -> np.ndarray:
         """The sketches of some vectors."""

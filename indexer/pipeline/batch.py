@@ -8,15 +8,17 @@ from pathlib import Path
 
 from indexer.pipeline.extraction import Extractor
 from indexer.pipeline.plan import make_plan
+from indexer.region import Box, region_name
 from indexer.runtime.progress import Progress, silent
 from indexer.runtime.workers import extraction_workers
-from indexer.shapes.settings import Options, Settings
+from indexer.shapes.settings import Settings
+from indexer.shapes.stack import Stack
 from indexer.sources.collection import Collection
 from indexer.sources.labels import Entry
+from indexer.sources.options import Options
 from indexer.sources.scan import scan
-from indexer.store.records import Box, Failure, FileTask, Skipped, region_name
+from indexer.store.records import Failure, FileTask, Skipped
 from indexer.store.snapshot import stack_of
-from indexer.transport.nearest import Stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class ShapeBatch:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reader:
+class BatchReader:
     """Reads images as an index with these settings and options would, and stores nothing."""
 
     settings: Settings

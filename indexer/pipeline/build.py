@@ -9,14 +9,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from indexer.pipeline.plan import Plan, make_plan, refuse_losses
-from indexer.pipeline.refresh import finish
+from indexer.pipeline.plan import BuildPlan, make_plan, refuse_losses
+from indexer.pipeline.refresh import refresh
 from indexer.runtime.progress import Progress, silent
 from indexer.runtime.threads import spans
 from indexer.runtime.workers import Workers, extraction_workers
-from indexer.shapes.settings import Options, Settings
+from indexer.shapes.settings import Settings
 from indexer.sources.collection import Collection
 from indexer.sources.labels import Entry
+from indexer.sources.options import Options
 from indexer.sources.scan import scan
 from indexer.store.folder import Folder, real_path, transaction
 from indexer.store.records import Failure, Item, Skipped, Skips, StoredShape
@@ -98,11 +99,11 @@ class Build:
                 return self._carry_over(draft, collection)
 
     @contextmanager
-    def _working(self, plan: Plan) -> Iterator[Workers]:
+    def _working(self, plan: BuildPlan) -> Iterator[Workers]:
         """Workers to read the images. Being warm by then, they go on to build the prototypes."""
         with extraction_workers(plan.images, self.jobs, self.cluster) as workers:
             yield workers
-            finish(self.folder, jobs=self.jobs, workers=workers, progress=self.progress)
+            refresh(self.folder, jobs=self.jobs, workers=workers, progress=self.progress)
 
     def _options(self, stored: Options) -> Options:
         given = dict(self.options)
@@ -128,7 +129,7 @@ class Build:
             self.source, listing, file if listing.files else None, options.label_level
         )
 
-    def _create(self, file: Path, asked: Settings, options: Options, plan: Plan) -> None:
+    def _create(self, file: Path, asked: Settings, options: Options, plan: BuildPlan) -> None:
         from indexer.pipeline.extraction import Extractor
 
         settings = Extractor(self.source, asked, options.max_pixels).settled(plan.tasks)
@@ -136,7 +137,12 @@ class Build:
             catalogue.settings, catalogue.options = settings, options
 
     def _apply(
-        self, file: Path, collection: Collection, options: Options, plan: Plan, workers: Workers
+        self,
+        file: Path,
+        collection: Collection,
+        options: Options,
+        plan: BuildPlan,
+        workers: Workers,
     ) -> BuildReport:
         tally = Counter(removed=len(plan.removed), relabelled=len(plan.relabelled))
         with transaction(file) as catalogue:
@@ -191,7 +197,7 @@ class Build:
 
 
 def _store(
-    catalogue: "Catalogue", collection: Collection, plan: Plan, results: "list[FileResult]"
+    catalogue: "Catalogue", collection: Collection, plan: BuildPlan, results: "list[FileResult]"
 ) -> Counter[str]:
     """Put results in the catalogue. A file that could not be opened keeps its old Shape."""
     tally: Counter[str] = Counter()

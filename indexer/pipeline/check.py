@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from indexer.pipeline.refresh import finish
+from indexer.pipeline.refresh import refresh
 from indexer.runtime.progress import Progress, silent
 from indexer.store.derived import Derived, discard
 from indexer.store.folder import Folder
@@ -43,5 +43,5 @@ def check(folder: Folder, *, progress: Progress = silent) -> CheckReport:
                     catalogue.remove(list(damaged))
             if derived is None:
                 discard(folder.derived)
-            finish(folder, progress=progress)
+            refresh(folder, progress=progress)
     return CheckReport(images, repaired, sorted(item.path for item in damaged.values()))

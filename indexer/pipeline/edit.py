@@ -10,10 +10,11 @@ import numpy as np
 
 from indexer.errors import InvalidInputError, NoShapeError
 from indexer.pipeline.extraction import foreground_of, listed, naming, settle, stored_shape
-from indexer.pipeline.refresh import finish
+from indexer.pipeline.refresh import refresh
 from indexer.reading.decode import ImageLike, decode
-from indexer.shapes.settings import Options, Settings
+from indexer.shapes.settings import Settings
 from indexer.sources.labels import as_label, folder_label
+from indexer.sources.options import Options
 from indexer.sources.scan import file_status, would_list
 from indexer.store.catalogue import Catalogue, transaction
 from indexer.store.folder import Folder
@@ -38,7 +39,7 @@ def create(
         with folder.drafted() as draft, transaction(draft, create=True) as catalogue:
             catalogue.settings, catalogue.options = settings, options
             _insert(catalogue, new)
-        finish(folder)
+        refresh(folder)
 
 
 def add(folder: Folder, images: Iterable[ImageLike], labels: Names, groups: Names) -> list[str]:
@@ -53,7 +54,7 @@ def add(folder: Folder, images: Iterable[ImageLike], labels: Names, groups: Name
         new = _items(listed(images), labels, groups, settings, options, folder.source(options))
         with folder.write() as catalogue:
             paths = _insert(catalogue, new)
-        finish(folder)
+        refresh(folder)
     return paths
 
 
@@ -70,7 +71,7 @@ def remove(folder: Folder, paths: Sequence[str]) -> int:
             if unknown := set(paths) - {item.path for item in found.values()}:
                 raise InvalidInputError(f"{min(unknown)} is not in the index")
             catalogue.remove(list(found))
-        finish(folder)
+        refresh(folder)
     return len(found)
 
 

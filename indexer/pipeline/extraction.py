@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from indexer.errors import ClusterError, ImageError, SourceError
-from indexer.reading.decode import Box, ImageLike, Picture, decode, pixel_count
+from indexer.reading.decode import ImageLike, decode, pixel_count
+from indexer.reading.picture import Picture
+from indexer.region import Box
 from indexer.runtime.workers import Workers
 from indexer.segmentation.foreground import Foreground, choose_polarity, find_foreground, pack_ink
 from indexer.shape import Shape

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from indexer.errors import SourceError
+from indexer.region import Box
 from indexer.sources.collection import Collection
-from indexer.store.records import Box, FileTask, Skipped, Skips, digest_of
+from indexer.store.records import FileTask, Skipped, Skips, digest_of
 
 if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue
 
 
 @dataclass
-class Plan:
+class BuildPlan:
     """`replaced` holds the ids of items whose files were touched, and may have changed."""
 
     tasks: list[FileTask] = field(default_factory=list)
@@ -31,9 +32,9 @@ class Plan:
 
 def make_plan(
     collection: Collection, catalogue: "Catalogue | None", *, retry: bool = False
-) -> Plan:
+) -> BuildPlan:
     """Compare sizes and stamps. Files that gave no Shape wait until they change, unless `retry`."""
-    files, plan = collection.listing.files, Plan()
+    files, plan = collection.listing.files, BuildPlan()
     settled: set[str | tuple[str, Box]] = set()  # a bare path for a whole file: far less memory
     digests: dict[str, set[bytes]] = defaultdict(set)
     columns = ("id", "path", "box", "size", "stamp", "label", "group", "own_label", "digest")

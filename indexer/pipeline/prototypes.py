@@ -11,10 +11,10 @@ from indexer.embeddings.sketcher import Sketcher
 from indexer.prototypes.classes import class_prototypes
 from indexer.runtime.progress import Progress
 from indexer.runtime.workers import Workers
+from indexer.shapes.stack import Stack
 from indexer.store.folder import Folder
 from indexer.store.records import StoredShape, digest_of
 from indexer.store.snapshot import stack_of
-from indexer.transport.nearest import Stack
 
 if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 REFIT_AT = 0.25  # the share of images that the sketch was not fitted to
 
 
-def finish(
+def refresh(
     folder: Folder,
     *,
     jobs: int | None = None,
@@ -65,7 +65,7 @@ def current(folder: Folder, *, progress: Progress = silent) -> Derived:
         identity = catalogue.get("identity")
     try:
         with folder.locked(wait=0):
-            return finish(folder, progress=progress)
+            return refresh(folder, progress=progress)
     except IndexBusyError:
         derived = Derived.open(folder.derived) or derived
         if derived and derived.facts["identity"] == identity:

@@ -28,10 +28,8 @@ from indexer.reading.formats import (
     too_large,
     unreadable_format,
 )
-from indexer.reading.picture import Box, Picture, grey_array, shared_grey
+from indexer.reading.picture import Picture, grey_array, shared_grey
 from indexer.reading.png import read_plain_png
-
-__all__ = ["Box", "ImageLike", "Picture", "decode", "pixel_count"]
 
 ImageLike = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 

@@ -4,6 +4,8 @@ import ctypes
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any
 
 from PIL import Image
 
@@ -11,11 +13,14 @@ from indexer.errors import ImageError
 
 _Handler = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p)
 _thread = threading.local()
+_installing = threading.Lock()
 
 
 @contextmanager
 def checked() -> Iterator[None]:
     """Keep libtiff quiet in this thread, and raise if it could not decode some of the pixels."""
+    with _installing:
+        _install()
     _thread.routines = routines = set[bytes]()
     try:
         yield
@@ -29,12 +34,14 @@ def checked() -> Iterator[None]:
 def _on_error(routine: bytes | None, message: int, arguments: int) -> None:
     if (routines := getattr(_thread, "routines", None)) is not None:
         routines.add(routine or b"")
-    elif _earlier_handler:
-        _earlier_handler(routine, message, arguments)
+    elif earlier := _install():
+        earlier(routine, message, arguments)
 
 
-_earlier_handler = None
-with suppress(AttributeError, OSError):  # some builds of Pillow do not export libtiff's functions
-    _install = ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler
-    _install.restype = _Handler
-    _earlier_handler = _install(_on_error)
+@cache
+def _install() -> Any:
+    """Take over libtiff's handler when a file is first read. Returns the handler that it had."""
+    with suppress(AttributeError, OSError):  # some builds of Pillow do not export its functions
+        install = ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler
+        install.restype = _Handler
+        return install(_on_error)

@@ -10,8 +10,7 @@ import numpy as np
 from PIL import Image
 
 from indexer.errors import ImageError, InvalidInputError, check_count
-
-Box = tuple[int, int, int, int]  # x, y, width, height
+from indexer.region import Box
 
 _LIGHT_INK = 180  # ink brighter than this is previewed on a dark ground
 _DARK_GROUND = (48, 48, 48)

@@ -22,7 +22,7 @@ _BESIDE = 0.3  # unless they are as wide as the pen and within this share of the
 _COARSE = 40  # in a drawing of fewer pixels across, a single pixel may be a dot
 
 
-class Drawing(NamedTuple):
+class Parts(NamedTuple):
     """Ink without dust, cropped, and where it lay.
 
     parts, area, longest: the number of connected parts, their pixels and the longest side of
@@ -37,7 +37,7 @@ class Drawing(NamedTuple):
     longest: int
 
 
-def without_dust(ink: np.ndarray) -> Drawing | None:
+def without_dust(ink: np.ndarray) -> Parts | None:
     """The drawing in `ink`, with a fringe of one pixel about it; None if nothing is above 127."""
     height, width = ink.shape
     runs = np.empty((height * ((width + 1) // 2), _COLUMNS), np.int32)
@@ -51,7 +51,7 @@ def without_dust(ink: np.ndarray) -> Drawing | None:
         clean = clean[top:bottom, left:right].copy()
     if holes and (pinhole := _PINHOLE * pen * pen) >= 1:
         _fill_pinholes(clean, pinhole, runs)
-    return Drawing(clean, left, top, parts, area, longest)
+    return Parts(clean, left, top, parts, area, longest)
 
 
 def _fill_pinholes(ink: np.ndarray, largest: float, runs: np.ndarray) -> None:

@@ -9,15 +9,15 @@ from numbers import Real
 import numpy as np
 from zlib_ng import zlib_ng
 
+from indexer.choices import INK_COLOURS, POLARITIES
 from indexer.errors import InvalidInputError, NoShapeError, check_choice, check_count
-from indexer.reading.picture import Box, Picture
-from indexer.segmentation.dust import Drawing
+from indexer.reading.picture import Picture
+from indexer.region import Box
+from indexer.segmentation.dust import Parts
 from indexer.segmentation.polarity import CLEAR
 from indexer.segmentation.scale import shrink_ink
-from indexer.segmentation.separation import Options, look_at
+from indexer.segmentation.separation import InkOptions, separate
 from indexer.segmentation.tone import plane_of
-
-POLARITIES = ("auto", "dark", "light")
 
 _SHARP = 256  # a drawing found at fewer pixels is looked at again, closer
 _FAINTEST = 0.6  # strokes down to half this share of the ink's contrast are kept
@@ -61,16 +61,16 @@ def find_foreground(
     """
     check_choice("polarity", polarity, POLARITIES)
     if assumed is not None:
-        check_choice("the assumed polarity", assumed, POLARITIES[1:])
+        check_choice("the assumed polarity", assumed, INK_COLOURS)
     if threshold is not None and not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
         raise InvalidInputError(f"threshold must lie between 0 and 1, not {threshold!r}")
-    options = Options(check_count("detail", detail), polarity, assumed, threshold)
+    options = InkOptions(check_count("detail", detail), polarity, assumed, threshold)
     return _find(picture, options)[0]
 
 
 def choose_polarity(pictures: Iterable[Picture]) -> str | None:
     """The polarity of a collection, from a sample of it; None if it is mixed or shows neither."""
-    options = Options(128, "auto", None, None)
+    options = InkOptions(128, "auto", None, None)
     dark = light = 0
     lean = 0.0
     for picture in pictures:
@@ -106,7 +106,9 @@ def unpack_ink(packed: bytes) -> np.ndarray:
     return ink.reshape(height, width)
 
 
-def _find(picture: Picture, options: Options, whole_page: bool = True) -> tuple[Foreground, float]:
+def _find(
+    picture: Picture, options: InkOptions, whole_page: bool = True
+) -> tuple[Foreground, float]:
     """The foreground, and the picture's own evidence that it is dark."""
     brightness = options.threshold is not None
     plane, cutout = plane_of(picture.pixels, options.polarity, brightness=brightness)
@@ -115,36 +117,36 @@ def _find(picture: Picture, options: Options, whole_page: bool = True) -> tuple[
     scale_x, scale_y = picture.width / plane.shape[1], picture.height / plane.shape[0]
     if picture.in_full:
         asked = asked._replace(draft=scale_x)
-    look = look_at(plane, span, faintest, asked, whole_page=whole_page)
+    separation = separate(plane, span, faintest, asked, whole_page=whole_page)
     page = max(picture.width, picture.height)
-    if not look or _only_specks(look.drawing, look.cell * scale_x, page):
+    if not separation or _only_specks(separation.drawing, separation.cell * scale_x, page):
         if picture.in_full:
             return _find(picture.in_full(), options)
         raise NoShapeError("no shape found")
 
-    evidence, x, y = look.evidence, 0, 0
-    length = max(look.drawing.ink.shape)
-    margin = (2 + length // 8) * look.cell
-    left, top, right, bottom = look.bounds
+    evidence, x, y = separation.evidence, 0, 0
+    length = max(separation.drawing.ink.shape)
+    margin = (2 + length // 8) * separation.cell
+    left, top, right, bottom = separation.bounds
     around = (max(left - margin, 0), max(top - margin, 0), right + margin, bottom + margin)
-    if picture.in_full and length * look.cell < min(options.detail, _SHARP):
+    if picture.in_full and length * separation.cell < min(options.detail, _SHARP):
         x, y, width, height = _in_original(around, scale_x, scale_y, picture)
         region = picture.crop((x, y, width, height))
-        found, _ = _find(region, options._replace(polarity=look.polarity), whole_page=False)
+        found, _ = _find(region, options._replace(polarity=separation.polarity), whole_page=False)
         left, top, width, height = found.box
         return replace(found, box=(x + left, y + top, width, height)), evidence
-    if look.cell > 1 and length < max(options.detail, _SHARP):
+    if separation.cell > 1 and length < max(options.detail, _SHARP):
         part = np.ascontiguousarray(plane[around[1] : around[3], around[0] : around[2]])
-        asked = asked._replace(polarity=look.polarity, draft=1.0)
-        if closer := look_at(part, span, faintest, asked, whole_page=False):
-            look, (x, y) = closer, around[:2]
+        asked = asked._replace(polarity=separation.polarity, draft=1.0)
+        if closer := separate(part, span, faintest, asked, whole_page=False):
+            separation, (x, y) = closer, around[:2]
 
-    ink = look.drawing.ink
+    ink = separation.drawing.ink
     if max(ink.shape) > options.detail:
         ink = shrink_ink(ink, options.detail)
-    left, top, right, bottom = look.bounds
+    left, top, right, bottom = separation.bounds
     box = _in_original((x + left, y + top, x + right, y + bottom), scale_x, scale_y, picture)
-    return Foreground(ink, box, cutout or look.polarity), evidence
+    return Foreground(ink, box, cutout or separation.polarity), evidence
 
 
 def _in_original(
@@ -157,7 +159,7 @@ def _in_original(
     return left, top, right - left, bottom - top
 
 
-def _only_specks(drawing: Drawing, scale: float, page: int) -> bool:
+def _only_specks(drawing: Parts, scale: float, page: int) -> bool:
     """Whether every part is tiny for the page, and they are too few or sparse to be a drawing."""
     tiny = (drawing.longest - 1) * scale + 1 <= min(page / 40, max(page / 400, 4))
     return tiny and (drawing.parts <= 3 or 100 * drawing.area < drawing.ink.size)

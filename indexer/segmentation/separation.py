@@ -1,11 +1,11 @@
-"""One look at a plane of levels: clean it, decide its polarity, and take the drawing from it."""
+"""Separate ink from paper in a plane of levels: clean it, decide its polarity, take the ink."""
 
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
-from indexer.segmentation.dust import Drawing, without_dust
+from indexer.segmentation.dust import Parts, without_dust
 from indexer.segmentation.levels import NOISE_REACH, Tones, coverage, tones_of
 from indexer.segmentation.paper import evenly_lit, inside_border, smoothed
 from indexer.segmentation.polarity import CLEAR, darkness
@@ -24,7 +24,7 @@ _HAIRLINE = 0.4  # the least share of a line that falls in one pixel across it
 _GRAINY = 10  # a picture is smoothed if its contrast is below this many times its noise
 
 
-class Options(NamedTuple):
+class InkOptions(NamedTuple):
     """The arguments of `find_foreground`, and the factor by which the decoder shrank the page."""
 
     detail: int
@@ -34,25 +34,25 @@ class Options(NamedTuple):
     draft: float = 1.0
 
 
-class Look(NamedTuple):
+class Separation(NamedTuple):
     """A drawing seen at 1/`cell` size, its bounds (left, top, right, bottom) at full size, and
     the log-odds of its being dark."""
 
-    drawing: Drawing
+    drawing: Parts
     cell: int
     bounds: tuple[int, int, int, int]
     polarity: str
     evidence: float
 
 
-def look_at(
+def separate(
     plane: np.ndarray,
     span: tuple[float, float],
     faintest: float,
-    options: Options,
+    options: InkOptions,
     *,
     whole_page: bool,
-) -> Look | None:
+) -> Separation | None:
     """Find the drawing in `plane`, at reduced size if that is large.
 
     None if it is blank, or is a draft that does not show the whole drawing.
@@ -65,12 +65,14 @@ def look_at(
     dark, light, likely_dark = shrink_page(plane, cell)
     if options.polarity != "auto":
         likely_dark = options.polarity == "dark"
-    look = _separate(dark if likely_dark else light, cell, span, faintest, options, whole_page)
-    if not look or (look.polarity == "dark") == likely_dark:
-        return look
-    options = options._replace(polarity=look.polarity)
+    separation = _separate(
+        dark if likely_dark else light, cell, span, faintest, options, whole_page
+    )
+    if not separation or (separation.polarity == "dark") == likely_dark:
+        return separation
+    options = options._replace(polarity=separation.polarity)
     again = _separate(light if likely_dark else dark, cell, span, faintest, options, whole_page)
-    return again and again._replace(evidence=look.evidence)
+    return again and again._replace(evidence=separation.evidence)
 
 
 def _separate(
@@ -78,9 +80,9 @@ def _separate(
     cell: int,
     span: tuple[float, float],
     faintest: float,
-    options: Options,
+    options: InkOptions,
     whole_page: bool,
-) -> Look | None:
+) -> Separation | None:
     """Find the drawing in a plane of working size."""
     _, polarity, assumed, threshold, draft = options
     unit = span[1] - span[0]  # a level here, in levels of an 8-bit original
@@ -126,7 +128,7 @@ def _separate(
         return None
     left, top, (height, width) = x + drawing.left, y + drawing.top, drawing.ink.shape
     bounds = (left * cell, top * cell, (left + width) * cell, (top + height) * cell)
-    return Look(drawing, cell, bounds, polarity, evidence)
+    return Separation(drawing, cell, bounds, polarity, evidence)
 
 
 def _cleaned(plane: np.ndarray, tones: Tones, most_noise: float) -> tuple[np.ndarray, Tones]:
@@ -164,8 +166,8 @@ def _is_blank(tones: Tones, unit: float) -> bool:
 
 
 def _all_ink(
-    plane: np.ndarray, cell: int, span: tuple[float, float], options: Options
-) -> Look | None:
+    plane: np.ndarray, cell: int, span: tuple[float, float], options: InkOptions
+) -> Separation | None:
     """An image of one colour is blank, unless it is a dot or a bar in the ink's colour."""
     height, width = plane.shape
     level = span[0] + int(plane[0, 0]) / 255 * (span[1] - span[0])
@@ -175,5 +177,5 @@ def _all_ink(
     expected = (options.assumed or "dark") if options.polarity == "auto" else options.polarity
     if colour != expected or min(height, width) * cell > _STROKE_SIDE or plane.size == 1:
         return None
-    drawing = Drawing(np.full_like(plane, 255), 0, 0, 1, plane.size, max(height, width))
-    return Look(drawing, cell, (0, 0, width * cell, height * cell), colour, 0.0)
+    drawing = Parts(np.full_like(plane, 255), 0, 0, 1, plane.size, max(height, width))
+    return Separation(drawing, cell, (0, 0, width * cell, height * cell), colour, 0.0)

@@ -20,7 +20,7 @@ SPECK_SHARE = 0.5  # a contour shorter than this share of the bonus gets only pa
 
 
 @dataclass(frozen=True, eq=False)
-class Outline:
+class Contours:
     """Closed polygons: contour c is `vertices[starts[c] : starts[c + 1]]`, last vertex = first."""
 
     vertices: np.ndarray
@@ -30,10 +30,10 @@ class Outline:
         """The length of each contour, and its area, which is negative for a hole."""
         return _measures(self.vertices, self.starts)
 
-    def only(self, keep: np.ndarray) -> "Outline":
+    def only(self, keep: np.ndarray) -> "Contours":
         """The contours for which the boolean `keep` holds."""
         sizes = np.diff(self.starts)
-        return Outline(self.vertices[np.repeat(keep, sizes)], np.r_[0, np.cumsum(sizes[keep])])
+        return Contours(self.vertices[np.repeat(keep, sizes)], np.r_[0, np.cumsum(sizes[keep])])
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Samples:
     places: np.ndarray
 
 
-def trace(ink: np.ndarray, *, side: int, blur: float) -> Outline:
+def trace(ink: np.ndarray, *, side: int, blur: float) -> Contours:
     """Trace `ink` on a grid of `side` cells along its long side, blurred by `blur` cells.
 
     Where the blur would wipe out thin or faint strokes, a lower level is traced, so there is
@@ -74,10 +74,10 @@ def trace(ink: np.ndarray, *, side: int, blur: float) -> Outline:
         z_interp=ZInterp.Linear,
     )
     vertices, starts = (chunks[0] for chunks in tracer.lines(level))
-    return Outline(np.asarray(vertices), np.asarray(starts, np.int64))
+    return Contours(np.asarray(vertices), np.asarray(starts, np.int64))
 
 
-def sample(outline: Outline, n: int, *, bonus: float = 0.0, span: float = 0.5) -> Samples:
+def sample(outline: Contours, n: int, *, bonus: float = 0.0, span: float = 0.5) -> Samples:
     """Exactly `n` points, evenly spaced by arc length within each contour.
 
     Contours share the points by length, each counting as `bonus` longer than it is, which favours
@@ -137,7 +137,7 @@ def _measures(vertices: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.
     return lengths, areas
 
 
-def _share_out(outline: Outline, n: int, bonus: float) -> np.ndarray:
+def _share_out(outline: Contours, n: int, bonus: float) -> np.ndarray:
     """Whole numbers that sum to n, by the largest remainders."""
     if len(outline.starts) == 2:
         return np.array([n], np.int64)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.runtime.kernel import kernel, routine
-from indexer.shapes.contours import Outline, sample
+from indexer.shapes.contours import Contours, sample
 
 GUIDES = 64  # the points that stand for the outline in its moments and its line density
 SLANT_DAMPING = 0.6  # of the variance in x: a wide shape that rises is tilted, not slanted
@@ -26,12 +26,12 @@ class Strengths:
     spacing: float = 0.6
 
 
-def normalise(outline: Outline, strengths: Strengths) -> Outline:
+def normalise(outline: Contours, strengths: Strengths) -> Contours:
     """The outline, vertex for vertex, about the origin with a radius near 1."""
     guides = sample(outline, GUIDES)
     frame = _frame(guides.positions, strengths.slant, strengths.aspect)
     moved = _respace(outline.vertices, guides.positions, guides.tangents, frame, strengths.spacing)
-    return Outline(moved, outline.starts)
+    return Contours(moved, outline.starts)
 
 
 @kernel

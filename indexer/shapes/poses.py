@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from indexer.choices import INVARIANCES
 from indexer.errors import check_choice
-from indexer.shapes.settings import INVARIANCES
 
 TURNS = 8  # steps of 45 degrees: no two orientations are more than 22.5 degrees from a pose
 MIRROR = np.diag([-1.0, 1.0])

@@ -10,16 +10,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.shapes.recipe import CODE_LIMIT
-from indexer.transport.nearest import Probe, Stack, floors
+from indexer.shapes.stack import Stack
+from indexer.transport.nearest import Probe, floors
 from indexer.transport.packed import pack
 
 AXES = 8  # more rule out too few more Shapes to pay for themselves
-ZOOM = 2  # a screen's step is the stored one over this: little is clipped, and less is rounded
-ROUNDING = math.sqrt(AXES) / 2 + 0.01  # the farthest that a point is moved, in a screen's steps
+ZOOM = 2  # a projection's step is the stored one over this: little is clipped, and less is rounded
+ROUNDING = math.sqrt(AXES) / 2 + 0.01  # the farthest that a point is moved, in a projection's steps
 
 
-def screen_axes(sample: Stack) -> np.ndarray:
-    """Orthonormal float32 (d, AXES) columns; none where a screen would save little."""
+def principal_axes(sample: Stack) -> np.ndarray:
+    """Orthonormal float32 (d, AXES) columns; none where a projection would save little."""
     dimensions = sample.recipe.dimensions
     if dimensions < 2 * AXES or sample.weights is not None:
         return np.empty((dimensions, 0), np.float32)
@@ -28,15 +29,15 @@ def screen_axes(sample: Stack) -> np.ndarray:
     return np.ascontiguousarray(axes[:, -AXES:], np.float32)
 
 
-def screened(stack: Stack, axes: np.ndarray) -> np.ndarray:
+def projected_codes(stack: Stack, axes: np.ndarray) -> np.ndarray:
     """The packed codes of some Shapes on `axes`."""
     points = stack.codes(slice(None))[0].astype(np.float32)
     return pack(np.rint(_projected(points, axes)).astype(np.int8))
 
 
 @dataclass(frozen=True, eq=False)
-class Screen:
-    """`packed` is `screened(stack, axes)`."""
+class ProjectionBound:
+    """`packed` is `projected_codes(stack, axes)`."""
 
     stack: Stack
     axes: np.ndarray

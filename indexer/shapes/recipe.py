@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.shape import Layout, Shape
+from indexer.transport.packed import WEIGHT_UNITS
 
 CODE_LIMIT = 127  # a stored coordinate is one signed byte
-WEIGHT_UNITS = 2**15  # stored weights are whole numbers that sum to this
 
 
 @dataclass(frozen=True, eq=False)

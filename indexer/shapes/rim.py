@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.runtime.kernel import kernel
-from indexer.shapes.contours import Outline, sample
+from indexer.shapes.contours import Contours, sample
 
 VIEWS = 24  # exposure is judged along this many lines, from both ends
 VIEW_STRIPS = 96  # the resolution of a view, across the whole shape
@@ -25,7 +25,7 @@ class Rim:
     mass: np.ndarray
 
     @classmethod
-    def of(cls, outline: Outline, size: int, *, bonus: float = 0.0) -> "Rim":
+    def of(cls, outline: Contours, size: int, *, bonus: float = 0.0) -> "Rim":
         """`size` points of equal mass, spaced as by `contours.sample`."""
         samples = sample(outline, size, bonus=bonus)
         starts = np.concatenate([[0], np.unique_counts(samples.contours).counts.cumsum()])

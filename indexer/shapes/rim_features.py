@@ -1,4 +1,4 @@
-"""A survey of ink from points on its rim: a few hundred measures that turning does not change.
+"""Features of ink at points on its rim: a few hundred measures that turning does not change.
 
 The plane is complex. Every measure is kept as a complex number that a mirror image conjugates, so
 its real part is even (kept by a mirror) and its imaginary part is odd (negated).
@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from indexer.shapes.contours import Outline, trace
+from indexer.shapes.contours import Contours, trace
 from indexer.shapes.poses import canonical_turn, harmonics
 from indexer.shapes.rim import Rim
 
@@ -41,7 +41,7 @@ SMOOTH_MARGIN = 0.02  # in radians: wobble below this is put down to pixels
 
 @dataclass(frozen=True)
 class Style:
-    """How ink is surveyed.
+    """How the rim is traced and weighed.
 
     side: cells along the long side of the traced grid.
     rim_points: the size of the rim.
@@ -58,7 +58,7 @@ class Style:
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class RimFeatures:
     """n points: `places` in pixels; normalised `positions` and unit `tangents`; their measures.
 
     Multiplying by `turn` brings positions and tangents to the standard orientation.
@@ -72,8 +72,8 @@ class Survey:
     turn: complex
 
 
-def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
-    """Survey `ink` from n points. A change to any measure needs the projections fitted again."""
+def rim_features(ink: np.ndarray, n: int, style: Style) -> RimFeatures:
+    """Measure `ink` from n points. A change to any measure needs the projections fitted again."""
     outline = _outline(ink, style.side)
     radius = np.sqrt(outline.vertices.var(0).sum())
     plain = Rim.of(outline, style.rim_points, bonus=style.bonus * radius)
@@ -107,7 +107,7 @@ def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
         _whole(rim, elongation, exposure)[None].repeat(n, 0),
     ]
     measures = np.hstack(complex_measures)
-    return Survey(
+    return RimFeatures(
         places=plain.points[at],
         positions=points[at],
         tangents=1j * normal[at],
@@ -117,7 +117,7 @@ def survey(ink: np.ndarray, n: int, style: Style) -> Survey:
     )
 
 
-def _outline(ink: np.ndarray, side: int) -> Outline:
+def _outline(ink: np.ndarray, side: int) -> Contours:
     canvas = np.zeros([size + -size % CANVAS for size in ink.shape], ink.dtype)
     canvas[: len(ink), : ink.shape[1]] = ink if ink.any() else 1
     longest = max(canvas.shape)

@@ -1,21 +1,17 @@
 """What an index is built with. This module is light: the command line's help imports it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from numbers import Real
-from os import PathLike, fsdecode
 from typing import TYPE_CHECKING, Any
 
+from indexer.choices import INVARIANCES, POLARITIES
 from indexer.errors import InvalidInputError, SettingsError, check_choice, check_count
-from indexer.reading.formats import MAX_PIXELS
 
 if TYPE_CHECKING:
-    from indexer.embeddings.protocol import Embedding
     from indexer.shapes.recipe import Recipe
 
-INVARIANCES = ("none", "mirror", "rotation", "both")
-POLARITIES = ("auto", "dark", "light")
 FEWEST_POINTS, MOST_POINTS = 8, 512
 
 
@@ -89,11 +85,6 @@ class Settings:
             )
         return recipe
 
-    @property
-    def embedding(self) -> "Embedding":
-        """The preset's embedding."""
-        return import_module(f"indexer.embeddings.{PRESETS[self.preset].embedding}")
-
     def refuse_changes(self, given: dict[str, Any]) -> None:
         """Raise if any choice in `given` differs from the stored one."""
         for name, value in given.items():
@@ -111,35 +102,6 @@ class Settings:
             kept += ["invariance", "points"]
         chosen = {name: value for name, value in given.items() if value is not None}
         return Settings.asked(**{name: getattr(self, name) for name in kept} | chosen)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """Where an index's images and labels come from. Any run of `index` may change these.
-
-    `source` is absolute and `source_from_index` relative, so that either folder or both can move.
-    `labels` is relative if the file lies in the source.
-    """
-
-    source: str | None = None
-    source_from_index: str | None = None
-    labels: str | None = None
-    label_level: int | None = None
-    exclude: tuple[str, ...] = ()
-    max_pixels: int = MAX_PIXELS
-    prototypes: bool = True
-    per_class: int | None = None
-
-    def __post_init__(self) -> None:
-        patterns = [self.exclude] if isinstance(self.exclude, str | PathLike) else self.exclude
-        try:
-            object.__setattr__(self, "exclude", tuple(fsdecode(p) for p in patterns if p))
-        except TypeError:
-            raise InvalidInputError(f"exclude must hold patterns, not {self.exclude!r}") from None
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if field.name in ("label_level", "max_pixels", "per_class") and value is not None:
-                object.__setattr__(self, field.name, check_count(field.name, value))
 
 
 @cache

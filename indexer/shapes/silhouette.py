@@ -1,7 +1,7 @@
 """The `silhouette` preset, and lettering at any angle: rim points with context that is pose-free.
 
-A point is its position, its tangent, and a fitted linear projection of its survey: first the even
-measures, then the odd ones, which a mirror negates.
+A point is its position, its tangent, and a fitted linear projection of its rim features: first
+the even measures, then the odd ones, which a mirror negates.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from indexer.shape import Layout, Shape
 from indexer.shapes import handwriting
 from indexer.shapes.poses import plane_poses
 from indexer.shapes.recipe import Recipe
-from indexer.shapes.rim_features import Style, Survey, survey
+from indexer.shapes.rim_features import RimFeatures, Style, rim_features
 
 VERSION = 1
 POINTS = 64
@@ -25,7 +25,7 @@ GEOMETRY = 4  # the columns of position and tangent
 
 @dataclass(frozen=True)
 class Kind:
-    """A kind of ink: the file of its `Projection`, and how it is surveyed and posed."""
+    """A kind of ink: the file of its `Projection`, and how it is measured and posed."""
 
     projection: Path
     style: Style
@@ -75,7 +75,7 @@ def lettering_recipe(invariance: str) -> Recipe:
     return recipe_of(LETTERING, invariance)
 
 
-def geometry(found: Survey, *, turned: bool) -> np.ndarray:
+def geometry(found: RimFeatures, *, turned: bool) -> np.ndarray:
     """The (n, 4) positions and unit tangents, in the standard orientation if `turned`."""
     turn = found.turn if turned else 1
     return (np.column_stack([found.positions, found.tangents]) * turn).view(np.float64)
@@ -103,13 +103,13 @@ def recipe_of(kind: Kind, invariance: str) -> Recipe:
     turned = invariance in ("rotation", "both")
 
     def describe(ink: np.ndarray, n: int) -> Shape:
-        found = survey(ink, n, kind.style)
+        found = rim_features(ink, n, kind.style)
         placed = geometry(found, turned=turned) * np.repeat([1, fitted.direction], 2)
         context = [found.even @ fitted.even + fitted.offset, found.odd @ fitted.odd]
         return Shape(np.hstack([placed, *context]), layout=layout)
 
     def locate(ink: np.ndarray, n: int) -> np.ndarray:
-        places = survey(ink, n, kind.style).places
+        places = rim_features(ink, n, kind.style).places
         return np.c_[places.real, places.imag]
 
     return Recipe(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from indexer.runtime.kernel import kernel
-from indexer.shapes.contours import Outline, Samples, sample, trace
+from indexer.shapes.contours import Contours, Samples, sample, trace
 from indexer.shapes.normalise import Strengths, normalise
 
 DETAIL = 128  # pixels: more ink than this adds nothing to the finest grid
@@ -17,7 +17,7 @@ TANGENT_SPAN = 0.75  # in spacings
 STRENGTHS = Strengths()
 
 
-def trace_strokes(ink: np.ndarray, n: int) -> Outline:
+def trace_strokes(ink: np.ndarray, n: int) -> Contours:
     """The contours of `ink`, in as much detail as `n` points can hold."""
     side = min(max(round(CELLS_PER_ROOT_POINT * math.sqrt(n)), SIDES[0]), SIDES[1])
     return trace(ink, side=side, blur=BLUR)
@@ -41,7 +41,7 @@ def locate(ink: np.ndarray, n: int) -> np.ndarray:
     return np.stack([np.interp(places, numbers, axis) for axis in outline.vertices.T], axis=1)
 
 
-def _sample(outline: Outline, n: int, strengths: Strengths, dot_bonus: float) -> Samples:
+def _sample(outline: Contours, n: int, strengths: Strengths, dot_bonus: float) -> Samples:
     return sample(normalise(outline, strengths), n, bonus=dot_bonus, span=TANGENT_SPAN)
 
 

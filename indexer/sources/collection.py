@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from indexer.region import Box
 from indexer.sources.labels import Entry, folder_label, read_labels
 from indexer.sources.scan import Listing
-from indexer.store.records import Box
 
 
 @dataclass(frozen=True)

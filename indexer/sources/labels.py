@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from indexer.errors import LabelFileError, check_count
+from indexer.region import Box
 from indexer.sources.label_columns import Columns, Row, cell, read_table
 from indexer.sources.label_paths import ImageFinder
-
-Box = tuple[int, int, int, int]  # x, y, width, height in pixels, from the top left corner
 
 _NUMBER = re.compile(r"[+-]?\d{1,9}(?:[.,]\d+)?(?:[eE][+-]?0?\d)?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")

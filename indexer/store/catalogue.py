@@ -27,9 +27,11 @@ from sqlalchemy import (
 from sqlalchemy.exc import DBAPIError
 from zlib_ng import zlib_ng
 
+from indexer.embeddings.protocol import embedding_of
 from indexer.errors import StoreError
 from indexer.runtime.threads import spans
-from indexer.shapes.settings import Options, Settings
+from indexer.shapes.settings import Settings
+from indexer.sources.options import Options
 from indexer.store import tables
 from indexer.store.database import connect, explained
 from indexer.store.records import Item, Skipped, Skips, StoredShape
@@ -238,7 +240,7 @@ class Catalogue:
 
     def has_sound_fit(self) -> bool:
         """Whether the stored fit is whole, and suits this release's embedding."""
-        return bool(self.fitted.get("version") == self.settings.embedding.VERSION)
+        return bool(self.fitted.get("version") == embedding_of(self.settings).VERSION)
 
     def _sound_shapes(self, ids: Sequence[int]) -> dict[int, StoredShape]:
         return {

@@ -19,7 +19,7 @@ import numpy as np
 from zlib_ng import zlib_ng
 
 STAMP = "stamp.json"
-LAYOUT = 2  # of the derived files; those of another layout are rebuilt
+LAYOUT = 3  # of the derived files; those of another layout are rebuilt
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from indexer.errors import IndexBusyError, StoreError
-from indexer.shapes.settings import Options
+from indexer.sources.options import Options
 from indexer.store.database import revision_of
 
 if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue
+
+PathLike = str | os.PathLike[str]
 
 CATALOGUE, DRAFT, LOCK = "catalogue.sqlite", "catalogue.draft", "writer.lock"
 LOCK_SECONDS = 2.0  # long enough for a reader to finish a small repair

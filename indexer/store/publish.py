@@ -14,7 +14,7 @@ from indexer.embeddings.sketcher import FIT_SAMPLE, Sketcher
 from indexer.runtime.progress import Progress, silent
 from indexer.runtime.threads import spans
 from indexer.runtime.workers import open_workers
-from indexer.shapes.projection_bound import screen_axes, screened
+from indexer.shapes.projection_bound import principal_axes, projected_codes
 from indexer.store.catalogue import CHUNK, Catalogue
 from indexer.store.derived import Derived, Draft, sweep
 from indexer.store.records import StoredShape
@@ -24,7 +24,12 @@ from indexer.store.vectors import SketchIndex, list_count, training_size
 
 MOST_REMOVED = 0.25  # the share of dead rows at which the files are written afresh
 STAGE, BATCH = "Sketching", 1024
-GROWING = ("shapes", "weights", "screen", "sketches")  # the files that hold a row for each Shape
+GROWING = (
+    "shapes",
+    "weights",
+    "projections",
+    "sketches",
+)  # the files that hold a row for each Shape
 
 
 def fit_sketcher(catalogue: Catalogue) -> Sketcher:
@@ -156,15 +161,15 @@ def _write_shapes(
     else:
         sample = stack_of(catalogue.shapes(catalogue.sample(training_size(len(ids)))), settings)
         index = SketchIndex.trained(sketcher.sketch_stack(sample, jobs), len(ids))
-        axes = screen_axes(sample.take(slice(FIT_SAMPLE)))
+        axes = principal_axes(sample.take(slice(FIT_SAMPLE)))
         del sample
 
     def rows_of(shapes: list[StoredShape]) -> tuple[Any, ...]:
         """What the Shapes add to each of the GROWING files."""
         stack = stack_of(shapes, settings)
         weights = b"" if stack.weights is None else stack.weights
-        screen = screened(stack, axes) if axes.size else b""
-        return stack.packed, weights, screen, sketcher.sketch_stack(stack)
+        projections = projected_codes(stack, axes) if axes.size else b""
+        return stack.packed, weights, projections, sketcher.sketch_stack(stack)
 
     with ExitStack() as files, open_workers(jobs) as workers:
         writers = [

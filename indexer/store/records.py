@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from zlib_ng import zlib_ng
 
+from indexer.region import Box, region_name
+
 if TYPE_CHECKING:
     import numpy as np
 
-Box = tuple[int, int, int, int]
 DIGEST_BYTES = 16
 
 
@@ -107,16 +108,6 @@ class Skipped(NamedTuple):
 
 Skips = dict[Skipped, tuple[int | None, int | None]]
 """Each with the size and stamp that its file had, or None twice if it is to be tried again."""
-
-
-def region_name(path: str, box: Box | None) -> str:
-    """A path, followed for a region by its box as a media fragment."""
-    return path if box is None else f"{path}#xywh={box_text(box)}"
-
-
-def box_text(box: Box) -> str:
-    """`x,y,width,height`."""
-    return ",".join(map(str, box))
 
 
 def digest_of(content: bytes | Path) -> bytes:

@@ -10,15 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from indexer.embeddings.protocol import embedding_of
 from indexer.embeddings.sketcher import Sketcher
 from indexer.errors import InvalidInputError, StoreError
-from indexer.shapes.projection_bound import AXES, Screen
-from indexer.shapes.settings import Options, Settings
+from indexer.shapes.projection_bound import AXES, ProjectionBound
+from indexer.shapes.settings import Settings
+from indexer.shapes.stack import Stack
+from indexer.sources.options import Options
 from indexer.store.derived import Derived
 from indexer.store.records import Member, StoredShape
 from indexer.store.rows import NONE, ROW, RowSet
 from indexer.store.vectors import SketchIndex
-from indexer.transport.nearest import Stack
 from indexer.transport.packed import pack, packed_shape
 
 # In a very large collection, ever more sketches lie as near as those of the true neighbours.
@@ -78,7 +80,9 @@ class Snapshot:
     def shortlist(self) -> int:
         """How many sketches `rerank` passes to the exact EMD for ten hits."""
         crowding = max(len(self) / CROWDED_FROM, 1) ** CROWDING_POWER
-        usual = self.settings.embedding.shortlist(self.stack.points, self.stack.recipe.dimensions)
+        usual = embedding_of(self.settings).shortlist(
+            self.stack.points, self.stack.recipe.dimensions
+        )
         return round(usual * crowding)
 
     @cached_property
@@ -106,10 +110,14 @@ class Snapshot:
         return SketchIndex.load(self.derived.memory["faiss"])
 
     @cached_property
-    def screen(self) -> Screen:
+    def projection_bound(self) -> ProjectionBound:
         memory, dimensions = self.derived.memory, self.settings.recipe.dimensions
-        packed = memory["screen"].view(np.int8).reshape(-1, *packed_shape(self.stack.points, AXES))
-        return Screen(self.stack, memory["axes"].view("<f4").reshape(dimensions, -1), packed)
+        packed = (
+            memory["projections"].view(np.int8).reshape(-1, *packed_shape(self.stack.points, AXES))
+        )
+        return ProjectionBound(
+            self.stack, memory["axes"].view("<f4").reshape(dimensions, -1), packed
+        )
 
     @cached_property
     def prototypes(self) -> Prototypes:

@@ -15,8 +15,8 @@ from sqlalchemy import (
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.schema import CreateIndex, CreateTable
 
+from indexer.region import Box, box_text
 from indexer.store.database import APPLICATION_ID, FORMAT_VERSION
-from indexer.store.records import Box, box_text
 
 
 class FileName(TypeDecorator[str]):

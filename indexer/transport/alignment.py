@@ -11,12 +11,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from indexer.choices import FAMILIES
 from indexer.errors import InvalidInputError, check_count
 from indexer.runtime.threads import spans
 from indexer.shape import Shape
 from indexer.transport.distance import assignable, check_comparable, emd
 from indexer.transport.matching import Batch, Matching, check_range
-from indexer.transport.motion import DEFAULT_BOUNDS, FAMILIES, Bounds, Freedom
+from indexer.transport.motion import DEFAULT_BOUNDS, Bounds, Freedom
+from indexer.transport.partial import balanced, dummy_points
 
 __all__ = ["FAMILIES", "Alignment", "Bounds", "align", "align_all", "starting_poses"]
 
@@ -94,7 +96,7 @@ def _align(
         matching = descend(a, Batch.of(posed, freedom), steps)
         transforms = [(m @ pose, t) for m, t in map(matching.transform, range(len(shapes)))]
         moved = [b.transformed(*transform) for b, transform in zip(shapes, transforms, strict=True)]
-        # The descent's own costs are the true ones unless it held a context still, or had a ghost.
+        # The descent's own costs are the true ones unless it held a context still, or had a dummy.
         exact = descend is _descend and not matching.batch.has_context
         for k, distance in enumerate(
             matching.distances.tolist() if exact else _distances(a, moved)
@@ -142,20 +144,19 @@ def _descend(a: Shape, batch: Batch, steps: int) -> Matching:
 
 
 def _descend_partly(a: Shape, batch: Batch, steps: int) -> Matching:
-    """Descend with a ghost on the lighter side, from where the Shape lies and from the centre.
+    """Descend with a dummy on the lighter side, from where the Shape lies and from the centre.
 
     A part's size says nothing of the whole's, so here scale is bounded about the Shape's own.
     """
     own, other = batch.shapes[0].weights.sum(), a.weights.sum()
-    ghost, spare = np.full((1, a.points.shape[1]), np.nan), abs(own - other) / max(own, other)
-    fixed, demand = a.points, a.weights / max(own, other)
-    if own > other:
-        fixed, demand = np.vstack([fixed, ghost]), np.append(demand, spare)
-    else:
+    heavier = max(own, other)
+    supply, demand = balanced(batch.weights * (own / heavier), a.weights / heavier)
+    fixed = dummy_points(a.points, demand)
+    if len(supply) > len(batch.weights):
         batch = replace(
             batch,
-            points=np.vstack([batch.points, ghost]),
-            weights=np.append(batch.weights * (1 - spare), spare),
+            points=dummy_points(batch.points, supply),
+            weights=supply,
             starts=batch.starts + np.arange(2),
             rest=np.vstack([batch.rest, [np.nan, 0]]),
         )

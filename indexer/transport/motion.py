@@ -11,11 +11,11 @@ from numbers import Real
 
 import numpy as np
 
+from indexer.choices import FAMILIES
 from indexer.errors import InvalidInputError, check_choice
 from indexer.runtime.kernel import kernel, routine
 from indexer.transport.network import SINK, SOURCE
 
-FAMILIES = ("none", "translation", "rigid", "similarity", "affine")
 REWEIGHTINGS = 3  # least-squares fits to one plan
 HALVINGS = 3  # tries at a step, each half as long, before it is given up
 NEAR = 0.02  # arcs shorter than this share of the mean weigh no more for it
@@ -170,7 +170,7 @@ def refit(
                     gap, aim, held = gap + _square(miss), turned * complex(1.0, pull), 4
                 for axis in range(held, dimensions):
                     gap += (fixed[j, axis] - points[i, axis]) * (fixed[j, axis] - points[i, axis])
-                if gap >= 0:  # not a ghost's arc
+                if gap >= 0:  # not a dummy's arc
                     length = math.sqrt(gap)
                     weight = flow[slot] / (max(length / (distances[k] + TINY), NEAR))
                     y -= moves[k, 2]  # keeps the sums precise far from the origin

@@ -4,8 +4,8 @@ Moving points changes costs and leaves a plan feasible, so the network simplex h
 the last plan and needs a few pivots where a fresh solve needs hundreds.
 
 A plan is a tree on m sinks (the fixed points) followed by a set's sources. Each node holds the arc
-to its parent, so set k of a batch owns the slots from `starts[k] + k * m` on. A point of NaNs is a
-ghost, which is at no distance from any other: it takes up the mass that a partial match leaves.
+to its parent, so set k of a batch owns the slots from `starts[k] + k * m` on. A point of NaNs is
+the dummy of a partial match: see `partial`.
 """
 
 import numpy as np

@@ -6,6 +6,7 @@ repeats the last point, which changes no nearest distance.
 
 import numpy as np
 
+WEIGHT_UNITS = 2**15  # stored weights are whole numbers that sum to this
 LANES = 16  # `lanes.WIDTH`, which cannot be imported without numba
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from indexer.errors import SolverError
 from indexer.transport import network
+from indexer.transport.partial import balanced, dummy_costs
 
 OPTIMAL = 1  # POT's result code
 MAX_PIVOTS = 2**31 - 1
@@ -24,12 +25,8 @@ def optimal_flow(supply: np.ndarray, demand: np.ndarray, costs: np.ndarray) -> n
     if not moved:
         raise SolverError("one Shape's weights are too small beside the other's")
     supply, demand = np.minimum(supply, moved) / moved, np.minimum(demand, moved) / moved
-    costs = costs / (costs.max() or 1)
-    surplus = supply.sum() - demand.sum()
-    if surplus > 1e-12:  # what is not moved goes, at no cost, to a point that is not there
-        demand, costs = np.append(demand, surplus), np.pad(costs, ((0, 0), (0, 1)))
-    elif surplus < -1e-12:
-        supply, costs = np.append(supply, -surplus), np.pad(costs, ((0, 1), (0, 0)))
+    supply, demand = balanced(supply, demand)
+    costs = dummy_costs(costs / (costs.max() or 1), supply, demand)
     flow = _own_flow(supply, demand, costs) if max(n, m) <= FEW else None
     return (_pot_flow(supply, demand, costs) if flow is None else flow)[:n, :m]
 

@@ -17,12 +17,12 @@ from scipy.sparse.csgraph import connected_components
 from indexer.errors import StoreError
 from indexer.runtime.threads import spans
 from indexer.segmentation.foreground import unpack_ink
+from indexer.shapes.stack import Stack
 from indexer.store.catalogue import Catalogue
 from indexer.store.folder import Folder
 from indexer.store.records import Item, digest_of
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
-from indexer.transport.nearest import Stack
 from retrieval.audit.graph import NEIGHBOURS, Graph, Searcher
 from retrieval.audit.ink import Ink, mismatch
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any
 
-from indexer.store.records import Box, Member, Skipped, box_text, region_name
+from indexer.region import Box, box_text, region_name
+from indexer.store.records import Member, Skipped
 
 CHECKS = ("labels", "duplicates", "outliers", "shared")
 COLUMNS = ("finding", "number", "path", "box", "label", "suggested", "score", "other", "distance")

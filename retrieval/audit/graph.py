@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.runtime.progress import Progress, silent
+from indexer.shapes.stack import Stack
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
-from indexer.transport.nearest import Stack
 from retrieval.search.neighbours import nearest_others
 
 NEIGHBOURS = 12

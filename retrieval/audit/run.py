@@ -4,14 +4,15 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from indexer.errors import InvalidInputError, SourceError, check_choice, check_count
 from indexer.pipeline.batch import ShapeBatch
 from indexer.pipeline.extraction import foreground_of, naming
-from indexer.reading.decode import Picture, decode
+from indexer.pipeline.open_index import OpenIndex
+from indexer.reading.decode import decode
+from indexer.reading.picture import Picture
 from indexer.store.folder import Folder
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
@@ -22,14 +23,11 @@ from retrieval.audit.ink import Ink
 from retrieval.audit.labels import LIKELY, LabelJudge
 from retrieval.audit.outliers import UNUSUAL, outlier_scores
 
-if TYPE_CHECKING:
-    from retrieval.index import Index
-
 FEWEST_NEIGHBOURS = 2 * NEIGHBOURS // 3  # a list that copies leave shorter is searched for again
 
 
 def audit(
-    index: "Index",
+    index: OpenIndex,
     *,
     against: str | os.PathLike[str] | ShapeBatch | None = None,
     only: str | Sequence[str] | None = None,

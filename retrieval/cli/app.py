@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from indexer.choices import FAMILIES, INVARIANCES, POLARITIES
 from indexer.errors import InvalidInputError
-from indexer.shapes.settings import INVARIANCES, POLARITIES, PRESETS
-from indexer.store.records import Box
+from indexer.region import Box
+from indexer.shapes.settings import PRESETS
 from retrieval.cli.terminal import progress_bars
-from retrieval.search.request import ALIGNMENTS, METHODS
+from retrieval.search.request import METHODS
 
 if TYPE_CHECKING:
     from retrieval.index import Index
@@ -52,17 +53,20 @@ def choices(name: str, values: Iterable[str]) -> Any:
 
 
 if TYPE_CHECKING:
-    Format = str
-    Method = str
-    Family = str
-    Preset = str
-    Invariance = str
-    Polarity = str
+    FormatChoice = str
+    MethodChoice = str
+    FamilyChoice = str
+    PresetChoice = str
+    InvarianceChoice = str
+    PolarityChoice = str
 else:
-    Format = choices("Format", ("table", "json", "csv"))
-    Method, Family = choices("Method", METHODS), choices("Family", ALIGNMENTS)
-    Preset, Invariance = choices("Preset", PRESETS), choices("Invariance", INVARIANCES)
-    Polarity = choices("Polarity", POLARITIES)
+    FormatChoice = choices("FormatChoice", ("table", "json", "csv"))
+    MethodChoice, FamilyChoice = choices("MethodChoice", METHODS), choices("FamilyChoice", FAMILIES)
+    PresetChoice, InvarianceChoice = (
+        choices("PresetChoice", PRESETS),
+        choices("InvarianceChoice", INVARIANCES),
+    )
+    PolarityChoice = choices("PolarityChoice", POLARITIES)
 
 DEFAULT_INDEX = Path("shapemover-index")
 
@@ -71,21 +75,21 @@ JobsOption = Annotated[
     int | None,
     typer.Option("--jobs", "-j", min=1, metavar="N", help="Cores to use; all by default."),
 ]
-FormatOption = Annotated[Format, typer.Option("--format", help="How to print the results.")]
+FormatOption = Annotated[FormatChoice, typer.Option("--format", help="How to print the results.")]
 ClusterOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Hand the work to this Dask scheduler.")
 ]
 PresetOption = Annotated[
-    Preset | None, typer.Option(help="What the images show; handwriting by default.")
+    PresetChoice | None, typer.Option(help="What the images show; handwriting by default.")
 ]
 InvarianceOption = Annotated[
-    Invariance | None, typer.Option(help="What to ignore; by default the preset chooses.")
+    InvarianceChoice | None, typer.Option(help="What to ignore; by default the preset chooses.")
 ]
 PointsOption = Annotated[
     int | None, typer.Option(metavar="N", help="Points a Shape; by default chosen from the images.")
 ]
 PolarityOption = Annotated[
-    Polarity | None, typer.Option(help="The ink's colour, where auto gets it wrong.")
+    PolarityChoice | None, typer.Option(help="The ink's colour, where auto gets it wrong.")
 ]
 ThresholdOption = Annotated[
     float | None,
@@ -102,7 +106,7 @@ ShortlistOption = Annotated[
     typer.Option(min=1, metavar="N", help="Sketches that rerank passes to the exact EMD."),
 ]
 AlignOption = Annotated[
-    Family | None, typer.Option(help="Rank the best hits again, each aligned to the query.")
+    FamilyChoice | None, typer.Option(help="Rank the best hits again, each aligned to the query.")
 ]
 DiffuseOption = Annotated[
     bool, typer.Option("--diffuse", help="Rank again over the collection's neighbour graph.")

@@ -10,6 +10,7 @@ from retrieval.cli.app import DEFAULT_INDEX, app, opened, plain
 from retrieval.cli.output import print_csv, print_json, print_table
 from retrieval.cli.terminal import counted, note, warn_each
 from retrieval.cli.viewing import HtmlOption, check_page
+from retrieval.search.request import METHODS
 
 if TYPE_CHECKING:
     from retrieval.evaluation.scores import Evaluation
@@ -28,7 +29,7 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE", help="The label file of those queries.")
     ] = None,
     method: Annotated[
-        list[shared.Method] | None, typer.Option(help="Repeat to compare; rerank by default.")
+        list[shared.MethodChoice] | None, typer.Option(help="Repeat to compare; rerank by default.")
     ] = None,
     k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="The k of MAP@k.")] = 10,
     sample: Annotated[
@@ -110,9 +111,10 @@ def _print_tables(scores: "list[Evaluation]") -> None:
     titles = scores[0].titles()
     print_table(list(titles.values()), [[getattr(s, name) for name in titles] for s in scores])
     for score in scores:
-        if score.method == "prototype" or len(scores) == 1:
-            by = "nearest prototype" if score.method == "prototype" else "first hit"
-            print(f"\nRecognition error by the {by}: {score.recognition_error:.2%}")
+        if METHODS[score.method].by_prototype or len(scores) == 1:
+            print(
+                f"\nRecognition error by the {score.recognised_by}: {score.recognition_error:.2%}"
+            )
             rows = [tuple(vars(pair).values()) for pair in score.confused[:CONFUSIONS_SHOWN]]
             if rows:
                 print_table(["class", "taken for", "times"], rows)

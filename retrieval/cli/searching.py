@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from indexer.errors import ImageError, SourceError
-from indexer.store.records import Box, box_text
+from indexer.region import Box, box_text
 from retrieval.cli import app as shared
 from retrieval.cli.app import DEFAULT_INDEX, app, choices, opened, parse_crop, plain
 from retrieval.cli.output import print_csv, print_json, print_table
@@ -36,7 +36,7 @@ def query(
     images: ImagesArgument,
     directory: shared.IndexOption = DEFAULT_INDEX,
     k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="Hits for each query.")] = 10,
-    method: Annotated[shared.Method, typer.Option(help="What to rank by.")] = "rerank",
+    method: Annotated[shared.MethodChoice, typer.Option(help="What to rank by.")] = "rerank",
     label: Annotated[str | None, typer.Option(help="Search only this class.")] = None,
     group: Annotated[str | None, typer.Option(help="Search only this group.")] = None,
     crop: shared.CropOption = None,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from indexer.errors import ImageError
-from indexer.store.records import box_text, region_name
+from indexer.region import box_text, region_name
 from retrieval.cli import app as shared
 from retrieval.cli.app import DEFAULT_INDEX, app, parse_crop, plain
 from retrieval.cli.output import print_csv, print_json, print_table
@@ -108,7 +108,7 @@ def compare(
     crop_a: Annotated[str | None, typer.Option(metavar=REGION, help="A region of A.")] = None,
     crop_b: Annotated[str | None, typer.Option(metavar=REGION, help="A region of B.")] = None,
     max_pixels: shared.MaxPixelsOption = None,
-    align: Annotated[shared.Family | None, typer.Option(help="Move B onto A first.")] = None,
+    align: Annotated[shared.FamilyChoice | None, typer.Option(help="Move B onto A first.")] = None,
     output: shared.FormatOption = "table",
 ) -> None:
     """Print the distance between two images, and draw how one is moved onto the other."""

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from indexer.shapes.stack import Stack
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Prototypes, Snapshot
-from indexer.transport.nearest import Stack
 from retrieval.search.methods import Query, sketch
 from retrieval.search.ranking import ALIGNED, Search
-from retrieval.search.request import Request
+from retrieval.search.request import METHODS, Request
 
 PROTOTYPE_DEPTH = 100  # the places of a full ranking that `prototype` fills itself
 
@@ -24,7 +24,7 @@ class Answer(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class QueryBatch:
     """Queries that are rows of the snapshot or, if it is given, the Shapes of `outside`.
 
     depths: how many results each query needs. With `whole`, all other rows follow them.
@@ -34,17 +34,17 @@ class Batch:
     snapshot: Snapshot
     request: Request
     places: np.ndarray
-    shunned: np.ndarray
+    excluded_groups: np.ndarray
     depths: np.ndarray
     whole: bool
     outside: Stack | None
     prototypes: Prototypes | None
 
 
-def answer(batch: Batch) -> list[Answer]:
+def answer(batch: QueryBatch) -> list[Answer]:
     """Search for each query of a batch on this thread."""
     snapshot, answers = batch.snapshot, []
-    for at, (place, group) in enumerate(zip(batch.places, batch.shunned, strict=True)):
+    for at, (place, group) in enumerate(zip(batch.places, batch.excluded_groups, strict=True)):
         search = Search(snapshot, replace(batch.request, k=int(batch.depths[at])), batch.prototypes)
         own = NONE if batch.outside else int(place)
         shape = batch.outside.shape(at) if batch.outside else snapshot.stack.shape(own)
@@ -55,7 +55,7 @@ def answer(batch: Batch) -> list[Answer]:
         rows = search.rank(query, own).rows
         if batch.whole:
             rows = _completed(search, query, rows, own)
-        by_prototype = batch.request.method == "prototype"
+        by_prototype = METHODS[batch.request.method].by_prototype
         answers.append(
             Answer(rows, int(query.nearest_classes(1).rows[0]) if by_prototype else None)
         )
@@ -74,9 +74,9 @@ def _deeper(search: Search, query: Query, own: int) -> np.ndarray:
     request = search.request
     if request.aligns:
         depth = ALIGNED
-    elif request.method == "prototype":
+    elif METHODS[request.method].by_prototype:
         depth = PROTOTYPE_DEPTH
-    elif request.method != "rerank":
+    elif not METHODS[request.method].by_shortlist:
         depth = query.allowed.count
     else:
         shortlist = query.candidates(min(request.k + (own != NONE), query.allowed.count))

@@ -16,14 +16,14 @@ class Queries:
     """Parallel arrays over the queries that have a relevant image.
 
     places: each query's row in `outside.stack` or, for leave-one-out, in the snapshot.
-    shunned: the group that a query may not find, or NONE.
+    excluded_groups: the group that a query may not find, or NONE.
     """
 
     snapshot: Snapshot
     outside: ShapeBatch | None
     places: np.ndarray
     labels: np.ndarray
-    shunned: np.ndarray
+    excluded_groups: np.ndarray
     relevant: np.ndarray
     unanswerable: int
 
@@ -48,11 +48,11 @@ class Queries:
             labels = _codes([entry.label for entry in outside.entries], snapshot.labels)
             groups = _codes([entry.group for entry in outside.entries], snapshot.groups)
             _check(outside, labels, exclude_same_group)
-        shunned = groups if exclude_same_group else np.full(len(places), NONE)
+        excluded_groups = groups if exclude_same_group else np.full(len(places), NONE)
         own = snapshot.rows[snapshot.alive.rows]
         relevant = _occurrences(labels, own["label"])
-        same = _occurrences(_pairs(labels, shunned), _pairs(own["label"], own["group"]))
-        relevant -= np.where(shunned == NONE, outside is None, same)
+        same = _occurrences(_pairs(labels, excluded_groups), _pairs(own["label"], own["group"]))
+        relevant -= np.where(excluded_groups == NONE, outside is None, same)
         answerable = np.flatnonzero((labels != NONE) & (relevant > 0))
         if not len(answerable):
             raise UnlabelledError(
@@ -66,7 +66,7 @@ class Queries:
             outside,
             places[chosen],
             labels[chosen],
-            shunned[chosen],
+            excluded_groups[chosen],
             relevant[chosen],
             left_out,
         )

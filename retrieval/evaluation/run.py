@@ -15,13 +15,13 @@ from indexer.runtime.workers import Workers
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Prototypes
 from retrieval.evaluation import metrics
-from retrieval.evaluation.batch import Answer, Batch, answer
+from retrieval.evaluation.batch import Answer, QueryBatch, answer
 from retrieval.evaluation.folds import FOLDS, assign_folds, prototypes_of
 from retrieval.evaluation.queries import Queries
 from retrieval.evaluation.scores import ClassScore, Confusion, Evaluation, Miss
 from retrieval.evaluation.trec import TrecFiles
 from retrieval.search.neighbours import diffusion
-from retrieval.search.request import Request
+from retrieval.search.request import METHODS, Request
 
 BATCH_QUERIES, BATCH_ROWS = 64, 500_000
 BULLSEYE_CLASS = 50  # the largest class for which the bull's-eye is taken unasked
@@ -56,7 +56,7 @@ class Evaluator:
         pairs = zip(hits, queries.relevant, strict=True)
         strict = np.array([metrics.average_precision_at(row, count, k) for row, count in pairs])
         lenient = [metrics.lenient_average_precision_at(row, k) for row in hits]
-        if request.method != "prototype":
+        if not METHODS[request.method].by_prototype:
             recognised = codes[top[:, 0]]
         full_map, bullseye, curve = self._deep_scores(request)
         return Evaluation(
@@ -152,26 +152,26 @@ class Evaluator:
 
     def _batches(
         self, request: Request, depths: np.ndarray, *, whole: bool
-    ) -> Iterator[tuple[np.ndarray, Batch]]:
+    ) -> Iterator[tuple[np.ndarray, QueryBatch]]:
         queries, count = self.queries, len(depths)
         rows_each = len(queries.snapshot) if whole else int(depths.max())
         size = (
             min(BATCH_QUERIES, BATCH_ROWS // rows_each, count // (4 * self.workers.count + 1)) + 1
         )
-        folds = self._folds if request.method == "prototype" else [(np.arange(count), None)]
+        folds = self._folds if METHODS[request.method].by_prototype else [(np.arange(count), None)]
         for numbers, prototypes in folds:
             numbers = numbers[numbers < count]
             for span in spans(len(numbers), size):
                 chosen = numbers[span]
-                places, shunned = queries.places[chosen], queries.shunned[chosen]
+                places, excluded_groups = queries.places[chosen], queries.excluded_groups[chosen]
                 outside = queries.outside.stack.take(places) if queries.outside else None
                 yield (
                     chosen,
-                    Batch(
+                    QueryBatch(
                         queries.snapshot,
                         request,
                         places,
-                        shunned,
+                        excluded_groups,
                         depths[chosen],
                         whole,
                         outside,
@@ -187,7 +187,7 @@ class Evaluator:
             stored = len(snapshot.prototypes.stack)
             own = None if stored else prototypes_of(snapshot, snapshot.alive.mask, self.jobs)
             return [(np.arange(len(queries)), own)]
-        by_group = bool((queries.shunned != NONE).any())
+        by_group = bool((queries.excluded_groups != NONE).any())
         folds = assign_folds(snapshot, self.seed, by_group=by_group)
         sets: list[tuple[np.ndarray, Prototypes | None]] = []
         for fold in range(FOLDS):

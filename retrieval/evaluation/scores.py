@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from indexer.store.records import Member
+from retrieval.search.request import METHODS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +58,11 @@ class Evaluation:
     per_class: list[ClassScore] = field(repr=False)
     precision_recall: list[float] | None = field(repr=False)
     worst: list[Miss] = field(repr=False)
+
+    @property
+    def recognised_by(self) -> str:
+        """What names a query's class."""
+        return "nearest prototype" if METHODS[self.method].by_prototype else "first hit"
 
     def titles(self) -> dict[str, str]:
         """The fields that a table of methods shows, with their headings."""

@@ -33,8 +33,8 @@ class TrecFiles:
         with (self.directory / "qrels.txt").open("w", encoding="ascii") as file:
             for at in range(len(queries)):
                 relevant = rows["label"] == queries.labels[at]
-                if queries.shunned[at] != NONE:
-                    relevant &= rows["group"] != queries.shunned[at]
+                if queries.excluded_groups[at] != NONE:
+                    relevant &= rows["group"] != queries.excluded_groups[at]
                 if queries.outside is None:
                     relevant[queries.places[at]] = False
                 query = _name(queries.member(at).name)

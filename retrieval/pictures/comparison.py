@@ -2,24 +2,23 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from indexer.drawing.figure import View
 from indexer.drawing.marks import INK, MUTED, PAPER, Drawing, Inset, Mark, Strokes, Text
 from indexer.pipeline.extraction import naming
-from indexer.reading.decode import Box, ImageLike
+from indexer.pipeline.open_index import OpenIndex
+from indexer.reading.decode import ImageLike
+from indexer.region import Box
 from indexer.shape import Shape
 from indexer.transport.distance import Plan
 from retrieval.pictures.files import Viewable
 from retrieval.pictures.match import FIRST, RING, SECOND, Match, upright_turn
 from retrieval.pictures.overlay import source_drawing
-from retrieval.pictures.reading import Given, Lens, Reading
+from retrieval.pictures.reading import Given, Inspector, Reading
 from retrieval.search.results import strength_of
-
-if TYPE_CHECKING:
-    from retrieval.index import Index
 
 PLAN, TILE, GAP, HEADING = 400, 180, 20, 62
 
@@ -31,7 +30,7 @@ class Comparison(Viewable):
     match: Match = field(repr=False)
     given: tuple[Given, Given] = field(repr=False)
     readings: tuple[Reading, Reading] = field(repr=False)
-    lens: Lens = field(repr=False)
+    inspector: Inspector = field(repr=False)
     distance: float
     align: str | None
     percentile: float | None
@@ -57,9 +56,9 @@ class Comparison(Viewable):
     def drawing(self) -> Drawing:
         """Each image above its Shape as it was matched, and the plan between them."""
         match, second = self.match, self.readings[1]
-        turn = upright_turn(self.lens.settings, second.shape, second.foreground.ink)
+        turn = upright_turn(self.inspector.settings, second.shape, second.foreground.ink)
         width, middle = PLAN + 2 * TILE + 4 * GAP, TILE + 2 * GAP
-        how = str(self.lens) + f", {self.align} alignment" * (self.align not in (None, "none"))
+        how = str(self.inspector) + f", {self.align} alignment" * (self.align not in (None, "none"))
         verdict = f"distance {self.distance:.4f}" + f", a {self.strength} match" * bool(
             self.strength
         )
@@ -86,7 +85,7 @@ def compare(
     a: ImageLike,
     b: ImageLike,
     *,
-    index: "Index | None" = None,
+    index: OpenIndex | None = None,
     preset: str | None = None,
     invariance: str | None = None,
     points: int | None = None,
@@ -102,7 +101,7 @@ def compare(
     Settings are those of `index`, changed by any option that is given.
     """
     given = Given(a, crop_a, "first image"), Given(b, crop_b, "second image")
-    lens = Lens.choose(
+    inspector = Inspector.choose(
         given,
         index,
         max_pixels,
@@ -115,17 +114,17 @@ def compare(
 
     def read(at: int) -> Reading:
         with naming(given[at].image, at):
-            return lens.read(given[at].picture(lens.max_pixels))
+            return inspector.read(given[at].picture(inspector.max_pixels))
 
     first, second = read(0), read(1)
-    match = Match.of(lens.settings.recipe, first.shape, second.shape, align)
+    match = Match.of(inspector.settings.recipe, first.shape, second.shape, align)
     distance, places = match.plan.distance, None
-    if index is not None and index.snapshot.settings == lens.settings:
+    if index is not None and index.snapshot.settings == inspector.settings:
         from retrieval.search.answers import percentiles
 
         places = percentiles(index.snapshot, np.array([distance]), index.jobs)
     percentile = places[0] if places else None
-    return Comparison(match, given, (first, second), lens, distance, align, percentile)
+    return Comparison(match, given, (first, second), inspector, distance, align, percentile)
 
 
 def _posed(view: View, shape: Shape, *, rings: bool) -> Drawing:

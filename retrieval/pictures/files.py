@@ -14,10 +14,8 @@ from indexer.drawing.svg import OPENING, to_svg
 from indexer.errors import InvalidInputError
 from indexer.reading.decode import pixel_count
 from indexer.reading.formats import IMAGE_SUFFIXES, UNREADABLE_SUFFIXES
-from indexer.store.folder import user_path
+from indexer.store.folder import PathLike, user_path
 from retrieval.pictures.raster import to_image
-
-PathLike = str | os.PathLike[str]
 
 MAKER = "shapemover"
 SIGNATURE = b"tEXtSoftware\0" + MAKER.encode()  # the chunk that follows our PNG files' header

@@ -6,23 +6,23 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import ceil, sqrt
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from indexer.drawing.marks import MUTED, Drawing, Inset, Mark, Text
 from indexer.errors import ImageError, InvalidInputError, SourceError, check_count
 from indexer.pipeline.extraction import listed
-from indexer.reading.decode import Box, ImageLike, Picture
+from indexer.pipeline.open_index import OpenIndex
+from indexer.reading.decode import ImageLike
+from indexer.reading.picture import Picture
+from indexer.region import Box
 from indexer.runtime.progress import Progress, silent
 from indexer.shape import Shape
 from indexer.sources.scan import scan
 from retrieval.pictures.files import Viewable
 from retrieval.pictures.overlay import ground, overlay_drawing, source_drawing
-from retrieval.pictures.reading import Given, Lens
-
-if TYPE_CHECKING:
-    from retrieval.index import Index
+from retrieval.pictures.reading import Given, Inspector
 
 LIMIT = 48
 SIDE, SIDE_ALONE = 176, 400
@@ -72,7 +72,7 @@ class Inspection(Viewable):
     """The `findings` for some of the `images` that were given or found."""
 
     findings: list[Finding]
-    lens: Lens
+    inspector: Inspector
     images: list[ImageLike] = field(repr=False)
 
     def inputs(self) -> Iterable[object]:
@@ -85,7 +85,7 @@ class Inspection(Viewable):
         across, down = tile.width + GAP, tile.height + CAPTION + GAP // 2
         width = GAP + columns * across
         marks: list[Mark] = [
-            Text(GAP, 26, str(self.lens), width - 2 * GAP, 14),
+            Text(GAP, 26, str(self.inspector), width - 2 * GAP, 14),
             Text(GAP, 44, f"{self.extent}. {KEY}", width - 2 * GAP, 12, MUTED),
         ]
         for at, finding in enumerate(self.findings):
@@ -110,7 +110,7 @@ class Inspection(Viewable):
 def inspect(
     images: ImageLike | Iterable[ImageLike],
     *,
-    index: "Index | None" = None,
+    index: OpenIndex | None = None,
     preset: str | None = None,
     invariance: str | None = None,
     points: int | None = None,
@@ -136,7 +136,7 @@ def inspect(
         every += found
     if not chosen:
         raise InvalidInputError("there are no images to inspect")
-    lens = Lens.choose(
+    inspector = Inspector.choose(
         chosen,
         index,
         max_pixels,
@@ -148,9 +148,9 @@ def inspect(
     )
     findings = []
     for given in chosen:
-        findings.append(_examine(lens, given, SIDE_ALONE if len(chosen) == 1 else SIDE))
+        findings.append(_examine(inspector, given, SIDE_ALONE if len(chosen) == 1 else SIDE))
         progress("Inspecting", len(findings), len(chosen))
-    return Inspection(findings, lens, every)
+    return Inspection(findings, inspector, every)
 
 
 def _contents(image: ImageLike) -> list[ImageLike]:
@@ -163,12 +163,12 @@ def _contents(image: ImageLike) -> list[ImageLike]:
     return [Path(image, path) for path in paths]
 
 
-def _examine(lens: Lens, given: Given, side: int) -> Finding:
+def _examine(inspector: Inspector, given: Given, side: int) -> Finding:
     """Only drawings are kept, so a folder of large scans takes the memory of one."""
     small, picture = round(side * SOURCE_SHARE), None
     try:
-        picture = given.picture(lens.max_pixels)
-        reading = lens.read(picture)
+        picture = given.picture(inspector.max_pixels)
+        reading = inspector.read(picture)
         found, overlay = reading.foreground, overlay_drawing(reading, side)
     except ImageError as error:
         return Finding(

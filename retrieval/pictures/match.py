@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from indexer.choices import FAMILIES
 from indexer.drawing.figure import View
 from indexer.drawing.marks import MUTED, PAPER, Drawing, Mark, Strokes, Text
 from indexer.errors import check_choice
@@ -13,7 +14,6 @@ from indexer.shapes.recipe import Recipe
 from indexer.shapes.settings import Settings
 from indexer.transport.distance import Plan, transport_plan
 from retrieval.search.ranking import best_pose
-from retrieval.search.request import ALIGNMENTS
 
 # From cheap to dear: blue, through purple and red, to orange. None is pale, so all show on white.
 RAMP = ((38, 112, 214), (112, 84, 200), (190, 48, 140), (228, 52, 62), (245, 130, 20))
@@ -40,7 +40,7 @@ class Match:
     def of(cls, recipe: Recipe, a: Shape, b: Shape, align: str | None = None) -> "Match":
         """As a search does it: `a` takes its best pose, then `b` is aligned to it if asked."""
         a = best_pose(recipe, a, b)
-        if align is not None and check_choice("align", align, ALIGNMENTS) != "none":
+        if align is not None and check_choice("align", align, FAMILIES) != "none":
             from indexer.transport import alignment
 
             b = alignment.align(a, b, align).shape

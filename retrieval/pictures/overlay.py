@@ -6,7 +6,8 @@ import numpy as np
 from PIL import Image
 
 from indexer.drawing.marks import PAPER, Area, Bitmap, Drawing, Mark, Strokes
-from indexer.reading.decode import Box, Picture
+from indexer.reading.picture import Picture
+from indexer.region import Box
 from retrieval.pictures.reading import Reading
 
 GROUND, TINT, POINT = "#eceff3", "#3d8bf0", "#f2590d"

@@ -8,19 +8,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import ceil, sqrt
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indexer.drawing.figure import shape_drawing
 from indexer.drawing.marks import MUTED, Drawing, Inset, Mark, Text
 from indexer.errors import InvalidInputError
-from indexer.store.folder import user_path
-from retrieval.pictures.files import PathLike, Viewable, free_path, write
+from indexer.pipeline.open_index import OpenIndex
+from indexer.store.folder import PathLike, user_path
+from retrieval.pictures.files import Viewable, free_path, write
 from retrieval.pictures.overlay import ground
 from retrieval.pictures.written import as_written
 from retrieval.search.results import Prototype
-
-if TYPE_CHECKING:
-    from retrieval.index import Index
 
 SIDE, GAP, ABOVE, BELOW, HEADING = 84, 24, 26, 24, 44
 MOST_SHOWN = 3000  # past this, each class shows only its largest prototypes
@@ -57,7 +55,7 @@ class Overview(Viewable):
         return Drawing(width, HEADING + ceil(count / columns) * down, marks, title)
 
 
-def overview(prototypes: Iterable[Prototype], *, index: "Index | None" = None) -> Overview:
+def overview(prototypes: Iterable[Prototype], *, index: OpenIndex | None = None) -> Overview:
     """One picture of all `prototypes`: as stored or, given their `index`, as they are written."""
     if index is not None:
         prototypes = [as_written(index, prototype) for prototype in prototypes]
@@ -75,7 +73,7 @@ def by_class(prototypes: Iterable[Prototype]) -> dict[str, list[Prototype]]:
 
 
 def export_prototypes(
-    prototypes: Iterable[Prototype], folder: PathLike, *, index: "Index | None" = None
+    prototypes: Iterable[Prototype], folder: PathLike, *, index: OpenIndex | None = None
 ) -> Path:
     """Write all coordinates as JSON, an SVG for each prototype, and the overview; return its path.
 

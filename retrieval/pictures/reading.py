@@ -5,20 +5,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from indexer.errors import ImageError, check_count
 from indexer.pipeline.extraction import foreground_of, settle
-from indexer.reading.decode import Box, ImageLike, Picture, decode
+from indexer.pipeline.open_index import OpenIndex
+from indexer.reading.decode import ImageLike, decode
+from indexer.reading.picture import Picture
+from indexer.region import Box, region_name
 from indexer.segmentation.foreground import Foreground
 from indexer.shape import Shape
-from indexer.shapes.settings import Options, Settings
-from indexer.store.records import region_name
-
-if TYPE_CHECKING:
-    from retrieval.index import Index
+from indexer.shapes.settings import Settings
+from indexer.sources.options import Options
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Lens:
+class Inspector:
     """The settings through which images are read."""
 
     settings: Settings
@@ -68,8 +68,8 @@ class Lens:
 
     @classmethod
     def choose(
-        cls, images: Iterable[Given], index: "Index | None", max_pixels: int | None, **asked: Any
-    ) -> "Lens":
+        cls, images: Iterable[Given], index: OpenIndex | None, max_pixels: int | None, **asked: Any
+    ) -> "Inspector":
         """An index's settings with any `asked` changes; without one, what `images` would get."""
         stored = index.snapshot if index is not None else None
         if max_pixels is None:

@@ -12,7 +12,10 @@ from PIL import Image
 from indexer.drawing.figure import shape_drawing
 from indexer.drawing.svg import png_bytes
 from indexer.errors import ImageError, InvalidInputError, StoreError, check_count
-from indexer.reading.decode import Box, ImageLike, Picture, decode
+from indexer.pipeline.open_index import OpenIndex
+from indexer.reading.decode import ImageLike, decode
+from indexer.reading.picture import Picture
+from indexer.region import Box
 from indexer.segmentation.foreground import unpack_ink
 from indexer.shape import Shape
 from indexer.sources.scan import file_status
@@ -21,20 +24,19 @@ from retrieval.pictures.raster import to_image
 
 if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue
-    from retrieval.index import Index
 
 SIDE = 96
 ID_LIMIT = 2**63  # SQLite refuses larger integers
 
 
-class Album:
+class Thumbnails:
     """Pictures of some `members` of an index, whose records are read in one transaction.
 
     The index may have changed since they were found, and a rebuild gives ids to other images. So a
     member is shown only while its id still stands for its path and box.
     """
 
-    def __init__(self, index: "Index", members: Iterable[Member]) -> None:
+    def __init__(self, index: OpenIndex, members: Iterable[Member]) -> None:
         self._index, self._source = index, index.source
         self._max_pixels = index.snapshot.options.max_pixels
         self._items: dict[int, Item] = {}
@@ -84,13 +86,13 @@ class Album:
         return None
 
 
-def thumbnail(index: "Index", member: Member, side: int = SIDE) -> bytes:
+def thumbnail(index: OpenIndex, member: Member, side: int = SIDE) -> bytes:
     """A PNG of an indexed image or region, at most `side` pixels long and never enlarged.
 
     The original is read only if it lies under the source and still has the indexed content;
     otherwise the stored ink is shown, or failing that the stored Shape.
     """
-    png = Album(index, [member]).png(member, check_count("side", side))
+    png = Thumbnails(index, [member]).png(member, check_count("side", side))
     if png is None:
         raise InvalidInputError(f"no indexed image has the id {member.id} and is {member.name}")
     return png

@@ -6,39 +6,39 @@ back from the images that are nearest to the prototype.
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from indexer.errors import InvalidInputError
+from indexer.pipeline.open_index import OpenIndex
 from indexer.shape import Shape
 from indexer.shapes.settings import Settings
-from retrieval.pictures.thumbnails import Album
-from retrieval.search.ranking import best_pose
-from retrieval.search.results import Hit, Prototype
-
-if TYPE_CHECKING:
-    from retrieval.index import Index
+from retrieval.pictures.thumbnails import Thumbnails
+from retrieval.search.ranking import Search, allowed_rows, best_pose
+from retrieval.search.request import Request
+from retrieval.search.results import Prototype
 
 NEIGHBOURS = 5
 RIDGE = 1e-4  # keeps the fit finite for points on a line
 
 
-def as_written(index: "Index", prototype: Prototype) -> Prototype:
+def as_written(index: OpenIndex, prototype: Prototype) -> Prototype:
     """`prototype` with its `written_shape`."""
     return replace(prototype, shape=written_shape(index, prototype.shape, prototype.label))
 
 
-def written_shape(index: "Index", shape: Shape, label: str) -> Shape:
+def written_shape(index: OpenIndex, shape: Shape, label: str) -> Shape:
     """`shape` under the mean linear map from its nearest classmates' Shapes back to their ink."""
-    settings = index.snapshot.settings
+    snapshot = index.snapshot
+    settings, hits = snapshot.settings, []
     upright = settings.invariance == "none"  # maps of other poses would cancel out
-    hits: list[Hit] = []
     with suppress(InvalidInputError):  # its class has gone
-        hits = index.query(shape, NEIGHBOURS if upright else 1, label=label)
-    album, maps = Album(index, hits), []
+        search = Search(snapshot, Request(k=NEIGHBOURS if upright else 1))
+        query = search.query(shape, allowed_rows(snapshot, label, None))
+        hits = snapshot.members(search.rank(query).rows)
+    thumbnails, maps = Thumbnails(index, hits), []
     for hit in hits:
-        stored, ink = album.shape(hit), album.ink(hit)
+        stored, ink = thumbnails.shape(hit), thumbnails.ink(hit)
         if stored is not None and ink is not None:
             maps.append(_to_ink(settings, stored, ink, shape))
     return shape.transformed(np.mean(maps, axis=0)) if maps else shape

@@ -2,30 +2,27 @@
 
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from indexer.errors import ImageError
+from indexer.pipeline.open_index import OpenIndex
 from indexer.store.records import Member
 from retrieval.audit.findings import Audit, Shared
-from retrieval.pictures.thumbnails import SIDE, Album, image_thumbnail
+from retrieval.pictures.thumbnails import SIDE, Thumbnails, image_thumbnail
 from retrieval.reports.page import render
 from retrieval.reports.report import Report
-
-if TYPE_CHECKING:
-    from retrieval.index import Index
 
 MOST_FINDINGS = 500  # of each kind; a browser would labour under more
 MOST_COPIES = 12
 
 
-def audit_report(index: "Index", audit: Audit) -> Report:
+def audit_report(index: OpenIndex, audit: Audit) -> Report:
     """A page for an audit of `index`, with a picture of each image that it names."""
     max_pixels = index.snapshot.options.max_pixels
 
     @cache
     def picture(image: Member | Shared) -> bytes | None:
         if isinstance(image, Member):
-            return Album(index, [image]).png(image)
+            return Thumbnails(index, [image]).png(image)
         try:
             file = Path(audit.against or "", image.path)
             return image_thumbnail(file, SIDE, crop=image.box, max_pixels=max_pixels)

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from indexer.choices import FAMILIES
 from indexer.drawing.svg import to_svg
 from indexer.errors import ImageError, check_choice
 from retrieval.pictures import shape_svg
 from retrieval.pictures.match import Match, upright_turn
-from retrieval.pictures.thumbnails import Album, image_thumbnail
+from retrieval.pictures.thumbnails import Thumbnails, image_thumbnail
 from retrieval.reports.page import render
 from retrieval.reports.report import Report
-from retrieval.search.request import ALIGNMENTS
 from retrieval.search.results import Hit, Hits
 
 SIDE = 128
@@ -28,7 +28,7 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Row:
+class QueryRow:
     """A query's name, thumbnail and Shape, and its hits."""
 
     name: str
@@ -45,7 +45,7 @@ class Row:
 def query_report(results: Hits | Iterable[Hits], *, align: str | None = None) -> Report:
     """A page of each query beside its hits. Pass the search's `align` to draw aligned plans."""
     if align is not None:
-        check_choice("align", align, ALIGNMENTS)
+        check_choice("align", align, FAMILIES)
     results = [results] if isinstance(results, Hits) else list(results)
     page = render("query.html", rows=rows_of(results, align))
     return Report(page, tuple(hits.image for hits in results))
@@ -56,29 +56,33 @@ def hits_fragment(hits: Hits) -> str:
     return render("notebook.html", row=rows_of([hits], None, most_plans=0)[0])
 
 
-def rows_of(results: list[Hits], align: str | None, most_plans: int = MOST_PLANS) -> list[Row]:
+def rows_of(results: list[Hits], align: str | None, most_plans: int = MOST_PLANS) -> list[QueryRow]:
     """The plans that a page has room for go to the first hits of every query."""
     plans, rows = most_plans // max(len(results), 1), []
     drawn: dict[tuple[object, int, str], bytes | None] = {}  # an image may be hit many times
     for hits in results:
-        album, cards = Album(hits.found_in, hits), []
+        thumbnails, cards = Thumbnails(hits.found_in, hits), []
         for at, hit in enumerate(hits):
             if (key := (hits.found_in, hit.id, hit.name)) not in drawn:
-                drawn[key] = album.png(hit, SIDE)
-            plan = _plan(hits, hit, album, align) if at < plans else None
+                drawn[key] = thumbnails.png(hit, SIDE)
+            plan = _plan(hits, hit, thumbnails, align) if at < plans else None
             cards.append(Card(hit, drawn[key], plan))
         shape = shape_svg(hits.shape, SIDE) if plans else None
-        rows.append(Row(hits.query, _query_thumbnail(hits), shape, cards))
+        rows.append(QueryRow(hits.query, _query_thumbnail(hits), shape, cards))
         hits.found_in.progress("Drawing", len(rows), len(results))
     return rows
 
 
-def _plan(hits: Hits, hit: Hit, album: Album, align: str | None) -> str | None:
+def _plan(hits: Hits, hit: Hit, thumbnails: Thumbnails, align: str | None) -> str | None:
     """The query moved onto a hit, which stands as in its thumbnail.
 
     None if the hit has gone, or has been rebuilt as another kind of Shape.
     """
-    settings, shape, ink = hits.found_in.snapshot.settings, album.shape(hit), album.ink(hit)
+    settings, shape, ink = (
+        hits.found_in.snapshot.settings,
+        thumbnails.shape(hit),
+        thumbnails.ink(hit),
+    )
     if shape is None or shape.points.shape != hits.shape.points.shape:
         return None
     turn = 0.0 if ink is None else upright_turn(settings, shape, ink)

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import TYPE_CHECKING
 
 import numpy as np
 import psutil
 from rich.filesize import decimal
 
 from indexer.errors import InvalidInputError, ShapemoverError
+from indexer.pipeline.open_index import OpenIndex
 from indexer.runtime.workers import open_workers
 from indexer.store.folder import user_path
 from indexer.store.records import Member
@@ -21,9 +21,6 @@ from indexer.store.snapshot import Snapshot
 from retrieval.pictures.files import free_path
 from retrieval.reports.spreadsheet import write_csv
 from retrieval.search.ranking import allowed_rows
-
-if TYPE_CHECKING:
-    from retrieval.index import Index
 
 CELL = np.dtype(np.float32)  # its rounding is a hundredth of the solver's tolerance
 DECIMALS = 7
@@ -62,7 +59,7 @@ class Strip:
 
 
 def distance_matrix(
-    index: "Index",
+    index: OpenIndex,
     *,
     label: str | None = None,
     group: str | None = None,
@@ -75,7 +72,7 @@ def distance_matrix(
 
 
 def write_matrix(
-    index: "Index",
+    index: OpenIndex,
     file: str | os.PathLike[str],
     *,
     label: str | None = None,
@@ -126,7 +123,11 @@ def solve_strip(strip: Strip) -> list[np.ndarray]:
 
 
 def _fill(
-    index: "Index", snapshot: Snapshot, rows: np.ndarray, distances: np.ndarray, cluster: str | None
+    index: OpenIndex,
+    snapshot: Snapshot,
+    rows: np.ndarray,
+    distances: np.ndarray,
+    cluster: str | None,
 ) -> Matrix:
     members = snapshot.members(rows)
     order = sorted(range(len(rows)), key=lambda at: (members[at].path, members[at].box or ()))

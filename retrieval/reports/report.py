@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from retrieval.pictures.files import PathLike, page_path, write
+from indexer.store.folder import PathLike
+from retrieval.pictures.files import page_path, write
 from retrieval.reports.page import render
 
 

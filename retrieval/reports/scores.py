@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
 
 from indexer.drawing.figure import shape_drawing
 from indexer.drawing.svg import to_svg
 from indexer.errors import ImageError, InvalidInputError
+from indexer.pipeline.open_index import OpenIndex
 from indexer.store.records import Member
 from indexer.store.rows import NONE
 from retrieval.evaluation.metrics import RECALL_LEVELS
@@ -18,10 +18,7 @@ from retrieval.pictures.written import as_written
 from retrieval.reports.hits import rows_of
 from retrieval.reports.page import render
 from retrieval.reports.report import Report
-from retrieval.search.results import Hits
-
-if TYPE_CHECKING:
-    from retrieval.index import Index
+from retrieval.search.results import Hits, prototypes_in
 
 PROTOTYPE_SIDE, PROTOTYPES_A_CLASS = 64, 8
 MOST_PROTOTYPES = 600  # on one page: many classes show fewer each, and the best of them none
@@ -29,12 +26,12 @@ HITS_A_MISS = 10
 
 
 def evaluation_report(
-    index: "Index", scores: Sequence[Evaluation], *, examples: Iterable[Hits] = ()
+    index: OpenIndex, scores: Sequence[Evaluation], *, examples: Iterable[Hits] = ()
 ) -> Report:
     """A page of what `index.evaluate(curves=True)` returned, after any `examples` of searches."""
     if not scores:
         raise InvalidInputError("there are no scores to report")
-    snapshot, prototypes = index.snapshot, by_class(index.prototypes())
+    snapshot, prototypes = index.snapshot, by_class(prototypes_in(index.snapshot))
     classes = _classes(scores)
     each = min(max(MOST_PROTOTYPES // len(classes), 1), PROTOTYPES_A_CLASS)
 

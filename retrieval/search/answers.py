@@ -2,26 +2,24 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from indexer.errors import InvalidInputError
 from indexer.pipeline.batch import ShapeBatch
 from indexer.pipeline.extraction import listed, naming, shape_of
+from indexer.pipeline.open_index import OpenIndex
 from indexer.reading.decode import ImageLike
+from indexer.region import Box, region_name
 from indexer.runtime.threads import map_threads, spans
 from indexer.shape import Shape
 from indexer.shapes.recipe import CODE_LIMIT
-from indexer.store.records import Box, region_name
 from indexer.store.snapshot import Snapshot
 from retrieval.search.neighbours import diffusion, spacing
 from retrieval.search.ranking import Search, allowed_rows
 from retrieval.search.request import Request
 from retrieval.search.results import ClassMatch, Hit, Hits
-
-if TYPE_CHECKING:
-    from retrieval.index import Index
 
 Result = TypeVar("Result")
 Images = Iterable[ImageLike | Shape] | ShapeBatch
@@ -66,7 +64,7 @@ def shape_for(
 
 
 def search_all(
-    index: "Index",
+    index: OpenIndex,
     images: Images,
     request: Request,
     *,
@@ -90,13 +88,13 @@ def search_all(
             )
         )
         name, image, box, shape = asked
-        return Hits(hits, query=name, image=image, crop=box, shape=shape, index=index)
+        return Hits(hits, query=name, image=image, crop=box, shape=shape, found_in=index)
 
     return _each(index, snapshot, images, crop, "Searching", find)
 
 
 def classify_all(
-    index: "Index", images: Images, k: int, crop: Box | None
+    index: OpenIndex, images: Images, k: int, crop: Box | None
 ) -> list[list[ClassMatch]]:
     """The k nearest classes of each image."""
     snapshot = index.snapshot
@@ -124,7 +122,7 @@ def percentiles(
 
 
 def _each(
-    index: "Index",
+    index: OpenIndex,
     snapshot: Snapshot,
     images: Images,
     crop: Box | None,

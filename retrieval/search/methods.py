@@ -141,7 +141,9 @@ def exact(query: Query, k: int, cutoff: float) -> Ranking:
         cutoff = found.distances[-1]
     rest = query.allowed.mask.copy()
     rest[first] = False
-    possible = query.snapshot.screen.passing(query.probe, np.flatnonzero(rest), cutoff, query.jobs)
+    possible = query.snapshot.projection_bound.passing(
+        query.probe, np.flatnonzero(rest), cutoff, query.jobs
+    )
     others = query.solve(possible, k, cutoff)
     rows, distances = (np.concatenate(both) for both in zip(found, others, strict=True))
     return query.best(rows, distances, k)
@@ -197,8 +199,3 @@ def prototype(query: Query, k: int, cutoff: float) -> Ranking:
     if not allowed.count:
         return Ranking(allowed.rows, np.empty(0))
     return exact(query.within(allowed), k, cutoff)
-
-
-RANKERS: dict[str, Callable[[Query, int, float], Ranking]] = {
-    ranker.__name__: ranker for ranker in (rerank, exact, embedding, sketch, prototype)
-}

@@ -10,9 +10,9 @@ import numpy as np
 
 from indexer.runtime.progress import Progress, silent
 from indexer.runtime.threads import map_threads, spans
+from indexer.shapes.stack import Stack
 from indexer.store.rows import NONE, RowSet, find
 from indexer.store.snapshot import Snapshot
-from indexer.transport.nearest import Stack
 from retrieval.search.methods import Query, rerank
 
 if TYPE_CHECKING:

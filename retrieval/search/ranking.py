@@ -13,9 +13,10 @@ from indexer.shapes.recipe import Recipe
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Prototypes, Snapshot
 from indexer.transport.distance import nearest_of
-from retrieval.search.methods import RANKERS, Query, Ranking
+from retrieval.search import methods
+from retrieval.search.methods import Query, Ranking
 from retrieval.search.neighbours import diffusion
-from retrieval.search.request import Request
+from retrieval.search.request import METHODS, Request
 
 ALIGNED = 40  # the least number of hits that alignment ranks again
 
@@ -48,7 +49,7 @@ class Search:
 
     def _nearest(self, query: Query, k: int, exclude: int, cutoff: float = math.inf) -> Ranking:
         wanted = min(k + (exclude != NONE), query.allowed.count)
-        ranking = RANKERS[self.request.method](query, wanted, cutoff)
+        ranking = getattr(methods, self.request.method)(query, wanted, cutoff)
         return ranking if exclude == NONE else ranking.only(ranking.rows != exclude).only(slice(k))
 
     def _diffused(self, query: Query, exclude: int) -> Ranking:
@@ -59,7 +60,7 @@ class Search:
         seeds = plain.only(slice(NEIGHBOURS))
         if not len(seeds.rows):
             return seeds
-        if self.request.aligns or self.request.method in ("embedding", "sketch"):
+        if self.request.aligns or not METHODS[self.request.method].by_emd:
             seeds = query.best(seeds.rows, self._distances(query, seeds.rows), NEIGHBOURS)
             plain = Ranking(plain.rows, np.full(len(plain.rows), math.nan))
         reached, _ = diffusion(self.snapshot).rank(seeds.rows, seeds.distances, exclude=exclude)

@@ -4,10 +4,31 @@ import math
 from dataclasses import dataclass
 from numbers import Real
 
+from indexer.choices import FAMILIES
 from indexer.errors import InvalidInputError, check_choice, check_count
 
-METHODS = ("rerank", "exact", "embedding", "sketch", "prototype")
-ALIGNMENTS = ("none", "translation", "rigid", "similarity", "affine")
+
+@dataclass(frozen=True)
+class Method:
+    """A way of ranking. The function of its name in `methods` does the work.
+
+    by_emd: whether its distances are EMDs.
+    by_prototype: whether it searches only the classes whose prototypes are nearest.
+    by_shortlist: whether it ranks only the sketch's shortlist.
+    """
+
+    by_emd: bool = True
+    by_prototype: bool = False
+    by_shortlist: bool = False
+
+
+METHODS = {
+    "rerank": Method(by_shortlist=True),
+    "exact": Method(),
+    "embedding": Method(by_emd=False),
+    "sketch": Method(by_emd=False),
+    "prototype": Method(by_prototype=True),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +53,7 @@ class Request:
         if self.shortlist is not None:
             check_count("shortlist", self.shortlist)
         if self.align is not None:
-            check_choice("align", self.align, ALIGNMENTS)
+            check_choice("align", self.align, FAMILIES)
         limit = self.max_distance
         if limit is not None and not (isinstance(limit, Real) and limit >= 0):
             raise InvalidInputError(f"max_distance must be zero or more, not {limit!r}")
@@ -49,4 +70,4 @@ class Request:
     @property
     def ranks_by_emd(self) -> bool:
         """Whether the hits' distances are EMDs, and not those of an embedding or sketch."""
-        return self.method not in ("embedding", "sketch") or self.aligns or self.diffuse
+        return METHODS[self.method].by_emd or self.aligns or self.diffuse

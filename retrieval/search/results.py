@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from indexer.pipeline.open_index import OpenIndex
 from indexer.shape import Shape
 from indexer.store.records import Member
 
 if TYPE_CHECKING:
-    from retrieval.index import Index
+    from indexer.store.snapshot import Snapshot
 
 
 STRENGTHS = {"strong": 50, "good": 90, "fair": 99}  # the highest percentile of each
@@ -59,25 +60,15 @@ class Hits(list[Hit]):
         image: Any,
         crop: Any,
         shape: Shape,
-        index: "Index",
+        found_in: OpenIndex,
     ) -> None:
         super().__init__(hits)
-        self.query, self.image, self.crop, self.shape, self.found_in = (
-            query,
-            image,
-            crop,
-            shape,
-            index,
-        )
+        self.query, self.image, self.crop = query, image, crop
+        self.shape, self.found_in = shape, found_in
 
     def as_dict(self) -> dict[str, Any]:
         """The query and its hits as in the JSON output."""
         return {"query": self.query, "hits": [hit.as_dict() for hit in self]}
-
-    def _repr_html_(self) -> str:
-        from retrieval.reports.hits import hits_fragment
-
-        return hits_fragment(self)
 
 
 @dataclass(frozen=True)
@@ -107,25 +98,16 @@ class Prototype:
     _repr_svg_ = svg
 
 
-@dataclass(frozen=True, kw_only=True)
-class Info:
-    """What an index holds, and how it was built."""
-
-    images: int
-    classes: int
-    prototypes: int
-    format_version: int
-    unlabelled: int
-    groups: int
-    source: str | None
-    label_file: str | None
-    preset: str
-    invariance: str
-    points: int
-    polarity: str
-    assumed_polarity: str | None
-    threshold: float | None
-    recipe_version: int
-    exclude: tuple[str, ...]
-    bytes: int
-    skipped: list[dict[str, Any]]
+def prototypes_in(snapshot: "Snapshot") -> list[Prototype]:
+    """The stored prototypes, class by class."""
+    stored = snapshot.prototypes
+    firsts = stored.labels.searchsorted(stored.labels)
+    return [
+        Prototype(
+            label=snapshot.labels[code],
+            number=int(row - firsts[row] + 1),
+            members=int(stored.members[row]),
+            shape=stored.stack.shape(row),
+        )
+        for row, code in enumerate(stored.labels)
+    ]

@@ -21,7 +21,7 @@ from retrieval.pictures import match_svg, shape_svg
 from retrieval.reports.page import render
 from retrieval.web import replies
 from retrieval.web.guard import Guard, Hosts, read_body, refusal
-from retrieval.web.view import Limits, View
+from retrieval.web.view import Limits, PinnedIndex
 
 MOST_HITS = MOST_A_PAGE = 200
 STATIC = Path(__file__).with_name("static")
@@ -31,17 +31,17 @@ router = APIRouter(prefix="/api")
 
 
 class Latest:
-    """The View of an index's latest state."""
+    """The PinnedIndex of an index's latest state."""
 
     def __init__(self, index: Index, limits: Limits) -> None:
         self.index, self.limits = index, limits
-        self._view = View(index, index.snapshot, limits)
+        self._view = PinnedIndex(index, index.snapshot, limits)
 
     @property
-    def view(self) -> View:
+    def view(self) -> PinnedIndex:
         view, snapshot = self._view, self.index.snapshot
         if view.snapshot is not snapshot:
-            view = self._view = View(self.index, snapshot, self.limits)
+            view = self._view = PinnedIndex(self.index, snapshot, self.limits)
         return view
 
 
@@ -66,8 +66,8 @@ def create_app(index: Index, *, hosts: Hosts, limits: Limits) -> ASGIApp:
     return Guard(app, hosts)
 
 
-def _current(request: Request, revision: str | None = None) -> View:
-    view: View = request.app.state.latest.view
+def _current(request: Request, revision: str | None = None) -> PinnedIndex:
+    view: PinnedIndex = request.app.state.latest.view
     if revision not in (None, view.revision):
         raise HTTPException(409, "the collection has changed since that revision")
     return view
@@ -84,7 +84,7 @@ async def _page(
     return slice(offset, offset + limit)
 
 
-Current = Annotated[View, Depends(_current)]
+Current = Annotated[PinnedIndex, Depends(_current)]
 Page = Annotated[slice, Depends(_page)]
 
 
@@ -96,7 +96,7 @@ class _Asked:
     image: int | None = None
     prototype: int | None = None
 
-    def shape(self, view: View) -> Shape:
+    def shape(self, view: PinnedIndex) -> Shape:
         if bool(self.content) + (self.image is not None) + (self.prototype is not None) != 1:
             raise InvalidInputError("give one query: an image file as the body, image or prototype")
         with _or_not_found():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from indexer.store.records import Box
+from indexer.region import Box
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +62,7 @@ class Results:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Median:
+class ClassPrototype:
     """A prototype, which `members` images of its class follow. `picture` is a URL."""
 
     id: int
@@ -78,7 +78,7 @@ class Class:
     label: str
     images: int
     thumbnail: str
-    prototypes: list[Median]
+    prototypes: list[ClassPrototype]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,4 +97,4 @@ class ImagePage:
     revision: str
     total: int
     images: list[Image]
-    prototypes: list[Median]
+    prototypes: list[ClassPrototype]

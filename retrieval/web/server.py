@@ -16,7 +16,7 @@ from retrieval.index import Index
 from retrieval.pictures import match_svg, shape_svg
 from retrieval.web.api import create_app
 from retrieval.web.guard import Hosts
-from retrieval.web.view import Limits, View
+from retrieval.web.view import Limits, PinnedIndex
 
 LOOPBACK = "127.0.0.1"
 MOST_THREADS = 4  # each may hold a decoded upload
@@ -45,7 +45,7 @@ class Server(uvicorn.Server):
             self.public = not address.is_loopback
             hosts = hosts_for(host, names, public=self.public)
             app = create_app(index, hosts=hosts, limits=limits)
-            warm_up(View(index, index.snapshot, limits))
+            warm_up(PinnedIndex(index, index.snapshot, limits))
         except BaseException:
             self.listener.close()
             raise
@@ -80,7 +80,7 @@ def hosts_for(host: str, names: Iterable[str], *, public: bool) -> Hosts:
     return Hosts(names=frozenset(n.lower() for n in (host, *names, *own)), any_address=public)
 
 
-def warm_up(view: View) -> None:
+def warm_up(view: PinnedIndex) -> None:
     """Do once all that a request may do, so that no kernel is compiled or loaded during one."""
     if not len(view):
         return

@@ -17,7 +17,7 @@ from indexer.store.records import Member
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Snapshot
 from retrieval.index import Index
-from retrieval.pictures.thumbnails import Album
+from retrieval.pictures.thumbnails import Thumbnails
 from retrieval.pictures.written import written_shape
 from retrieval.search.ranking import allowed_rows
 from retrieval.web import replies
@@ -38,7 +38,7 @@ class Limits:
     pixels: int = 50_000_000
 
 
-class View(Index):
+class PinnedIndex(Index):
     """An Index that stays at one snapshot, so that ids mean the same throughout a request."""
 
     def __init__(self, index: Index, snapshot: Snapshot, limits: Limits) -> None:
@@ -95,12 +95,12 @@ class View(Index):
         classes = self.classify(shape, NEAR_CLASSES) if len(self.snapshot.prototypes.stack) else []
         searched, deadline = time.perf_counter(), time.thread_time() + INLINE_SECONDS
         shown, found = [hit for hit in hits if hit.id != without][:k], []
-        album = Album(self, shown if inline else ())
+        thumbnails = Thumbnails(self, shown if inline else ())
         for rank, hit in enumerate(shown, 1):
             in_time = inline and time.thread_time() < deadline
             found.append(
                 replies.Found(
-                    **vars(self.image(hit, self.thumbnail(hit, album) if in_time else None)),
+                    **vars(self.image(hit, self.thumbnail(hit, thumbnails) if in_time else None)),
                     rank=rank,
                     distance=hit.distance,
                     percentile=hit.percentile,
@@ -157,11 +157,11 @@ class View(Index):
             thumbnail=data_uri(png) if png else self._thumbnail_url(member.id),
         )
 
-    def thumbnail(self, member: Member, album: Album | None = None) -> bytes:
+    def thumbnail(self, member: Member, thumbnails: Thumbnails | None = None) -> bytes:
         """A PNG, kept until there are too many."""
         png = self._thumbnails.get(member.id)
         if png is None:
-            png = (album or Album(self, [member])).png(member, THUMBNAIL_SIDE)
+            png = (thumbnails or Thumbnails(self, [member])).png(member, THUMBNAIL_SIDE)
             if png is None:
                 raise InvalidInputError(f"no indexed image has the id {member.id}")
             if len(self._thumbnails) >= KEPT_THUMBNAILS:
@@ -181,10 +181,10 @@ class View(Index):
         shape, stored = self.prototype_shape(item), self.snapshot.prototypes
         return written_shape(self, shape, self.snapshot.labels[stored.labels[item - 1]])
 
-    def _medians(self, code: int) -> list[replies.Median]:
+    def _medians(self, code: int) -> list[replies.ClassPrototype]:
         stored = self.snapshot.prototypes
         return [
-            replies.Median(
+            replies.ClassPrototype(
                 id=row + 1,
                 number=number,
                 members=int(stored.members[row]),

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from indexer.shapes.contours import Outline, sample, trace
+from indexer.shapes.contours import Contours, sample, trace
 
 
 def ring(outer, inner=0):
@@ -14,7 +14,7 @@ def ring(outer, inner=0):
 def squares(*sides):
     corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], float)
     vertices = np.vstack([corners * side + 100 * k for k, side in enumerate(sides)])
-    return Outline(vertices, 5 * np.arange(len(sides) + 1))
+    return Contours(vertices, 5 * np.arange(len(sides) + 1))
 
 
 @pytest.mark.parametrize("side", [40, 64, 200])
@@ -61,7 +61,9 @@ def test_contours_share_points_by_length_and_a_bonus_favours_dots_but_not_specks
 def test_points_do_not_depend_on_where_a_polygon_starts():
     corners = np.array([[0, 0], [5, 1], [6, 7], [2, 3], [-1, 4]], float)
     found = [
-        sample(Outline(np.roll(corners, k, axis=0)[[*range(5), 0]], np.array([0, 6])), 16).positions
+        sample(
+            Contours(np.roll(corners, k, axis=0)[[*range(5), 0]], np.array([0, 6])), 16
+        ).positions
         for k in (0, 2)
     ]
     assert found[0] == pytest.approx(found[1])

@@ -158,5 +158,6 @@ def test_a_pattern_excludes_a_name_at_any_depth_or_a_path(tmp_path, monkeypatch,
 
 
 def test_scanning_and_labels_load_no_image_or_compiler_library():
-    code = "import sys, indexer.sources.scan, indexer.sources.labels; print({'PIL', 'numba'} & set(sys.modules))"
+    code = "import sys, indexer.sources.scan, indexer.sources.labels; "
+    code += "print({'PIL', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -5,10 +5,10 @@ from scipy.spatial.distance import cdist
 
 from indexer import Shape
 from indexer.shape import PLAIN
-from indexer.shapes.projection_bound import Screen, screen_axes, screened
+from indexer.shapes.projection_bound import ProjectionBound, principal_axes, projected_codes
 from indexer.shapes.recipe import Recipe
+from indexer.shapes.stack import Stack
 from indexer.transport.bounds import dual_bound
-from indexer.transport.nearest import Stack
 
 
 def recipe_of(dimensions, turns, weighted):
@@ -60,8 +60,11 @@ def test_the_screen_passes_every_row_within_the_cutoff_and_few_others(n, d, turn
     recipe, span = recipe_of(d, turns, False), np.linalg.qr(rng.normal(size=(d, 6)))[0].T
     centres = rng.normal(0, reach, (10, n, 6)) @ span
     stack = Stack.of(recipe, [Shape(c + rng.normal(0, 0.01, (n, d))) for c in [*centres] * 6])
-    axes, rows = screen_axes(stack), np.arange(len(stack))
-    screen, probe = Screen(stack, axes, screened(stack, axes)), stack.probe(Shape(centres[0]))
+    axes, rows = principal_axes(stack), np.arange(len(stack))
+    screen, probe = (
+        ProjectionBound(stack, axes, projected_codes(stack, axes)),
+        stack.probe(Shape(centres[0])),
+    )
     distances = stack.distances(probe, rows, len(rows))
     for cutoff in distances:
         assert set(rows[distances <= cutoff]) <= set(screen.passing(probe, rows, cutoff, 2))

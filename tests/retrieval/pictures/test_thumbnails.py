@@ -13,7 +13,7 @@ from indexer import InvalidInputError
 from retrieval import Index
 from retrieval.demo.glyphs import draw_glyph
 from retrieval.pictures import thumbnail
-from retrieval.pictures.thumbnails import Album
+from retrieval.pictures.thumbnails import Thumbnails
 
 
 def red_glyph(name="b", size=64):
@@ -80,20 +80,27 @@ def test_an_id_that_a_rebuild_gave_away_never_shows_its_new_image(index):
     red_glyph("x").save(index.source / "other.bmp")
     Index.build(index.source, index.folder.path, rebuild=True, prune=True)
     assert index.member(member.id).path == "other.bmp"
-    album = Album(index, [member])
-    assert (album.png(member), album.ink(member), album.shape(member)) == (None, None, None)
+    thumbnails = Thumbnails(index, [member])
+    assert (thumbnails.png(member), thumbnails.ink(member), thumbnails.shape(member)) == (
+        None,
+        None,
+        None,
+    )
 
 
-def test_an_album_needs_the_catalogue_once_and_survives_one_damaged_member(index):
+def test_thumbnails_need_the_catalogue_once_and_survive_one_damaged_member(index):
     index.add([red_glyph("x"), red_glyph("o")])
     original, damaged, sound = members = [index.member(item) for item in (1, 2, 3)]
     with closing(sqlite3.connect(index.folder.catalogue)) as database, database:
         database.execute("UPDATE shapes SET checksum = checksum + 1 WHERE id = 2")
-    expected, album = [thumbnail(index, member) for member in members], Album(index, members)
-    assert album.ink(damaged) is None
-    assert np.array_equal(album.ink(sound), index.stored_ink(sound.id))
+    expected, thumbnails = (
+        [thumbnail(index, member) for member in members],
+        Thumbnails(index, members),
+    )
+    assert thumbnails.ink(damaged) is None
+    assert np.array_equal(thumbnails.ink(sound), index.stored_ink(sound.id))
     index.folder.catalogue.unlink()
-    assert [album.png(member) for member in (original, damaged, sound)] == expected
+    assert [thumbnails.png(member) for member in (original, damaged, sound)] == expected
 
 
 def test_a_region_shows_only_its_part_of_the_page(tmp_path):

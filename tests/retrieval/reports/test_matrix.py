@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist, squareform
 
 from indexer import InvalidInputError, emd
 from indexer.errors import ShapemoverError
-from indexer.transport.nearest import Stack
+from indexer.shapes.stack import Stack
 from retrieval import Index
 from retrieval.demo.glyphs import draw_glyph
 from retrieval.reports import matrix

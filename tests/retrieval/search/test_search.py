@@ -103,7 +103,7 @@ def test_one_image_is_a_collection(tmp_path):
         index.classify(glyph())
 
 
-@pytest.mark.parametrize("method", METHODS[:4])
+@pytest.mark.parametrize("method", list(METHODS)[:4])
 def test_ties_do_not_follow_label_or_path(tmp_path, method):
     for number in range(60):
         (tmp_path / f"same/{number // 30}").mkdir(parents=True, exist_ok=True)

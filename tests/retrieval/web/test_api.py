@@ -79,7 +79,7 @@ def test_thumbnails_show_the_originals_by_url_or_inline(client, glyph_folder, mo
 
 def test_kept_thumbnails_are_bounded(glyph_index, monkeypatch):
     monkeypatch.setattr(view, "KEPT_THUMBNAILS", 3)
-    seen = view.View(glyph_index, glyph_index.snapshot, view.Limits())
+    seen = view.PinnedIndex(glyph_index, glyph_index.snapshot, view.Limits())
     for member in glyph_index.members()[:8]:
         seen.thumbnail(member)
     assert 0 < len(seen._thumbnails) <= 3
@@ -196,7 +196,7 @@ def test_updates_and_rebuilds_are_picked_up_and_never_cached_wrongly(serve, own_
 @pytest.mark.parametrize("rebuild", [False, True])
 def test_a_writer_halfway_neither_breaks_thumbnails_nor_swaps_them(own_glyphs, tmp_path, rebuild):
     index = Index.build(own_glyphs, tmp_path / "index", prototypes=False)
-    earlier = view.View(index, index.snapshot, view.Limits())
+    earlier = view.PinnedIndex(index, index.snapshot, view.Limits())
     (own_glyphs / earlier.member(1).path).unlink()
     Index.build(own_glyphs, tmp_path / "index", rebuild=rebuild)
     drawn = image_thumbnail(earlier.stored_shape(1), view.THUMBNAIL_SIDE, max_pixels=1)

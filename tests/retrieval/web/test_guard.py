@@ -88,7 +88,7 @@ def test_a_failure_keeps_its_details_from_the_client(client, monkeypatch):
     def fail(_):
         raise OSError("/home/private")
 
-    monkeypatch.setattr(view.View, "summary", fail)
+    monkeypatch.setattr(view.PinnedIndex, "summary", fail)
     response = client.get("/api/index", headers={"Connection": "close"})
     assert response.status_code == 500
     assert "private" not in response.json()["error"]

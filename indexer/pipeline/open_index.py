@@ -1,0 +1,154 @@
+"""An index that is open for reading: its latest whole state, and what is stored about its items.
+
+Most imports are local. Opening an index needs neither numba nor FAISS, which are slow to import.
+"""
+
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from indexer.errors import InvalidInputError, check_count
+from indexer.pipeline.refresh import current
+from indexer.region import Box
+from indexer.runtime.progress import Progress, silent
+from indexer.shape import Shape
+from indexer.store.database import FORMAT_VERSION
+from indexer.store.derived import stamp_version
+from indexer.store.folder import Folder, PathLike, user_path
+from indexer.store.records import Member
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from indexer.pipeline.batch import BatchReader, ShapeBatch
+    from indexer.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True, kw_only=True)
+class Info:
+    """What an index holds, and how it was built."""
+
+    images: int
+    classes: int
+    prototypes: int
+    format_version: int
+    unlabelled: int
+    groups: int
+    source: str | None
+    label_file: str | None
+    preset: str
+    invariance: str
+    points: int
+    polarity: str
+    assumed_polarity: str | None
+    threshold: float | None
+    recipe_version: int
+    exclude: tuple[str, ...]
+    bytes: int
+    skipped: list[dict[str, Any]]
+
+
+class OpenIndex:
+    """The reading half of `retrieval.Index`. Threads may share one, and it follows any writer."""
+
+    def __init__(
+        self, directory: PathLike, *, jobs: int | None = None, progress: Progress = silent
+    ) -> None:
+        self.folder = Folder.at(directory)
+        self.jobs = None if jobs is None else check_count("jobs", jobs)
+        self.progress = progress
+        self._loaded: tuple[object, Snapshot] | None = None
+        self._loading = threading.Lock()
+
+    def read_folder(
+        self,
+        folder: PathLike,
+        *,
+        labels: PathLike | None = None,
+        crop: Box | None = None,
+        cluster: str | None = None,
+    ) -> "ShapeBatch":
+        """The Shapes and labels of another folder. Bad files are listed in `.skipped`."""
+        file = None if labels is None else Path(labels)
+        return self._reader(cluster).folder(user_path(folder), file, crop)
+
+    def read_files(self, paths: Iterable[PathLike], *, crop: Box | None = None) -> "ShapeBatch":
+        """The Shapes of some files. Bad ones are listed in `.skipped`."""
+        return self._reader().files([Path(path) for path in paths], crop)
+
+    def member(self, item: int) -> Member:
+        """The indexed image with this id."""
+        snapshot = self.snapshot
+        return snapshot.members([snapshot.row_of(item)])[0]
+
+    def stored_shape(self, item: int) -> Shape:
+        """The Shape of the indexed image with this id."""
+        snapshot = self.snapshot
+        return snapshot.stack.shape(snapshot.row_of(item))
+
+    def stored_ink(self, item: int) -> "np.ndarray":
+        """The cropped foreground that the Shape with this id was made from."""
+        from indexer.segmentation.foreground import unpack_ink
+
+        with self.folder.read() as catalogue:
+            if not catalogue.items("id", [item]):
+                raise InvalidInputError(f"no indexed image has the id {item}")
+            return unpack_ink(catalogue.shapes([item])[0].ink)
+
+    def info(self) -> Info:
+        """What the index holds, and how it was built."""
+        with self.folder.read() as catalogue:
+            counts, skipped = catalogue.counts(), catalogue.skipped()
+            settings, options = catalogue.settings, catalogue.options
+        source = self.folder.source(options) or options.source
+        return Info(
+            **counts,
+            **vars(settings),
+            format_version=FORMAT_VERSION,
+            source=None if source is None else str(source),
+            label_file=options.labels,
+            exclude=options.exclude,
+            bytes=self.folder.size(),
+            skipped=[skip._asdict() for skip in skipped],
+        )
+
+    @property
+    def source(self) -> Path | None:
+        """Where the indexed files are now; None if they cannot be found."""
+        return self.folder.source(self.snapshot.options)
+
+    @property
+    def snapshot(self) -> "Snapshot":
+        """The latest whole state. Keep it in a variable to see one state throughout a job."""
+        loaded = self._loaded
+        if loaded and loaded[0] == stamp_version(self.folder.derived):
+            return loaded[1]
+
+        from indexer.store.snapshot import Snapshot
+
+        with self._loading:
+            version = stamp_version(self.folder.derived)
+            if self._loaded is None or self._loaded[0] != version:
+                derived = current(self.folder, progress=self.progress)
+                self._loaded = version, Snapshot(derived)
+            return self._loaded[1]
+
+    def _reader(self, cluster: str | None = None) -> "BatchReader":
+        from indexer.pipeline.batch import BatchReader
+
+        snapshot = self.snapshot
+        return BatchReader(
+            settings=snapshot.settings,
+            options=snapshot.options,
+            jobs=self.jobs,
+            cluster=cluster,
+            progress=self.progress,
+        )
+
+    def __len__(self) -> int:
+        return len(self.snapshot)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self.folder.path)!r})"

@@ -1,0 +1,79 @@
+"""Many Shapes of one recipe in their stored form, and the distances from a query to them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from indexer.shape import Shape
+from indexer.shapes.recipe import Recipe
+from indexer.transport.nearest import Probe, distances, floors
+from indexer.transport.packed import pack, unpack
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Shapes of one recipe and size: `packed` codes and, if weighted, uint16 (N, n) `weights`."""
+
+    recipe: Recipe
+    points: int
+    packed: np.ndarray
+    weights: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, recipe: Recipe, shapes: list[Shape]) -> "Stack":
+        """Stack Shapes, rounding them to the stored precision."""
+        codes, weights = zip(*map(recipe.encode, shapes), strict=True)
+        mass = np.array(weights) if recipe.weighted else None
+        return cls(recipe, len(shapes[0]), pack(np.array(codes)), mass)
+
+    def __len__(self) -> int:
+        return len(self.packed)
+
+    def take(self, rows: np.ndarray | slice) -> "Stack":
+        """A stack of some rows."""
+        weights = None if self.weights is None else self.weights[rows]
+        return Stack(self.recipe, self.points, self.packed[rows], weights)
+
+    def codes(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray | None]:
+        """The int8 (N, n, d) codes of some rows, and their weights."""
+        weights = None if self.weights is None else self.weights[rows]
+        return unpack(self.packed[rows], self.points, self.recipe.dimensions), weights
+
+    def shape(self, row: int) -> Shape:
+        """The Shape in `row`."""
+        codes, weights = self.codes(slice(row, row + 1))
+        return self.recipe.decode(codes[0], None if weights is None else weights[0])
+
+    def probe(self, query: Shape) -> Probe:
+        """Prepare a Shape of this recipe and size for `distances`."""
+        n, (_, pairs, width, _) = self.points, self.packed.shape
+        posed = self.recipe.posed_points(query).transpose(0, 2, 1)
+        columns = np.zeros((len(posed), 2 * pairs, width), np.float32)
+        columns[:, : posed.shape[1], :n] = posed / self.recipe.step
+        columns[:, :, n:] = columns[:, :, n - 1 : n]
+        mass = np.zeros(width, np.float32)
+        mass[:n] = query.weights
+        return Probe(columns, mass)
+
+    def distances(
+        self, probe: Probe, rows: np.ndarray, k: int, cutoff: float = math.inf, jobs: int | None = 1
+    ) -> np.ndarray:
+        """The least EMD over the poses to each of `rows`, or infinity.
+
+        Infinity means that a row is beyond `cutoff`, or that k of these rows are strictly nearer.
+        Putting likely rows first makes this quicker, and changes nothing among the k nearest.
+        """
+        step = self.recipe.step
+        found = distances(
+            probe, self.points, self.packed, self.weights, rows, k, cutoff / step, jobs
+        )
+        found *= step
+        found[found > cutoff] = math.inf
+        return found
+
+    def floors(self, probe: Probe, jobs: int | None = 1) -> np.ndarray:
+        """A lower bound on the distance to every row."""
+        rows = np.arange(len(self))
+        steps = floors(probe, self.points, self.packed, self.weights, rows, math.inf, jobs)
+        return steps * self.recipe.step
