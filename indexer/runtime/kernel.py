@@ -1,90 +1,54 @@
-"""How inner loops are compiled: on first use, cached on disk, free of the GIL.
-
-A cached kernel is not recompiled when a kernel that it calls from another file changes. After
-such an edit, delete the `__pycache__` folders.
-"""
+"""How inner loops are compiled: on first use, cached on disk, free of the GIL."""
 
 import gc
 import logging
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numba
-from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
-from indexer.errors import ShapemoverError
+from indexer.runtime.cache import cached, remove_stale
 
 # Sums may be reordered and fused so that they vectorise; NaN and infinity keep their meaning.
 _FAST_MATH = {"nsz", "arcp", "contract", "reassoc"}
 _OPTIONS: Any = {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
 
 
-class _Notice(event.Listener):
-    """Logs once that one of our kernels was not in the cache, since the wait is then seconds."""
+class _KernelCompiler(Compiler):
+    """Numba's own compiler, which it calls only for a kernel that is not in the cache."""
 
-    told = False
-
-    def on_start(self, started: Any) -> None:
-        if not self.told and _is_ours(started):
-            self.told = True
-            logging.getLogger("shapemover").info(
-                "Compiling for this processor. This takes some seconds, once for each kind of job."
-            )
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-class _Uncollected(event.Listener):
-    """Pauses the garbage collector, whose walks over the compiler's objects take seconds."""
-
-    def __init__(self) -> None:
-        self.was_on: list[bool] = []  # compilations nest, under one lock
-
-    def on_start(self, started: Any) -> None:
-        self.was_on.append(gc.isenabled())
-        if _is_ours(started):
-            gc.disable()
-
-    def on_end(self, ended: Any) -> None:
-        if self.was_on and self.was_on.pop():
-            gc.enable()
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        _announce_once()
+        remove_stale(function)
+        collecting = gc.isenabled()
+        gc.disable()  # its walks over the compiler's objects take seconds
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
 
 
-def _is_ours(compilation: Any) -> bool:
-    module = compilation.data["dispatcher"].py_func.__module__ or ""
-    return module.startswith(("indexer.", "retrieval."))
+@cache
+def _announce_once() -> None:
+    logging.getLogger("shapemover").info(
+        "Compiling for this processor. This takes some seconds, once for each kind of job."
+    )
 
 
-event.register("numba:compile", _Notice())
-event.register("numba:compile", _Uncollected())
-
-
-class _QuickCache(FunctionCache):
-    """Numba's cache, less its loading of the whole compiler, which a cached kernel does not need.
-
-    That takes a third of a second, in every process. The compiler loads itself if it is called.
-    """
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+def _jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    return numba.njit(nogil=True, pipeline_class=_KernelCompiler, **_OPTIONS, **options)(function)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile `function` with numba. It checks no bounds: its callers check their input."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    try:
-        compiled._cache = _QuickCache(function)  # where `cache=True` puts its own
-    except RuntimeError as error:  # numba has tried beside the source, and the user's cache folder
-        raise ShapemoverError(
-            "there is nowhere to keep compiled code: set NUMBA_CACHE_DIR to a writable folder"
-        ) from error
-    return compiled
+    """Compile `function` with numba. It checks no bounds: its callers check their input.
+
+    Pass it whatever comes from a data file as an argument: the cache is keyed on source files.
+    """
+    return cached(function, _jit)
 
 
 def routine(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -100,4 +64,4 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Each level of calls optimises all that lies below it again, so leaving one out saves seconds.
     """
-    return numba.njit(inline="always", nogil=True, **_OPTIONS)(function)
+    return _jit(function, inline="always")
