@@ -1,13 +1,15 @@
 """Batches of work handed to threads, processes or a Dask cluster, with results kept in order."""
 
 import gc
+import os
 import pickle
 import signal
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
@@ -21,7 +23,7 @@ Result = TypeVar("Result")
 QUEUED = 3  # batches in hand for each worker, so that none waits for its next
 WORTH_A_PROCESS = 1500  # images; for fewer, starting Python again costs more than it saves
 MOST_WAITING = 64  # finished batches held back behind a slow one
-IDLE_SECONDS = 10  # a worker process whose parent was killed exits after this
+IDLE_SECONDS = 10  # a worker process with nothing to do gives its memory back after this
 CONNECT_SECONDS, WORKER_SECONDS = 10, 60  # to wait for a scheduler, and for its first worker
 
 
@@ -73,7 +75,7 @@ def open_workers(
             yield workers
     elif count == 1:
         yield Workers(_run_here, 0)
-    elif processes:
+    elif processes and _may_start_processes():
         with _processes(count - 1) as workers:
             yield workers
     else:
@@ -87,11 +89,18 @@ def open_workers(
 @contextmanager
 def extraction_workers(files: int, jobs: int | None, cluster: str | None) -> Iterator[Workers]:
     """Workers for reading images. Processes load their libraries while the caller loads its own."""
-    processes = files >= WORTH_A_PROCESS
+    processes = files >= WORTH_A_PROCESS and _may_start_processes()
     with open_workers(jobs, cluster=cluster if files else None, processes=processes) as workers:
         for _ in range(workers.count if processes and not workers.remote else 0):
             workers.submit(_preload, "indexer.pipeline.extraction")
         yield workers
+
+
+def _may_start_processes() -> bool:
+    """A daemonic process, such as a worker of `multiprocessing.Pool`, may not. It uses threads."""
+    from multiprocessing import current_process
+
+    return not current_process().daemon
 
 
 def _preload(module: str) -> None:
@@ -111,13 +120,16 @@ def _run_here(work: Callable[[Task], Result], task: Task) -> "Future[Result]":
 @contextmanager
 def _processes(count: int) -> Iterator[Workers]:
     """Unlike multiprocessing's, loky's workers never run the user's script again."""
+    from multiprocessing import Pipe
+
     import loky
 
+    lifeline, held_end = Pipe(duplex=False)
     pool = loky.ProcessPoolExecutor(
         count,
         timeout=IDLE_SECONDS,
-        initializer=signal.signal,  # Ctrl-C is the parent's to report
-        initargs=(signal.SIGINT, signal.SIG_IGN),
+        initializer=_start_worker,
+        initargs=(lifeline,),
         env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
     )
     try:
@@ -128,7 +140,23 @@ def _processes(count: int) -> Iterator[Workers]:
             "a worker process died, perhaps for lack of memory: run again with --jobs 1"
         ) from error
     finally:
-        pool.shutdown(kill_workers=True)
+        with lifeline, held_end:
+            pool.shutdown(kill_workers=True)
+
+
+def _start_worker(lifeline: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to report
+    threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
+
+
+def _exit_with_parent(lifeline: Any) -> None:
+    """Wait on a pipe whose other end the parent holds, and every system closes however it dies.
+
+    The resource trackers wait on pipes of their own, and exit after the last worker.
+    """
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
+    os._exit(1)
 
 
 def _block_interrupts() -> None:
