@@ -20,12 +20,13 @@ from indexer.embeddings import projections
 from indexer.shape import Shape
 from indexer.shapes import handwriting, strokes
 from indexer.shapes.normalise import Strengths
+from indexer.shapes.settings import shipped_recipe
 from indexer.shapes.stack import Stack
 from retrieval.evaluation.metrics import average_precision_at
 
 K, SHORTLIST, FITTED_SHAPES = 10, 200, 1000
 CANVAS, PEN = 300, 3  # pixels
-RECIPE, FEWEST = handwriting.recipe("none"), handwriting.POINTS[0]
+RECIPE, FEWEST = shipped_recipe("handwriting", "none"), handwriting.POINTS[0]
 PLAIN = Strengths(slant=0, aspect=0, spacing=0)
 
 

@@ -4,7 +4,7 @@ Run: python benchmarks/fit_context.py DATA   (needs PyTorch, which nothing else 
 
 Each step draws a few similar classes, solves the EMD from every glyph to the nearest of its own
 class and of the others, and holds those matchings fixed while it differentiates. New weights give
-new Shapes: raise `handwriting.VERSION` with them.
+new Shapes: raise the recipe's version in `indexer/shapes/settings.py` with them.
 """
 
 import argparse
@@ -208,7 +208,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, help="the folder that holds SET/CLASS/IMAGE")
     parser.add_argument("--sources", nargs="+", choices=SOURCES, default=list(SOURCES))
     parser.add_argument("--steps", type=int, default=10_000)
-    parser.add_argument("--output", type=Path, default=context.WEIGHTS_FILE)
+    parser.add_argument("--output", type=Path, default=Path(context.__file__).with_suffix(".npz"))
     given = parser.parse_args()
     sources = [source(given.data, name) for name in given.sources]
     shares = [SOURCES[name][0] for name in given.sources]

@@ -17,6 +17,7 @@ from PIL import Image
 from silhouettes import KINDS, load
 
 from indexer.runtime.kernel import kernel
+from indexer.shapes import silhouette
 from indexer.shapes.rim_features import rim_features
 from indexer.shapes.silhouette import GEOMETRY, POINTS, Projection, geometry, point_poses
 from indexer.transport import assignment
@@ -200,7 +201,7 @@ def main():
     (position, tangent), even, odd = descend(measures, classes, groups, poses, given.steps, rng)
     even, odd = even * scales[0][:, None] / position, odd * scales[1][:, None] / position
     fitted = Projection(float(tangent / position), even, -centre @ even, odd)
-    output = Path(given.output or kind.projection)
+    output = Path(given.output or Path(silhouette.__file__).with_name(f"{given.kind}.npz"))
     np.savez(output, **asdict(fitted))
     print(f"Fitted on {len(classes):,} images of {len(set(classes))} classes: {output}")
 

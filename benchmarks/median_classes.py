@@ -16,7 +16,7 @@ from scipy.linalg import sqrtm
 
 from indexer import Shape, median_point_set
 from indexer.shape import Layout
-from indexer.shapes import handwriting, ink_clusters
+from indexer.shapes.settings import shipped_recipe
 
 CASES = (
     ("persian-undotted", "handwriting"),
@@ -29,7 +29,7 @@ CASES = (
 HEADER = (
     "set", "preset", "family", "median", "medoid", "POT", "classes where the median is lowest",
 )  # fmt: skip
-PRESETS = {"handwriting": (handwriting, 64), "ink-clusters": (ink_clusters, 30)}
+POINTS = {"handwriting": 64, "ink-clusters": 30}
 
 
 def spread(shape: Shape) -> np.ndarray:
@@ -59,8 +59,7 @@ def score_class(members: list[Shape]) -> dict[str, list[float]]:
 
 def rows(data: Path, count: int, members: int) -> Iterator[tuple]:
     for name, preset in CASES:
-        module, points = PRESETS[preset]
-        recipe = module.recipe("none")
+        recipe, points = shipped_recipe(preset), POINTS[preset]
         classes = [
             score_class(read_shapes(sorted(folder.iterdir())[:members], recipe, points))
             for folder in class_folders(data / name)[:count]

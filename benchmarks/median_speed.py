@@ -15,7 +15,7 @@ from median_peers import barycentre, class_folders, read_shapes
 from threadpoolctl import threadpool_limits
 
 from indexer import Shape, median_point_set
-from indexer.shapes import handwriting, ink_clusters
+from indexer.shapes.settings import shipped_recipe
 
 CLASSES, MEMBERS = 5, 100
 SIZES = (100, 300, 1_000, 3_000, 10_000)
@@ -23,10 +23,10 @@ JITTER = 0.02  # makes a large class of a small one
 
 
 def beside_pot(folders: list[Path]) -> Iterator[tuple]:
-    for name, module, m in (("handwriting", handwriting, 64), ("ink-clusters", ink_clusters, 30)):
+    for name, m in (("handwriting", 64), ("ink-clusters", 30)):
         times = []
         for folder in [folders[0], *folders]:  # the first run loads the kernels
-            members = read_shapes(sorted(folder.iterdir())[:MEMBERS], module.recipe("none"), m)
+            members = read_shapes(sorted(folder.iterdir())[:MEMBERS], shipped_recipe(name), m)
             runs = (
                 timed(median_point_set, members, m, "none"),
                 timed(barycentre, members, members[0], m),
@@ -39,7 +39,7 @@ def beside_pot(folders: list[Path]) -> Iterator[tuple]:
 
 def growth(folder: Path) -> Iterator[tuple]:
     real, rng = (
-        read_shapes(folder.iterdir(), handwriting.recipe("none"), 64),
+        read_shapes(folder.iterdir(), shipped_recipe("handwriting", "none"), 64),
         np.random.default_rng(0),
     )
     for size in SIZES:

@@ -6,7 +6,6 @@ Every image is a query. Each figure is given for all classes and for each half o
 projections were fitted on half 0 of some sets. Lettering is turned at random, 10 images a class.
 """
 
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -19,7 +18,8 @@ from PIL import Image
 
 from indexer.reading.decode import decode
 from indexer.segmentation.foreground import find_foreground
-from indexer.shapes import handwriting
+from indexer.shapes import silhouette
+from indexer.shapes.settings import shipped_recipe
 from indexer.shapes.silhouette import LETTERING, POINTS, SILHOUETTE, recipe_of
 from indexer.shapes.stack import Stack
 from retrieval.evaluation.metrics import average_precision_at, bullseye
@@ -94,13 +94,13 @@ def scores(rankings, labels):
 
 def table(given):
     kind, lettering = KINDS[given.kind], given.kind == "lettering"
-    kind = replace(kind, projection=Path(given.projection or kind.projection))
-    recipe = recipe_of(kind, "rotation" if lettering else "both")
+    weights = given.projection or Path(silhouette.__file__).with_name(f"{given.kind}.npz")
+    recipe = recipe_of(kind, "rotation" if lettering else "both", dict(np.load(weights)))
     for name in given.sets if any(given.sets) else SETS[given.kind]:
         inks, labels = load(given.data, name, kind.detail, most=10 if lettering else None)
         depth = max(2 * np.bincount(labels).max(), NEIGHBOURS)
         if lettering:
-            upright = handwriting.recipe("none")
+            upright = shipped_recipe("handwriting", "none")
             shapes = [upright.shape_of(ink, POINTS) for ink in inks]
             yield (
                 name,

@@ -17,9 +17,9 @@ from indexer.region import Box
 from indexer.runtime.progress import Progress, silent
 from indexer.shape import Shape
 from indexer.shapes.settings import Settings
-from indexer.store.folder import PathLike, real_path
-from indexer.store.records import Member
-from retrieval.search.request import Request
+from indexer.store.folder import Folder, PathLike, real_path
+from indexer.store.records import Ids, Member
+from retrieval.search.request import Request, Where
 from retrieval.search.results import ClassMatch, Hits, Prototype, prototypes_in
 
 if TYPE_CHECKING:
@@ -60,9 +60,9 @@ class Index(OpenIndex):
         jobs: int | None = None,
         progress: Progress = silent,
     ) -> "Index":
-        """Open an index that exists."""
+        """Open an index that exists. One that an earlier release made is upgraded."""
         index = cls(directory, jobs=jobs, progress=progress)
-        index.folder.revision()
+        index.folder.state()
         return index
 
     @classmethod
@@ -77,6 +77,7 @@ class Index(OpenIndex):
         polarity: str | None = None,
         threshold: float | None = None,
         labels: PathLike | None = None,
+        label_column: str | None = None,
         label_level: int | None = None,
         folder_labels: bool = False,
         exclude: Sequence[str] | None = None,
@@ -93,7 +94,8 @@ class Index(OpenIndex):
 
         Every option left out keeps its stored value. `rebuild` makes every Shape again, which
         changing any of the first five takes. `folder_labels` leaves a stored label file behind.
-        `prune` drops missing images even if the folder looks like the wrong one.
+        `prune` drops missing images even if the folder looks like the wrong one, and missing labels
+        even if the label file looks half written.
         """
         from indexer.pipeline.build import Build
 
@@ -101,11 +103,12 @@ class Index(OpenIndex):
             raise InvalidInputError("labels come from a file or from folders, not from both")
         index = cls(directory, jobs=jobs, progress=progress)
         options: dict[str, Any] = {"labels": None, "label_level": None} if folder_labels else {}
-        options |= _given(labels=labels, label_level=label_level, exclude=exclude)
-        options |= _given(max_pixels=max_pixels, prototypes=prototypes, per_class=per_class)
+        options |= _given(labels=labels, label_column=label_column, label_level=label_level)
+        options |= _given(exclude=exclude, max_pixels=max_pixels)
+        options |= _given(prototypes=prototypes, per_class=per_class)
         index.report = Build(
             source=real_path(source),
-            folder=index.folder,
+            folder=Folder(index.directory),
             settings=_given(
                 preset=preset,
                 invariance=invariance,
@@ -142,7 +145,7 @@ class Index(OpenIndex):
             preset=preset, invariance=invariance, points=points, polarity=polarity
         )
         index = cls(directory)
-        edit.create(index.folder, asked, images, labels, groups)
+        edit.create(Folder(index.directory), asked, images, labels, groups)
         return index
 
     def add(
@@ -166,6 +169,27 @@ class Index(OpenIndex):
             self.folder, [n if isinstance(n, str) else Path(n).as_posix() for n in names]
         )
 
+    def relabel(self, ids: Ids, label: str | None) -> int:
+        """Give items a label, or none, that outranks the source's. Return how many there were.
+
+        `ids` are ids, hits or members. The label outlives renames, moves, rebuilds and upgrades.
+        """
+        from indexer.pipeline import edit
+
+        return edit.set_own(self.folder, ids, own_label=edit.given_name(label) or "")
+
+    def regroup(self, ids: Ids, group: str | None) -> int:
+        """As `relabel`, for the group."""
+        from indexer.pipeline import edit
+
+        return edit.set_own(self.folder, ids, own_group=edit.given_name(group) or "")
+
+    def reset_labels(self, ids: Ids) -> int:
+        """Let items have the label and group that their folder or the label file gives."""
+        from indexer.pipeline import edit
+
+        return edit.set_own(self.folder, ids, own_label=None, own_group=None)
+
     def shape_of(self, image: "ImageLike | Shape", *, crop: Box | None = None) -> Shape:
         """The Shape that this index would store for an image, or for a region of it."""
         from retrieval.search.answers import shape_for
@@ -180,6 +204,7 @@ class Index(OpenIndex):
         *,
         label: str | None = None,
         group: str | None = None,
+        where: Where | None = None,
         crop: Box | None = None,
         shortlist: int | None = None,
         max_distance: float | None = None,
@@ -188,7 +213,7 @@ class Index(OpenIndex):
     ) -> Hits:
         """The k images most like a path, PIL image, array or Shape, best first.
 
-        `label` and `group` filter before ranking. `crop` is (x, y, width, height).
+        `label`, `group` and `where` filter before ranking. `crop` is (x, y, width, height).
         """
         return self.query_many(
             [image],
@@ -196,6 +221,7 @@ class Index(OpenIndex):
             method,
             label=label,
             group=group,
+            where=where,
             crop=crop,
             shortlist=shortlist,
             max_distance=max_distance,
@@ -211,6 +237,7 @@ class Index(OpenIndex):
         *,
         label: str | None = None,
         group: str | None = None,
+        where: Where | None = None,
         crop: Box | None = None,
         shortlist: int | None = None,
         max_distance: float | None = None,
@@ -228,7 +255,7 @@ class Index(OpenIndex):
             align=align,
             diffuse=diffuse,
         )
-        found = search_all(self, images, request, label=label, group=group, crop=crop)
+        found = search_all(self, images, request, label=label, group=group, where=where, crop=crop)
         return [NotebookHits(hits, **vars(hits)) for hits in found]
 
     def classify(
@@ -345,13 +372,15 @@ class Index(OpenIndex):
 
         return distance_matrix(self, label=label, group=group, cluster=cluster)
 
-    def members(self, *, label: str | None = None, group: str | None = None) -> list[Member]:
+    def members(
+        self, *, label: str | None = None, group: str | None = None, where: Where | None = None
+    ) -> list[Member]:
         """The indexed images, sorted by path."""
-        from retrieval.search.ranking import allowed_rows
+        from retrieval.search.filters import allowed_rows
 
         snapshot = self.snapshot
-        found = snapshot.members(allowed_rows(snapshot, label, group).rows)
-        return sorted(found, key=lambda member: (member.path, member.box or ()))
+        found = snapshot.members(allowed_rows(snapshot, label, group, where).rows)
+        return sorted(found, key=lambda member: member.place)
 
     def check(self) -> "CheckReport":
         """Verify the catalogue and every Shape, and repair what is derived."""

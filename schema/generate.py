@@ -65,6 +65,8 @@ def schema_of(kind, *, closed=False):
             "required": [name for name in kind if name not in OPTIONAL],
             "additionalProperties": not closed,
         }
+    if get_origin(kind) is dict:
+        return {"type": "object", "additionalProperties": inner(get_args(kind)[1])}
     if isinstance(kind, tuple | UnionType):
         return {"anyOf": [inner(part) for part in get_args(kind) or kind]}
     if isinstance(kind, list) or get_origin(kind) in (list, tuple):

@@ -13,6 +13,25 @@ ROOT = Path(__file__).parent.parent
 NAMES = ["b", "d", "6", "9"]
 # Root may read and write anything, unless it gives up the capabilities that let it.
 WITHOUT_PRIVILEGE = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
+INTERRUPTED = """
+import os, pkgutil, sys
+import indexer.pipeline.update
+from retrieval.cli import main
+module, _, path = sys.argv[1].partition(":")
+holder, _, name = path.rpartition(".")
+owner, left, number = pkgutil.resolve_name(f"{module}:{holder}"), *map(int, sys.argv[2:4])
+original = getattr(owner, name)
+def counted(*arguments, **options):
+    global left
+    result, left = original(*arguments, **options), left - 1
+    if not left:
+        os.kill(os.getpid(), number)
+    return result
+setattr(owner, name, counted)
+indexer.pipeline.update.COMMIT_SECONDS = 0
+del sys.argv[1:4]
+main()
+"""
 
 
 @pytest.fixture(scope="session")
@@ -57,5 +76,16 @@ def shapemover(tmp_path):
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture
+def interrupted():
+    """Run the real command, which gets a signal once its n-th call of a function has returned."""
+
+    def run(function, call, number, *arguments):
+        command = [sys.executable, "-c", INTERRUPTED, function, call, int(number), *arguments]
+        return subprocess.run(list(map(str, command)), capture_output=True, text=True)
 
     return run

@@ -7,17 +7,18 @@ from functools import cached_property
 from pathlib import Path
 
 from indexer.pipeline.extraction import Extractor
-from indexer.pipeline.plan import make_plan
-from indexer.region import Box, region_name
+from indexer.pipeline.labelling import read_collection
+from indexer.pipeline.plan import first_plan
+from indexer.pipeline.tasks import FileTask
+from indexer.region import WHOLE, Box, Region, region_name
 from indexer.runtime.progress import Progress, silent
 from indexer.runtime.workers import extraction_workers
 from indexer.shapes.settings import Settings
 from indexer.shapes.stack import Stack
-from indexer.sources.collection import Collection
-from indexer.sources.labels import Entry
+from indexer.sources.entry import Entry
 from indexer.sources.options import Options
 from indexer.sources.scan import scan
-from indexer.store.records import Failure, FileTask, Skipped
+from indexer.store.records import Skipped
 from indexer.store.snapshot import stack_of
 
 
@@ -33,8 +34,11 @@ class ShapeBatch:
 
     @cached_property
     def names(self) -> list[str]:
-        """Each entry's path as the user would write it, with its box if it has one."""
-        return [region_name(str(self.source / entry.path), entry.box) for entry in self.entries]
+        """Each entry's path as the user would write it, with its page and box if it has any."""
+        return [
+            region_name(str(self.source / path), region.box, region.page)
+            for path, region, *_ in self.entries
+        ]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,14 +53,18 @@ class BatchReader:
 
     def folder(self, source: Path, labels: Path | None, crop: Box | None) -> ShapeBatch:
         """Every image under `source`, with its label."""
-        listing = scan(source.resolve())
-        collection = Collection.labelled(
-            source.resolve(), listing, labels, self.options.label_level
+        options = Options(
+            labels=None if labels is None else str(labels.absolute()),
+            label_level=self.options.label_level,
         )
-        plan = make_plan(collection, None)
-        tasks = [task._replace(boxes=(crop,)) for task in plan.tasks] if crop else plan.tasks
+        real = source.resolve()
+        collection, _ = read_collection(real, scan(real), options, {})
+        plan = first_plan(collection)
+        tasks = (
+            [t._replace(regions=(Region(box=crop),)) for t in plan.tasks] if crop else plan.tasks
+        )
         batch = self._read(
-            source, tasks, lambda path, box: collection.names(path, None if crop else box)
+            source, tasks, lambda path, region: collection.entry(path, WHOLE if crop else region)
         )
         return replace(batch, skipped=[*plan.skipped, *batch.skipped], problems=collection.problems)
 
@@ -67,27 +75,23 @@ class BatchReader:
             size = 0
             with suppress(OSError):  # reading it will give the cause
                 size = path.stat().st_size
-            tasks.append(FileTask(str(path), size, (crop,)))
-        return self._read(Path(), tasks, lambda path, box: None)
+            tasks.append(FileTask(str(path), size, (Region(box=crop),)))
+        return self._read(Path(), tasks, lambda path, region: None)
 
     def _read(
-        self,
-        source: Path,
-        tasks: list[FileTask],
-        names: Callable[[str, Box | None], tuple[str | None, str | None] | None],
+        self, source: Path, tasks: list[FileTask], said: Callable[[str, Region], Entry | None]
     ) -> ShapeBatch:
         entries, shapes, skipped, done = [], [], [], 0
         extractor = Extractor(source.absolute(), self.settings, self.options.max_pixels)
-        images = sum(len(task.boxes) for task in tasks)
+        images = sum(len(task.regions) for task in tasks)
         with extraction_workers(images, self.jobs, self.cluster) as workers:
             for batch in extractor.run(tasks, workers):
-                for (path, _, boxes, _), *_, outcomes in batch:
-                    for box, outcome in zip(boxes, outcomes, strict=True):
-                        if isinstance(outcome, Failure):
-                            skipped.append(Skipped(path, box, outcome.cause))
-                        else:
-                            entries.append(Entry(path, box, *(names(path, box) or (None, None))))
-                            shapes.append(outcome._replace(ink=b""))
+                for (path, *_), items, failures in batch:
+                    for item, shape in items:
+                        entry = said(path, item.region) or Entry(path)
+                        entries.append(entry._replace(region=item.region))
+                        shapes.append(shape._replace(ink=b""))
+                    skipped += [Skipped(path, at.box, why, at.page) for at, why, _ in failures]
                 done += len(batch)
                 self.progress("Reading images", done, len(tasks))
         return ShapeBatch(source, entries, stack_of(shapes, self.settings), skipped, [])

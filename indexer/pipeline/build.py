@@ -1,32 +1,26 @@
 """Build an index from a folder, or bring it up to date with one."""
 
 import os
-import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from indexer.pipeline.plan import BuildPlan, make_plan, refuse_losses
+from indexer.errors import InvalidInputError
+from indexer.pipeline.labelling import label_file_place, read_collection, with_copied_label_file
+from indexer.pipeline.moves import find_moves, refuse_losses
+from indexer.pipeline.plan import BuildPlan, first_plan, update_plan
 from indexer.pipeline.refresh import refresh
+from indexer.pipeline.update import TALLIED, Update
+from indexer.pipeline.upgrade import redrafted, remake_shapes, upgrade
 from indexer.runtime.progress import Progress, silent
-from indexer.runtime.threads import spans
 from indexer.runtime.workers import Workers, extraction_workers
 from indexer.shapes.settings import Settings
-from indexer.sources.collection import Collection
-from indexer.sources.labels import Entry
 from indexer.sources.options import Options
-from indexer.sources.scan import scan
-from indexer.store.folder import Folder, real_path, transaction
-from indexer.store.records import Failure, Item, Skipped, Skips, StoredShape
-
-if TYPE_CHECKING:
-    from indexer.pipeline.extraction import FileResult
-    from indexer.store.catalogue import Catalogue
-
-COMMIT_SECONDS = 0.5  # the most work that a kill can lose, besides batches under way
+from indexer.sources.scan import Listing, scan
+from indexer.store.folder import Folder
+from indexer.store.records import Skipped
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +32,7 @@ class BuildReport:
     added: int
     changed: int
     removed: int
+    renamed: int
     relabelled: int
     skipped: list[Skipped]
     problems: list[str]
@@ -66,37 +61,53 @@ class Build:
 
     def _first(self, asked: Settings) -> BuildReport:
         options = self._options(Options())
-        collection = self._collection(options, None)
-        plan = make_plan(collection, None)
-        with self._working(plan) as workers:
-            with self.folder.drafted() as draft:
-                self._create(draft, asked, options, plan)
-            return self._apply(self.folder.catalogue, collection, options, plan, workers)
+        collection, text = read_collection(self.source, self._scan(options), options, {})
+        update = Update(collection, options, text, first_plan(collection))
+        with self._working(update.plan) as workers:
+            settings = self._settled(asked, update)
+            with self.folder.drafted() as draft, draft.create() as catalogue:
+                catalogue.settings, catalogue.options = settings, options
+            update.apply(self.folder, workers, self.progress)
+        return self._report(update)
 
     def _again(self) -> BuildReport:
+        upgrade(self.folder, jobs=self.jobs, progress=self.progress)
         with self.folder.read() as catalogue:
             settings, stored = catalogue.settings, catalogue.options
             if not self.rebuild:
                 settings.refuse_changes(self.settings)
+            places = self.folder.source_places(stored)
+            stored = with_copied_label_file(stored, self.source)
             options = self._options(stored)
-            collection = self._collection(options, catalogue)
+            listing = self._scan(options)
+            moves = find_moves(self.source, listing, catalogue, self.progress)
             if not self.prune:
-                places = self.folder.source_places(stored)
+                same_place, old_exists = self.source in places, any(map(Path.is_dir, places))
                 refuse_losses(
-                    collection,
-                    catalogue,
-                    same_place=self.source in places,
-                    old_exists=any(place.is_dir() for place in places),
+                    self.source, listing, moves, same_place=same_place, old_exists=old_exists
                 )
+            same_file = catalogue if options.labels == stored.labels else None
+            collection, text = read_collection(
+                self.source, listing, options, moves.renamed, same_file, trusting=self.prune
+            )
             retry = options.max_pixels != stored.max_pixels
-            plan = make_plan(collection, None if self.rebuild else catalogue, retry=retry)
+            plan = update_plan(collection, catalogue, moves, retry=retry, rebuild=self.rebuild)
+        update = Update(collection, options, text, plan)
         with self._working(plan) as workers:
-            if not self.rebuild:
-                return self._apply(self.folder.catalogue, collection, options, plan, workers)
-            with self.folder.drafted() as draft:
-                self._create(draft, settings.changed(self.settings), options, plan)
-                self._apply(draft, collection, options, plan, workers)
-                return self._carry_over(draft, collection)
+            if self.rebuild:
+                self._rebuild(settings.changed(self.settings), update, workers)
+            else:
+                update.apply(self.folder, workers, self.progress)
+        return self._report(update)
+
+    def _rebuild(self, asked: Settings, update: Update, workers: Workers) -> None:
+        """What cannot be read from the source is remade from its stored ink."""
+        settings = self._settled(asked, update)
+        with redrafted(self.folder, settings, workers, self.progress) as draft:
+            with draft.read() as catalogue:
+                unread = {item for (item,) in catalogue.columns("id")}
+            unread -= update.apply(draft, workers, self.progress)
+            remake_shapes(draft, sorted(unread), workers, self.progress)
 
     @contextmanager
     def _working(self, plan: BuildPlan) -> Iterator[Workers]:
@@ -108,142 +119,35 @@ class Build:
     def _options(self, stored: Options) -> Options:
         given = dict(self.options)
         if given.get("labels") is not None:
-            file = real_path(given["labels"])
-            inside = file.is_relative_to(self.source)
-            given["labels"] = str(file.relative_to(self.source) if inside else file)
+            given["labels"] = label_file_place(given["labels"], self.source)
         elif given.get("label_level") is not None:
             given["labels"] = None
+        if given.get("labels", stored.labels) != stored.labels:
+            given.setdefault("label_column", None)
+        if given.get("label_column") and not given.get("labels", stored.labels):
+            raise InvalidInputError("a label column needs a label file: add --labels")
         from_index = None
         with suppress(ValueError):  # on another drive
             from_index = os.path.relpath(self.source, self.folder.path)
         return replace(stored, **given, source=str(self.source), source_from_index=from_index)
 
-    def _collection(self, options: Options, catalogue: "Catalogue | None") -> Collection:
-        listing = scan(self.source, exclude=options.exclude, skip=[self.folder.path])
-        file = self.source / options.labels if options.labels else None
-        if catalogue and file and "labels" not in self.options and not os.path.isfile(file):  # noqa: PTH113
-            stored = (Entry(*row) for row in catalogue.columns("path", "box", "label", "group"))
-            note = f"{file} is gone: the stored labels are kept, and new images have none"
-            return Collection.of_entries(self.source, listing, stored, [note])
-        return Collection.labelled(
-            self.source, listing, file if listing.files else None, options.label_level
-        )
+    def _scan(self, options: Options) -> Listing:
+        return scan(self.source, exclude=options.exclude, skip=[self.folder.path])
 
-    def _create(self, file: Path, asked: Settings, options: Options, plan: BuildPlan) -> None:
+    def _settled(self, asked: Settings, update: Update) -> Settings:
         from indexer.pipeline.extraction import Extractor
 
-        settings = Extractor(self.source, asked, options.max_pixels).settled(plan.tasks)
-        with transaction(file, create=True) as catalogue:
-            catalogue.settings, catalogue.options = settings, options
+        return Extractor(self.source, asked, update.options.max_pixels).settled(update.plan.tasks)
 
-    def _apply(
-        self,
-        file: Path,
-        collection: Collection,
-        options: Options,
-        plan: BuildPlan,
-        workers: Workers,
-    ) -> BuildReport:
-        tally = Counter(removed=len(plan.removed), relabelled=len(plan.relabelled))
-        with transaction(file) as catalogue:
-            settings = catalogue.settings
-            same = catalogue.options == options and catalogue.skipped() == plan.skipped
-        if not same or tally.total():
-            with transaction(file, write=True) as catalogue:
-                catalogue.options = options
-                catalogue.remove(plan.removed)
-                catalogue.change(plan.relabelled)
-                catalogue.clear_skipped()
-                catalogue.skip(plan.skipped)
-        if plan.tasks:
-            from indexer.pipeline.extraction import Extractor
-
-            extractor = Extractor(self.source, settings, options.max_pixels)
-            results: list[FileResult] = []
-            done, committed = 0, time.monotonic()
-            for batch in extractor.run(plan.tasks, workers):
-                results += batch
-                done += len(batch)
-                if done == len(plan.tasks) or time.monotonic() - committed > COMMIT_SECONDS:
-                    with transaction(file, write=True) as catalogue:
-                        tally += _store(catalogue, collection, plan, results)
-                    results, committed = [], time.monotonic()
-                self.progress("Reading images", done, len(plan.tasks))
-        return _report(file, collection, tally)
-
-    def _carry_over(self, draft: Path, collection: Collection) -> BuildReport:
-        """Remake from their stored ink the items that a rebuild cannot read from the source."""
-        from indexer.pipeline.extraction import stored_shape
-        from indexer.segmentation.foreground import unpack_ink
-        from indexer.store.catalogue import CHUNK
-
-        with self.folder.read() as old, transaction(draft, write=True) as new:
-            settings = new.settings
-            unread = {skip.path for skip, (size, _) in new.skipped().items() if size is None}
-            remade = {(path, box): item for item, path, box in new.columns("id", "path", "box")}
-            kept, names = [], {}
-            columns = old.columns("id", "path", "box", "stamp", "label", "group", "own_label")
-            for item, path, box, stamp, label, group, own_label in columns:
-                if stamp is None or path in unread or collection.hidden(path):
-                    kept.append(item)
-                elif own_label and (path, box) in remade:
-                    names[remade[path, box]] = {"label": label, "group": group, "own_label": True}
-            new.change(names)
-            for span in spans(len(kept), CHUNK):
-                items, inks = old.items("id", kept[span]), old.shapes(kept[span])
-                shapes = [stored_shape(unpack_ink(shape.ink), settings) for shape in inks]
-                new.add(list(zip(map(items.__getitem__, kept[span]), shapes, strict=True)))
-        return _report(draft, collection, Counter(added=len(remade) + len(kept)))
-
-
-def _store(
-    catalogue: "Catalogue", collection: Collection, plan: BuildPlan, results: "list[FileResult]"
-) -> Counter[str]:
-    """Put results in the catalogue. A file that could not be opened keeps its old Shape."""
-    tally: Counter[str] = Counter()
-    new: list[tuple[Item, StoredShape]] = []
-    dropped: list[int] = []
-    touched: dict[int, dict[str, Any]] = {}
-    skipped: Skips = {}
-    earlier = [plan.replaced.get((r.task.path, box)) for r in results for box in r.task.boxes]
-    olds = catalogue.items("id", [item for item in earlier if item])
-    for (path, _, boxes, _), digest, width, height, outcomes in results:
-        size, stamp = collection.listing.files[path]
-        if not outcomes:
-            touched |= {plan.replaced[path, box]: {"size": size, "stamp": stamp} for box in boxes}
-        for box, outcome in zip(boxes, outcomes, strict=False):
-            old = plan.replaced.get((path, box))
-            if isinstance(outcome, Failure):
-                seen = (None, None) if outcome.passing else (size, stamp)
-                skipped[Skipped(path, box, outcome.cause)] = seen
-                if old and not outcome.passing:
-                    dropped.append(old)
-                    tally["removed"] += 1
-                continue
-            label, group = collection.names(path, box) or (None, None)
-            item = Item(path, box, label, group, digest, width, height, size, stamp)
-            if old:
-                dropped.append(old)
-                if olds[old].own_label:
-                    item = item._replace(
-                        label=olds[old].label, group=olds[old].group, own_label=True
-                    )
-            new.append((item, outcome))
-            tally["changed" if old else "added"] += 1
-    catalogue.remove(dropped)
-    catalogue.add(new)
-    catalogue.change(touched)
-    catalogue.skip(skipped)
-    return tally
-
-
-def _report(file: Path, collection: Collection, tally: Counter[str]) -> BuildReport:
-    with transaction(file) as catalogue:
-        return BuildReport(
-            settings=catalogue.settings,
-            images=catalogue.count(),
-            skipped=list(catalogue.skipped()),
-            problems=collection.problems,
-            unnamed=collection.unnamed,
-            **{name: tally[name] for name in ("added", "changed", "removed", "relabelled")},
-        )
+    def _report(self, update: Update) -> BuildReport:
+        with self.folder.read() as catalogue:
+            images = catalogue.count()
+            tally = {name: update.tally[name] for name in TALLIED}
+            return BuildReport(
+                settings=catalogue.settings,
+                images=images,
+                skipped=list(catalogue.skipped()),
+                problems=update.collection.problems,
+                unnamed=update.collection.unnamed,
+                **tally | ({"added": images, "changed": 0} if self.rebuild else {}),
+            )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from indexer.pipeline.refresh import refresh
+from indexer.pipeline.succession import exchange
 from indexer.runtime.progress import Progress, silent
 from indexer.store.derived import Derived, discard
 from indexer.store.folder import Folder
@@ -39,8 +40,8 @@ def check(folder: Folder, *, progress: Progress = silent) -> CheckReport:
         with folder.locked():
             if damaged or unsound:  # any write makes what follows from the Shapes stale
                 with folder.write() as catalogue:
-                    damaged = catalogue.items("id", catalogue.damaged())  # a rebuild changes ids
-                    catalogue.remove(list(damaged))
+                    damaged = catalogue.items("id", catalogue.damaged())  # now that no one writes
+                    exchange(catalogue, damaged, [])
             if derived is None:
                 discard(folder.derived)
             refresh(folder, progress=progress)

@@ -1,24 +1,26 @@
-"""Images added to an index, or removed from it, one by one."""
+"""Images added to an index, labelled or removed one by one."""
 
 import math
 import os
-from collections.abc import Iterable, Sequence
-from itertools import count
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from indexer.errors import InvalidInputError, NoShapeError
-from indexer.pipeline.extraction import foreground_of, listed, naming, settle, stored_shape
+from indexer.errors import InvalidInputError, NoShapeError, check_count
+from indexer.pipeline.extraction import foreground_of, item_of, listed, naming, settle, stored_shape
+from indexer.pipeline.plan import SOURCE_COLUMNS
 from indexer.pipeline.refresh import refresh
+from indexer.pipeline.succession import exchange
 from indexer.reading.decode import ImageLike, decode
+from indexer.region import WHOLE
 from indexer.shapes.settings import Settings
 from indexer.sources.labels import as_label, folder_label
 from indexer.sources.options import Options
 from indexer.sources.scan import file_status, would_list
-from indexer.store.catalogue import Catalogue, transaction
+from indexer.store.catalogue import Catalogue
 from indexer.store.folder import Folder
-from indexer.store.records import Item, StoredShape, digest_of
+from indexer.store.records import ID_LIMIT, Ids, Item, Member, StoredShape, digest_of
 
 Names = Sequence[str | None] | None
 
@@ -36,7 +38,7 @@ def create(
         if settings is None:
             raise NoShapeError("no shape found in any of the images")
         new = _items(given, labels, groups, settings, options, None)
-        with folder.drafted() as draft, transaction(draft, create=True) as catalogue:
+        with folder.drafted() as draft, draft.create() as catalogue:
             catalogue.settings, catalogue.options = settings, options
             _insert(catalogue, new)
         refresh(folder)
@@ -75,6 +77,25 @@ def remove(folder: Folder, paths: Sequence[str]) -> int:
     return len(found)
 
 
+def set_own(folder: Folder, given: Ids, **values: str | None) -> int:
+    """Set `own_label` or `own_group` of all these items, or of none if an id is unknown."""
+    several = given if isinstance(given, Iterable) else [given]
+    ids = {check_count("an id", i.id if isinstance(i, Member) else i) for i in several}
+    with folder.locked():
+        with folder.write() as catalogue:
+            if unknown := ids - catalogue.items("id", [i for i in ids if i < ID_LIMIT]).keys():
+                raise InvalidInputError(f"no indexed image has the id {min(unknown)}")
+            catalogue.change(dict.fromkeys(ids, values))
+        refresh(folder)
+    return len(ids)
+
+
+def given_name(name: object) -> str | None:
+    """Any value as a label or group; None if it is blank, or NaN as in a data frame."""
+    missing = name is None or (isinstance(name, float) and math.isnan(name))
+    return None if missing else as_label(str(name)) or None
+
+
 def _items(
     images: list[ImageLike],
     labels: Names,
@@ -88,9 +109,7 @@ def _items(
     for position, (image, label, group) in enumerate(zip(images, labels, groups, strict=True)):
         with naming(image, position):
             item, shape = _extracted(image, settings, options, source)
-        if label is not None or group is not None:
-            item = item._replace(label=label or item.label, group=group, own_label=True)
-        new.append((item, shape))
+        new.append((item._replace(own_label=label, own_group=group), shape))
     return new
 
 
@@ -99,24 +118,17 @@ def _names(what: str, names: Names, size: int) -> list[str | None]:
     given: list[object] = list(names) if several and names is not None else [names] * size
     if len(given) != size:
         raise InvalidInputError(f"{size} images need {size} {what}, not {len(given)}")
-    return [None if _is_missing(name) else as_label(str(name)) or None for name in given]
-
-
-def _is_missing(name: object) -> bool:
-    """NaN is how a data frame marks an empty cell."""
-    return name is None or (isinstance(name, float) and math.isnan(name))
+    return list(map(given_name, given))
 
 
 def _extracted(
     image: ImageLike, settings: Settings, options: Options, source: Path | None
 ) -> tuple[Item, StoredShape]:
     picture = decode(image, max_pixels=options.max_pixels)
-    ink = foreground_of(picture, settings).ink
-    shape = stored_shape(ink, settings)
+    found = foreground_of(picture, settings)
+    ink, shape = found.ink, stored_shape(found.ink, settings)
     digest = digest_of(repr(ink.shape).encode() + ink.tobytes())  # whatever the compressor does
-    item = Item(
-        f"added/{digest.hex()[:12]}", None, None, None, digest, picture.width, picture.height
-    )
+    item = item_of(f"added/{digest.hex()[:12]}", WHOLE, digest, picture, found)
     if not isinstance(image, str | os.PathLike):
         return item, shape
     file = Path(image).absolute()
@@ -126,33 +138,46 @@ def _extracted(
     if source and path and would_list(source, path, exclude=options.exclude):
         size, stamp = file_status(file.stat())
         label = None if options.labels else folder_label(path, options.label_level)
-        item = item._replace(path=path, label=label, size=size, stamp=stamp)
+        item = item._replace(path=path, source_label=label, file_size=size, stamp=stamp)
     return item, shape
 
 
 def _insert(catalogue: Catalogue, new: list[tuple[Item, StoredShape]]) -> list[str]:
-    """A file of the source replaces its old entry, whose label and group it keeps unless it has
-    its own. Any other image, and a page that is indexed by regions, gets a name of its own."""
-    paths = []
+    """A file of the source takes the place of its old item, and keeps what is said of that. Any
+    other image, and a file that is indexed by parts, gets a name of its own."""
+    indexed = catalogue.items("path", [item.path for item, _ in new if item.stamp is not None])
+    scanned = {number: old for number, old in indexed.items() if old.stamp is not None}
+    whole = {old.path: number for number, old in scanned.items() if old.region == WHOLE}
+    by_parts = {old.path for old in scanned.values()} - whole.keys()
+    free_names = _free_names(catalogue)
+    stored: dict[tuple[str, bool], tuple[Item, StoredShape]] = {}
+    replaced, paths = {}, []
     for item, shape in new:
-        same = catalogue.items("path", [item.path])
-        scanned = {i: old for i, old in same.items() if old.stamp is not None}
-        whole = {i: old for i, old in scanned.items() if old.box is None}
-        if item.stamp is not None and scanned and not whole:
-            item = item._replace(path=f"added/{Path(item.path).name}", size=None, stamp=None)
-            same = catalogue.items("path", [item.path])
-        if item.stamp is not None:
-            for old in whole.values():
-                item = item._replace(
-                    label=item.label if item.own_label and item.label else old.label,
-                    group=item.group or old.group,
-                    own_label=item.own_label or old.own_label,
-                )
-            catalogue.remove(list(whole))
+        if item.stamp is None or item.path in by_parts:
+            name = free_names(f"added/{Path(item.path).name}")
+            item = item._replace(path=name, file_size=None, stamp=None, source_label=None)
+        else:
             catalogue.clear_skipped(item.path)
-        elif same:
-            names = (f"{item.path}~{number}" for number in count(2))
-            item = item._replace(path=next(n for n in names if not catalogue.items("path", [n])))
-        catalogue.add([(item, shape)])
+            if number := whole.get(item.path):
+                replaced[number] = old = scanned[number]
+                item = item._replace(**{name: getattr(old, name) for name in SOURCE_COLUMNS})
+        stored[item.path, item.stamp is None] = item, shape
         paths.append(item.path)
+    exchange(catalogue, replaced, list(stored.values()))
     return paths
+
+
+def _free_names(catalogue: Catalogue) -> Callable[[str], str]:
+    """A function that gives a name, or else `name~2` and so on: one that no item has."""
+    taken = set(catalogue.paths_from("added/"))
+    last_tried: dict[str, int] = {}
+
+    def free_name(wanted: str) -> str:
+        name = wanted
+        while name in taken:
+            last_tried[wanted] = last_tried.get(wanted, 1) + 1
+            name = f"{wanted}~{last_tried[wanted]}"
+        taken.add(name)
+        return name
+
+    return free_name

@@ -12,14 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from indexer.errors import ClusterError, ImageError, SourceError
+from indexer.pipeline.tasks import Failure, FileResult, FileTask
 from indexer.reading.decode import ImageLike, decode, pixel_count
 from indexer.reading.picture import Picture
-from indexer.region import Box
+from indexer.region import Box, Region
 from indexer.runtime.workers import Workers
 from indexer.segmentation.foreground import Foreground, choose_polarity, find_foreground, pack_ink
+from indexer.segmentation.size import diameter
 from indexer.shape import Shape
 from indexer.shapes.settings import Settings
-from indexer.store.records import Failure, FileTask, StoredShape, digest_of
+from indexer.store.records import Item, StoredShape, digest_of
 
 SAMPLE_IMAGES, SAMPLE_PIXELS, FEWEST_SAMPLED = 200, 30_000_000, 3
 SAMPLE_REGIONS = 50  # of one page
@@ -28,14 +30,11 @@ READ_AT_ONCE = 8 << 20  # a larger file is judged by its header before it is rea
 MEMORY_BUDGET, BYTES_A_PIXEL = 1_600_000_000, 8
 
 
-class FileResult(NamedTuple):
-    """One outcome for each box of a task; none if the file is unchanged."""
+class _Unfinished(NamedTuple):
+    """A task's items with their ink, which is yet to be described."""
 
-    task: FileTask
-    digest: bytes
-    width: int
-    height: int
-    outcomes: list[StoredShape | Failure]
+    items: list[tuple[Item, np.ndarray]]
+    failures: list[Failure]
 
 
 def listed(images: Any) -> list[Any]:
@@ -84,6 +83,12 @@ def stored_shape(ink: np.ndarray, settings: Settings) -> StoredShape:
     return StoredShape.of(*recipe.encode(recipe.describe(ink, settings.points)), pack_ink(ink))
 
 
+def item_of(path: str, region: Region, digest: bytes, page: Picture, found: Foreground) -> Item:
+    """The record of any kind of item, before it is labelled."""
+    size = diameter(found.ink) * max(found.box[2:]) / max(found.ink.shape)
+    return Item(path, region, digest, page.width, page.height, size)
+
+
 def settle(settings: Settings, pictures: Iterable[Picture]) -> Settings | None:
     """Fill in what is chosen from a collection's first pictures; None if none holds a shape."""
     sample: list[Picture] = []
@@ -107,7 +112,6 @@ def settle(settings: Settings, pictures: Iterable[Picture]) -> Settings | None:
         settings,
         points=settings.points or int(recipe.choose_points(inks)),
         assumed_polarity=choose_polarity(sample) if settings.polarity == "auto" else None,
-        recipe_version=recipe.version,
     )
 
 
@@ -125,13 +129,13 @@ class Extractor:
             raise SourceError(f"no images were found in {self.source}")
         if settings := settle(self.settings, self._sample(tasks)):
             return settings
-        failure = self._file(tasks[0])[1][0]
-        cause = f" ({tasks[0].path}: {failure.cause})" if isinstance(failure, Failure) else ""
+        failures = self._file(tasks[0]).failures
+        cause = f" ({tasks[0].path}: {failures[0].cause})" if failures else ""
         raise SourceError(f"none of the {len(tasks):,} files in {self.source} gave a shape{cause}")
 
     def run(self, tasks: Sequence[FileTask], workers: Workers) -> Iterator[list[FileResult]]:
         """The results of `tasks`, in order, a batch at a time."""
-        biggest = heapq.nlargest(8, tasks, key=lambda task: task.size)
+        biggest = heapq.nlargest(8, tasks, key=lambda task: task.file_size)
         pixels = max([1, *(pixel_count(self.source / t.path, self.max_pixels) for t in biggest)])
         fitting = MEMORY_BUDGET // (BYTES_A_PIXEL * pixels)
         if not workers.caller_works and pixels < 256 * 256:
@@ -148,8 +152,8 @@ class Extractor:
         """
         found = [self._file(task) for task in tasks]
         return [
-            FileResult(task, *facts, [self._described(ink) for ink in inks])
-            for task, (facts, inks) in zip(tasks, found, strict=True)
+            FileResult(task, [(i, stored_shape(ink, self.settings)) for i, ink in items], failures)
+            for task, (items, failures) in zip(tasks, found, strict=True)
         ]
 
     def _remote_batch(self, tasks: Sequence[FileTask]) -> list[FileResult]:
@@ -160,41 +164,38 @@ class Extractor:
     def _sample(self, tasks: Sequence[FileTask]) -> Iterator[Picture]:
         """The readable pictures, in an order that is mixed but always the same."""
         for index in np.random.RandomState(0).permutation(len(tasks)):
-            path, _, boxes, _ = tasks[index]
+            path, boxes = tasks[index].path, [region.box for region in tasks[index].regions]
             with suppress(ImageError):
                 picture = decode(self.source / path, max_pixels=self.max_pixels, whole=any(boxes))
                 for box in boxes[:: -(-len(boxes) // SAMPLE_REGIONS)]:
                     with suppress(ImageError):
                         yield picture if box is None else picture.crop(box)
 
-    def _file(self, task: FileTask) -> tuple[tuple[bytes, int, int], list[np.ndarray | Failure]]:
-        """A file's digest, width and height, and the ink of each region."""
-        path, digest = self.source / task.path, b""
+    def _file(self, task: FileTask) -> _Unfinished:
+        path, whole = self.source / task.path, any(region.box for region in task.regions)
         try:
             with path.open("rb", buffering=0) as file:
-                content = file.read() if task.size <= READ_AT_ONCE else path
-            if task.known and (digest := digest_of(content)) == task.known:
-                return (digest, 0, 0), []
-            picture = decode(content, max_pixels=self.max_pixels, whole=any(task.boxes))
-            digest = digest or digest_of(content)
-        except OSError as error:
-            failure = Failure(f"cannot be read: {error.strerror}", passing=True)
-            return (b"", 0, 0), [failure] * len(task.boxes)
-        except ImageError as error:
-            cause = error.__cause__
-            passing = isinstance(cause, MemoryError) or getattr(cause, "errno", 0) == errno.EIO
-            return (b"", 0, 0), [Failure(str(error), passing)] * len(task.boxes)
-        inks = [self._region(picture, box) for box in task.boxes]
-        return (digest, picture.width, picture.height), inks
+                content = file.read() if task.file_size <= READ_AT_ONCE else path
+            picture = decode(content, max_pixels=self.max_pixels, whole=whole)
+            digest = digest_of(content)
+        except (OSError, ImageError) as error:
+            return _Unfinished([], [_failure(region, error) for region in task.regions])
+        result = _Unfinished([], [])
+        for region in task.regions:
+            try:
+                found = foreground_of(picture, self.settings, region.box)
+                result.items.append((item_of(task.path, region, digest, picture, found), found.ink))
+            except ImageError as error:
+                result.failures.append(_failure(region, error))
+        return result
 
-    def _region(self, picture: Picture, box: Box | None) -> np.ndarray | Failure:
-        try:
-            return foreground_of(picture, self.settings, box).ink
-        except ImageError as error:
-            return Failure(str(error))
 
-    def _described(self, ink: np.ndarray | Failure) -> StoredShape | Failure:
-        return ink if isinstance(ink, Failure) else stored_shape(ink, self.settings)
+def _failure(region: Region, error: OSError | ImageError) -> Failure:
+    if isinstance(error, OSError):
+        return Failure(region, f"cannot be read: {error.strerror}", passing=True)
+    cause = error.__cause__
+    passing = isinstance(cause, MemoryError) or getattr(cause, "errno", 0) == errno.EIO
+    return Failure(region, str(error), passing)
 
 
 def _batches(tasks: Sequence[FileTask], files: int) -> Iterator[list[FileTask]]:
@@ -202,7 +203,7 @@ def _batches(tasks: Sequence[FileTask], files: int) -> Iterator[list[FileTask]]:
     size = 0
     for task in tasks:
         batch.append(task)
-        size += task.size
+        size += task.file_size
         if len(batch) == files or size >= BATCH_BYTES:
             yield batch
             batch, size = [], 0

@@ -6,17 +6,18 @@ Most imports are local. Opening an index needs neither numba nor FAISS, which ar
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from indexer.errors import InvalidInputError, check_count
 from indexer.pipeline.refresh import current
+from indexer.pipeline.upgrade import upgraded
 from indexer.region import Box
 from indexer.runtime.progress import Progress, silent
 from indexer.shape import Shape
 from indexer.store.database import FORMAT_VERSION
-from indexer.store.derived import stamp_version
-from indexer.store.folder import Folder, PathLike, user_path
+from indexer.store.folder import Folder, PathLike, real_path, user_path
 from indexer.store.records import Member
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Info:
     groups: int
     source: str | None
     label_file: str | None
+    label_column: str | None
     preset: str
     invariance: str
     points: int
@@ -56,11 +58,20 @@ class OpenIndex:
     def __init__(
         self, directory: PathLike, *, jobs: int | None = None, progress: Progress = silent
     ) -> None:
-        self.folder = Folder.at(directory)
+        self.directory = real_path(directory)
         self.jobs = None if jobs is None else check_count("jobs", jobs)
         self.progress = progress
         self._loaded: tuple[object, Snapshot] | None = None
         self._loading = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process opens the same folder."""
+        return type(self), (self.directory,), {"jobs": self.jobs}
+
+    @cached_property
+    def folder(self) -> Folder:
+        """Where the index is. One that an earlier release made is upgraded first."""
+        return upgraded(Folder(self.directory), jobs=self.jobs, progress=self.progress)
 
     def read_folder(
         self,
@@ -105,10 +116,11 @@ class OpenIndex:
         source = self.folder.source(options) or options.source
         return Info(
             **counts,
-            **vars(settings),
+            **settings.as_dict(),
             format_version=FORMAT_VERSION,
             source=None if source is None else str(source),
             label_file=options.labels,
+            label_column=options.label_column,
             exclude=options.exclude,
             bytes=self.folder.size(),
             skipped=[skip._asdict() for skip in skipped],
@@ -123,17 +135,24 @@ class OpenIndex:
     def snapshot(self) -> "Snapshot":
         """The latest whole state. Keep it in a variable to see one state throughout a job."""
         loaded = self._loaded
-        if loaded and loaded[0] == stamp_version(self.folder.derived):
+        if loaded and loaded[0] == self.folder.version() and loaded[1].derived.is_intact:
             return loaded[1]
 
         from indexer.store.snapshot import Snapshot
 
         with self._loading:
-            version = stamp_version(self.folder.derived)
-            if self._loaded is None or self._loaded[0] != version:
+            snapshot = None
+            if self._loaded:
+                snapshot = self._loaded[1] if self._loaded[1].derived.is_intact else None
+                # A backup that an earlier release made may have been restored.
+                self.folder = upgraded(self.folder, jobs=self.jobs, progress=self.progress)
+            version = self.folder.version()
+            if snapshot is None or snapshot.revision != self.folder.state().revision:
                 derived = current(self.folder, progress=self.progress)
-                self._loaded = version, Snapshot(derived)
-            return self._loaded[1]
+                if snapshot is None or snapshot.revision != derived.facts["revision"]:
+                    snapshot = Snapshot(derived)
+            self._loaded = version, snapshot
+            return snapshot
 
     def _reader(self, cluster: str | None = None) -> "BatchReader":
         from indexer.pipeline.batch import BatchReader
@@ -151,4 +170,4 @@ class OpenIndex:
         return len(self.snapshot)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({str(self.folder.path)!r})"
+        return f"{type(self).__name__}({str(self.directory)!r})"

@@ -1,118 +1,99 @@
-"""What must change in a catalogue for it to match a folder, and whether that is safe."""
+"""What must change in a catalogue for it to match a folder."""
 
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from indexer.errors import SourceError
-from indexer.region import Box
+from indexer.pipeline.moves import Moves
+from indexer.pipeline.tasks import FileTask
+from indexer.region import WHOLE, Region
 from indexer.sources.collection import Collection
-from indexer.store.records import FileTask, Skipped, Skips, digest_of
+from indexer.sources.entry import Entry
+from indexer.store.records import Skipped, Skips
 
 if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue
 
+SOURCE_COLUMNS = ("source_label", "source_group", "meta", "listed_as")
+
 
 @dataclass
 class BuildPlan:
-    """`replaced` holds the ids of items whose files were touched, and may have changed."""
+    """The changes that need no image to be read, the files to read, and what they will replace.
 
-    tasks: list[FileTask] = field(default_factory=list)
-    replaced: dict[tuple[str, Box | None], int] = field(default_factory=dict)
-    removed: list[int] = field(default_factory=list)
+    moved: by id, the present path of each item whose file was renamed or touched.
+    relabelled: by id, the SOURCE_COLUMNS of each item of which the source now says something else.
+    outdated: by path and page, the ids of items that are no longer right. Each stays until what
+        replaces it is stored, or until the end of the run.
+    """
+
+    moved: dict[int, str] = field(default_factory=dict)
     relabelled: dict[int, dict[str, Any]] = field(default_factory=dict)
+    tasks: list[FileTask] = field(default_factory=list)
+    outdated: dict[tuple[str, int], list[int]] = field(default_factory=lambda: defaultdict(list))
     skipped: Skips = field(default_factory=dict)
 
     @property
     def images(self) -> int:
         """How many files and regions are to be read."""
-        return sum(len(task.boxes) for task in self.tasks)
+        return sum(len(task.regions) for task in self.tasks)
 
 
-def make_plan(
-    collection: Collection, catalogue: "Catalogue | None", *, retry: bool = False
+def source_columns(path: str, entry: Entry) -> dict[str, Any]:
+    """The SOURCE_COLUMNS of the item at `path` that has this entry."""
+    return dict(zip(SOURCE_COLUMNS, _said(path, entry), strict=True))
+
+
+def first_plan(collection: Collection) -> BuildPlan:
+    """The plan for an empty catalogue."""
+    return _with_tasks(BuildPlan(), collection, set())
+
+
+def update_plan(
+    collection: Collection, catalogue: "Catalogue", moves: Moves, *, retry: bool, rebuild: bool
 ) -> BuildPlan:
-    """Compare sizes and stamps. Files that gave no Shape wait until they change, unless `retry`."""
-    files, plan = collection.listing.files, BuildPlan()
-    settled: set[str | tuple[str, Box]] = set()  # a bare path for a whole file: far less memory
-    digests: dict[str, set[bytes]] = defaultdict(set)
-    columns = ("id", "path", "box", "size", "stamp", "label", "group", "own_label", "digest")
-    for item, path, box, size, stamp, label, group, own_label, digest in (
-        catalogue.columns(*columns) if catalogue else ()
-    ):
-        if stamp is None:
+    """Files that gave no Shape wait until they change, unless `retry`. A `rebuild` reads all."""
+    listing, plan = collection.listing, BuildPlan()
+    files = listing.files
+    settled: set[object] = set()
+    columns = catalogue.columns("id", "path", *Region._fields, *SOURCE_COLUMNS, having="stamp")
+    for item, path, page, box, polygon, *said in columns:
+        if listing.hides(path):
             continue
-        status = files.get(path)
-        names = status and collection.names(path, box)
-        if not names:
-            if not collection.hidden(path):
-                plan.removed.append(item)
-            continue
-        if names != (label, group) and not own_label:
-            plan.relabelled[item] = {"label": names[0], "group": names[1]}
-        if status == (size, stamp):
-            settled.add((path, box) if box else path)
+        region, now = Region(page, box, polygon), moves.now.get(item, path)
+        if now and item in moves.now:
+            plan.moved[item] = path = now
+        entry = collection.entry(path, region) if now else None
+        if entry and _said(path, entry) != said:
+            plan.relabelled[item] = source_columns(path, entry)
+        if entry and not rebuild:
+            settled.add(_name(path, region))
         else:
-            plan.replaced[path, box] = item
-            digests[path].add(digest)
+            plan.outdated[path, page or 1].append(item)
 
-    for skip, seen in catalogue.skipped().items() if catalogue and not retry else ():
-        if seen == files.get(skip.path) and collection.names(skip.path, skip.box):
-            plan.skipped[skip] = seen
-            settled.add((skip.path, skip.box) if skip.box else skip.path)
+    for skip, seen in () if retry or rebuild else catalogue.skipped().items():
+        if seen == files.get(skip.path):
+            for region in collection.regions(skip.path):
+                if (region.page, region.box) == (skip.page, skip.box):
+                    plan.skipped[skip] = seen
+                    settled.add(_name(skip.path, region))
+    return _with_tasks(plan, collection, settled)
+
+
+def _with_tasks(plan: BuildPlan, collection: Collection, settled: set[object]) -> BuildPlan:
     for path, cause in collection.listing.unreadable.items():
         plan.skipped[Skipped(path, None, cause)] = (None, None)
-
-    for path, (size, _) in files.items():
-        boxes = collection.boxes(path)
-        if boxes == (None,):
-            if path in settled:
-                continue
-        elif not (boxes := tuple(b for b in boxes if ((path, b) if b else path) not in settled)):
-            continue
-        seen_as = digests.get(path, ())
-        comparable = len(seen_as) == 1 and all((path, box) in plan.replaced for box in boxes)
-        plan.tasks.append(FileTask(path, size, boxes, min(seen_as) if comparable else None))
+    for path, (size, _) in collection.listing.files.items():
+        wanted = collection.regions(path)
+        if regions := tuple([region for region in wanted if _name(path, region) not in settled]):
+            plan.tasks.append(FileTask(path, size, regions))
     return plan
 
 
-def refuse_losses(
-    collection: Collection, catalogue: "Catalogue", *, same_place: bool, old_exists: bool
-) -> None:
-    """Raise if the folder does not look like the indexed one.
+def _said(path: str, entry: Entry) -> list[str | None]:
+    return [entry.label, entry.group, entry.meta, None if entry.path == path else entry.path]
 
-    In the same place, one indexed image is proof enough, and so are all the indexed names. A folder
-    elsewhere passes if it holds every indexed image, or most of them and the old folder is gone.
-    """
-    files = collection.listing.files
-    scanned: set[str] = set()
-    unmatched: dict[str, tuple[int, bytes]] = {}
-    for path, size, stamp, digest in catalogue.columns("path", "size", "stamp", "digest"):
-        if stamp is None or collection.hidden(path):
-            continue
-        scanned.add(path)
-        if files.get(path) != (size, stamp):
-            unmatched[path] = (size, digest)
-        elif same_place:
-            return
-    if same_place and all(path in files and files[path][0] for path in unmatched):
-        return
-    sizes = {size for size, _ in unmatched.values()}
-    wanted = {digest for _, digest in unmatched.values()}
-    present = set()
-    for path, (size, _) in files.items():
-        if size in sizes:
-            with suppress(OSError):
-                present.add(digest := digest_of(collection.source / path))
-                if same_place and digest in wanted:
-                    return
-    lost = sum(digest not in present for _, digest in unmatched.values())
-    total = len(scanned)
-    allowed = 0 if same_place or old_exists else (total - 1) // 2
-    if lost and lost > allowed:
-        state = f"lacks {lost:,} of the {total:,} indexed files" if files else "holds no images"
-        raise SourceError(
-            f"{collection.source} {state}, so nothing was changed: add --prune to drop them from "
-            "the index, or choose another --index"
-        )
+
+def _name(path: str, region: Region) -> object:
+    """A bare path stands for a whole file, since a million pairs would take far more memory."""
+    return path if region == WHOLE else (path, region)

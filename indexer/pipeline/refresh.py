@@ -32,10 +32,21 @@ def refresh(
     `workers`, if the caller has some at hand, build the prototypes.
     """
     old = Derived.open(folder.derived)
-    if old and old.facts["revision"] == folder.revision():
+    if old and old.facts["revision"] == folder.state().revision:
         return old
 
-    from indexer.store.publish import fit_sketcher, publish  # numba and FAISS are slow to import
+    from indexer.store.publish import publish  # numba and FAISS are slow to import
+
+    with nullcontext(workers) if workers else open_workers(jobs) as workers:
+        complete(folder, workers, progress)
+    with folder.read() as catalogue:
+        return publish(catalogue, folder.derived, old, jobs=jobs, progress=progress)
+
+
+def complete(folder: Folder, workers: Workers, progress: Progress) -> None:
+    """Bring the catalogue's sketch and prototypes up to date with its Shapes."""
+    from indexer.pipeline.prototypes import update_prototypes
+    from indexer.store.publish import fit_sketcher
 
     with folder.read() as catalogue:
         refit = _needs_fit(catalogue)
@@ -43,13 +54,7 @@ def refresh(
         with folder.write() as catalogue:
             catalogue.fitted = fit_sketcher(catalogue).fitted
             catalogue.set("fit", {"name": secrets.token_hex(8), "last_id": catalogue.last_id})
-
-    from indexer.pipeline.prototypes import update_prototypes
-
-    with nullcontext(workers) if workers else open_workers(jobs) as workers:
-        update_prototypes(folder, workers, progress)
-    with folder.read() as catalogue:
-        return publish(catalogue, folder.derived, old, jobs=jobs, progress=progress)
+    update_prototypes(folder, workers, progress)
 
 
 def current(folder: Folder, *, progress: Progress = silent) -> Derived:
@@ -58,7 +63,7 @@ def current(folder: Folder, *, progress: Progress = silent) -> Derived:
     While a writer works, that is the last state that it published. Where the folder cannot be
     written, the files are built in a temporary one.
     """
-    revision, derived = folder.revision(), Derived.open(folder.derived)
+    revision, derived = folder.state().revision, Derived.open(folder.derived)
     if derived and derived.facts["revision"] == revision:
         return derived
     with folder.read() as catalogue:

@@ -9,17 +9,15 @@ Its weights are tied so that a mirror image keeps the even-numbered outputs and 
 """
 
 import math
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from indexer.runtime.kernel import inlined, kernel
 from indexer.runtime.lanes import WIDTH, load, spread, store
+from indexer.shapes.recipe import Arrays
 from indexer.shapes.strokes import standardised
 
-WEIGHTS_FILE = Path(__file__).with_suffix(".npz")
 OUTPUTS = 20
 GRID = 3
 WINDOWS = GRID * GRID
@@ -44,17 +42,10 @@ class Weights(NamedTuple):
     output: np.ndarray
 
 
-def load_weights(path: Path) -> Weights:
-    """Read fitted weights, padding each matrix to whole lanes."""
-    with np.load(path) as stored:
-        matrices = [stored[name].astype(np.float32) for name in Weights._fields]
+def network_weights(arrays: Arrays) -> Weights:
+    """Fitted weights as the network takes them, each matrix padded to whole lanes."""
+    matrices = [arrays[name].astype(np.float32) for name in Weights._fields]
     return Weights(*(np.pad(one, ((0, 0), (0, -one.shape[1] % WIDTH))) for one in matrices))
-
-
-@cache
-def shipped_weights() -> Weights:
-    """The weights of the handwriting recipe."""
-    return load_weights(WEIGHTS_FILE)
 
 
 def context(points: np.ndarray, weights: Weights) -> np.ndarray:

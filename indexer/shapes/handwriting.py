@@ -1,17 +1,16 @@
 """The handwriting recipe: upright contour points with their direction and context."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import partial
 
 import numpy as np
 
 from indexer.errors import check_choice
 from indexer.shape import Layout, Shape
 from indexer.shapes import strokes
-from indexer.shapes.context import OUTPUTS, context, shipped_weights
-from indexer.shapes.recipe import Recipe
+from indexer.shapes.context import OUTPUTS, Weights, context, network_weights
+from indexer.shapes.recipe import Arrays, Recipe
 
-VERSION = 1
 TANGENT = 0.7  # its length, beside positions of radius 1
 STEP = 1 / 32
 POINTS = (64, 128, 192, 256)
@@ -20,21 +19,19 @@ MIRROR = np.diag([-1.0, 1.0, 1.0, -1.0] + [1.0, -1.0] * (OUTPUTS // 2))
 _IN_STEPS = np.array([1, 1, TANGENT, TANGENT]) / STEP
 
 
-def _context(points: np.ndarray, mirrored: bool) -> np.ndarray:
-    return context(points, shipped_weights())
-
-
-LAYOUT = Layout(TANGENT, _context)
-
-
-@cache
-def recipe(invariance: str) -> Recipe:
+def recipe(invariance: str, weights: Arrays) -> Recipe:
     """The recipe for upright search ("none"), or for search that ignores mirroring ("mirror")."""
     check_choice("invariance", invariance, ("none", "mirror"))
-    identity = np.eye(len(MIRROR))
+    identity, network = np.eye(len(MIRROR)), network_weights(weights)
+    layout = Layout(TANGENT, partial(_context, network))
+
+    def describe(ink: np.ndarray, n: int) -> Shape:
+        """The context is that of the points as they will be stored."""
+        points = np.rint(strokes.measure(ink, n) * _IN_STEPS) * STEP
+        return Shape(np.concatenate([points, context(points, network)], axis=1), layout=layout)
+
     return Recipe(
-        version=VERSION,
-        layout=LAYOUT,
+        layout=layout,
         dimensions=len(MIRROR),
         step=STEP,
         detail=strokes.DETAIL,
@@ -45,11 +42,8 @@ def recipe(invariance: str) -> Recipe:
     )
 
 
-def describe(ink: np.ndarray, n: int) -> Shape:
-    """The Shape of `ink`. Its context is that of the points as they will be stored."""
-    points = strokes.measure(ink, n)
-    points = np.rint(points * _IN_STEPS) * STEP
-    return Shape(np.concatenate([points, _context(points, False)], axis=1), layout=LAYOUT)
+def _context(network: Weights, points: np.ndarray, mirrored: bool) -> np.ndarray:
+    return context(points, network)
 
 
 def choose_points(inks: Sequence[np.ndarray]) -> int:

@@ -14,7 +14,6 @@ from indexer.shape import PLAIN, Shape
 from indexer.shapes.poses import TURNS, canonical_turn, plane_poses
 from indexer.shapes.recipe import CODE_LIMIT, Recipe
 
-VERSION = 1
 DETAIL = 48
 STEP = 1 / 40
 REACH = CODE_LIMIT * STEP  # in radii: a far speck is drawn in to here, so that every pose is stored
@@ -38,7 +37,6 @@ def recipe(invariance: str) -> Recipe:
         return Shape(points @ canonical_turn(points, weights).T if turning else points, weights)
 
     return Recipe(
-        version=VERSION,
         layout=PLAIN,
         dimensions=2,
         step=STEP,

@@ -30,7 +30,6 @@ def recipe(invariance: str) -> Recipe:
     """
     turning = invariance in ("rotation", "both")
     return Recipe(
-        version=1,
         layout=PLAIN,
         dimensions=2,
         step=1.0,

@@ -1,6 +1,6 @@
 """A recipe: how a preset turns ink into a Shape, and the poses in which Shapes are compared."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,9 @@ from indexer.transport.packed import WEIGHT_UNITS
 
 CODE_LIMIT = 127  # a stored coordinate is one signed byte
 
+Arrays = Mapping[str, np.ndarray]
+"""A recipe's fitted weights, by name."""
+
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
@@ -17,7 +20,6 @@ class Recipe:
 
     Ink is a tightly cropped 2-D uint8 array of coverage: 255 is ink, and its edge lies at 127.5.
 
-    version: raised whenever the same ink would give another Shape.
     step: the stored precision. Every coordinate is a multiple of it, at most 127 steps from 0.
     detail: the longest side, in pixels, of the ink that `describe` can make use of.
     describe: `(ink, n)` to a Shape of exactly n points and `dimensions` columns, not yet rounded.
@@ -30,7 +32,6 @@ class Recipe:
         ink's pixels, (0, 0) being the centre of the first pixel.
     """
 
-    version: int
     layout: Layout
     dimensions: int
     step: float

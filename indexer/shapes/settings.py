@@ -1,10 +1,12 @@
 """What an index is built with. This module is light: the command line's help imports it."""
 
-from dataclasses import dataclass
-from functools import cache
+import io
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from importlib import import_module
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from indexer.choices import INVARIANCES, POLARITIES
 from indexer.errors import InvalidInputError, SettingsError, check_choice, check_count
@@ -15,34 +17,51 @@ if TYPE_CHECKING:
 FEWEST_POINTS, MOST_POINTS = 8, 512
 
 
+class RecipeSource(NamedTuple):
+    """A function in `indexer.shapes` that makes a Recipe, and the file of its shipped weights.
+
+    Raise `version` whenever the same ink would give another Shape. Indexes then upgrade themselves.
+    """
+
+    function: str
+    version: int
+    weights: str | None = None
+
+    def shipped_weights(self) -> bytes:
+        """The content of that file; empty for a recipe that fits nothing."""
+        return Path(__file__).with_name(self.weights).read_bytes() if self.weights else b""
+
+
 @dataclass(frozen=True)
 class Preset:
-    """A function in `indexer.shapes`, a module of `indexer.embeddings`, the default invariance.
+    """A recipe, a module of `indexer.embeddings`, and the default invariance.
 
     `turning_recipe` takes over where rotation is ignored, if the recipe relies on which way is up.
     """
 
-    recipe: str
-    embedding: str
+    recipe: RecipeSource
+    embedding: str = "projections"
     invariance: str = "none"
-    turning_recipe: str | None = None
+    turning_recipe: RecipeSource | None = None
 
 
 PRESETS = {
     "handwriting": Preset(
-        "handwriting.recipe", "projections", turning_recipe="silhouette.lettering_recipe"
+        RecipeSource("handwriting.recipe", 1, "context.npz"),
+        turning_recipe=RecipeSource("silhouette.lettering_recipe", 1, "lettering.npz"),
     ),
-    "silhouette": Preset("silhouette.recipe", "projections", "both"),
-    "pixel-contour": Preset("pixel_contour.recipe", "pyramid"),
-    "ink-clusters": Preset("ink_clusters.recipe", "projections"),
+    "silhouette": Preset(RecipeSource("silhouette.recipe", 1, "silhouette.npz"), invariance="both"),
+    "pixel-contour": Preset(RecipeSource("pixel_contour.recipe", 1), "pyramid"),
+    "ink-clusters": Preset(RecipeSource("ink_clusters.recipe", 1)),
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """All that a Shape depends on besides its image. Fixed for the life of an index.
+    """All that a Shape depends on besides its image. Only a rebuild or an upgrade changes them.
 
-    `points`, `assumed_polarity` and `recipe_version` are filled in from the first images.
+    `points` and `assumed_polarity` are filled in from the first images. `weights` is the recipe's
+    fitted arrays as an .npz file.
     """
 
     preset: str = "handwriting"
@@ -52,6 +71,7 @@ class Settings:
     threshold: float | None = None
     assumed_polarity: str | None = None
     recipe_version: int = 0
+    weights: bytes = field(default=b"", repr=False)
 
     @classmethod
     def asked(cls, **given: Any) -> "Settings":
@@ -72,18 +92,44 @@ class Settings:
             points=int(settings.points),
             polarity=settings.polarity,
             threshold=None if threshold is None else float(threshold),
-        )
+        ).with_latest_recipe()
+
+    @property
+    def recipe_source(self) -> RecipeSource:
+        """Where this release keeps the recipe for this preset and invariance."""
+        if self.preset not in PRESETS:
+            raise SettingsError(
+                f"the index has the preset {self.preset}: install a newer shapemover"
+            )
+        preset = PRESETS[self.preset]
+        turning = self.invariance in ("rotation", "both")
+        return preset.turning_recipe if turning and preset.turning_recipe else preset.recipe
 
     @property
     def recipe(self) -> "Recipe":
         """The preset's recipe, which must be the one that made the stored Shapes."""
-        recipe = _recipe(self.preset, self.invariance)
-        if self.recipe_version not in (0, recipe.version):
+        source = self.recipe_source
+        if self.recipe_version != source.version:
             raise SettingsError(
                 f"the index holds Shapes of recipe {self.recipe_version} and this release makes "
-                f"recipe {recipe.version}: run `shapemover index SOURCE --rebuild`"
+                f"recipe {source.version}: install a newer shapemover, or run "
+                "`shapemover index SOURCE --rebuild`"
             )
-        return recipe
+        return _recipe(source.function, self.invariance, self.weights)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether this release has a later recipe."""
+        return self.recipe_version < self.recipe_source.version
+
+    def with_latest_recipe(self) -> "Settings":
+        """These settings with this release's recipe and its shipped weights."""
+        source = self.recipe_source
+        return replace(self, recipe_version=source.version, weights=source.shipped_weights())
+
+    def as_dict(self) -> dict[str, Any]:
+        """Every field but the weights."""
+        return {name: value for name, value in vars(self).items() if name != "weights"}
 
     def refuse_changes(self, given: dict[str, Any]) -> None:
         """Raise if any choice in `given` differs from the stored one."""
@@ -101,12 +147,20 @@ class Settings:
         if given.get("preset") in (None, self.preset):
             kept += ["invariance", "points"]
         chosen = {name: value for name, value in given.items() if value is not None}
-        return Settings.asked(**{name: getattr(self, name) for name in kept} | chosen)
+        new = Settings.asked(**{name: getattr(self, name) for name in kept} | chosen)
+        same = (new.recipe_source, new.recipe_version) == (self.recipe_source, self.recipe_version)
+        return replace(new, weights=self.weights) if same else new
 
 
-@cache
-def _recipe(name: str, invariance: str) -> "Recipe":
-    preset = PRESETS[name]
-    turning = preset.turning_recipe if invariance in ("rotation", "both") else None
-    module, function = (turning or preset.recipe).split(".")
-    return getattr(import_module(f"indexer.shapes.{module}"), function)(invariance)
+def shipped_recipe(preset: str, invariance: str | None = None) -> "Recipe":
+    """A preset's recipe with the weights that this release ships."""
+    return Settings.asked(preset=preset, invariance=invariance).recipe
+
+
+@lru_cache(maxsize=16)
+def _recipe(function: str, invariance: str, weights: bytes) -> "Recipe":
+    import numpy as np
+
+    module, name = function.split(".")
+    make = getattr(import_module(f"indexer.shapes.{module}"), name)
+    return make(invariance, dict(np.load(io.BytesIO(weights)))) if weights else make(invariance)

@@ -6,18 +6,16 @@ the even measures, then the odd ones, which a mirror negates.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 
 from indexer.shape import Layout, Shape
 from indexer.shapes import handwriting
 from indexer.shapes.poses import plane_poses
-from indexer.shapes.recipe import Recipe
+from indexer.shapes.recipe import Arrays, Recipe
 from indexer.shapes.rim_features import RimFeatures, Style, rim_features
 
-VERSION = 1
 POINTS = 64
 STEP = 1 / 32
 GEOMETRY = 4  # the columns of position and tangent
@@ -25,9 +23,8 @@ GEOMETRY = 4  # the columns of position and tangent
 
 @dataclass(frozen=True)
 class Kind:
-    """A kind of ink: the file of its `Projection`, and how it is measured and posed."""
+    """A kind of ink: how it is measured and posed."""
 
-    projection: Path
     style: Style
     detail: int
     choose_points: Callable[[Sequence[np.ndarray]], int]
@@ -48,14 +45,12 @@ class Projection:
 
 
 SILHOUETTE = Kind(
-    Path(__file__).with_name("silhouette.npz"),
     Style(side=256, rim_points=1024, hidden=0.1, bonus=0.0, evening=0.7),
     detail=384,
     choose_points=lambda _: POINTS,
     turns=4,
 )
 LETTERING = Kind(
-    Path(__file__).with_name("lettering.npz"),
     Style(side=64, rim_points=384, hidden=1.0, bonus=1.0, evening=0.5),
     detail=128,
     choose_points=lambda inks: min(handwriting.choose_points(inks), 2 * POINTS),
@@ -63,16 +58,14 @@ LETTERING = Kind(
 )
 
 
-@cache
-def recipe(invariance: str = "both") -> Recipe:
+def recipe(invariance: str, weights: Arrays) -> Recipe:
     """The recipe for solid shapes, which goes mostly by what can be seen from outside."""
-    return recipe_of(SILHOUETTE, invariance)
+    return recipe_of(SILHOUETTE, invariance, weights)
 
 
-@cache
-def lettering_recipe(invariance: str) -> Recipe:
+def lettering_recipe(invariance: str, weights: Arrays) -> Recipe:
     """The recipe for writing at any angle, in which holes, dots and thin strokes all count."""
-    return recipe_of(LETTERING, invariance)
+    return recipe_of(LETTERING, invariance, weights)
 
 
 def geometry(found: RimFeatures, *, turned: bool) -> np.ndarray:
@@ -92,12 +85,11 @@ def point_poses(invariance: str, turns: int, even: int, odd: int) -> np.ndarray:
     return np.array(poses)
 
 
-def recipe_of(kind: Kind, invariance: str) -> Recipe:
-    """The recipe for any kind of ink."""
-    with np.load(kind.projection) as stored:
-        fitted = Projection(
-            float(stored["direction"]), stored["even"], stored["offset"], stored["odd"]
-        )
+def recipe_of(kind: Kind, invariance: str, weights: Arrays) -> Recipe:
+    """The recipe for any kind of ink. `weights` are the fields of its `Projection`."""
+    fitted = Projection(
+        float(weights["direction"]), weights["even"], weights["offset"], weights["odd"]
+    )
     even, odd = fitted.even.shape[1], fitted.odd.shape[1]
     layout = Layout(fitted.direction, partial(_odd_context, odd))
     turned = invariance in ("rotation", "both")
@@ -113,7 +105,6 @@ def recipe_of(kind: Kind, invariance: str) -> Recipe:
         return np.c_[places.real, places.imag]
 
     return Recipe(
-        version=VERSION,
         layout=layout,
         dimensions=GEOMETRY + even + odd,
         step=STEP,

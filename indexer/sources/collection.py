@@ -1,42 +1,61 @@
-"""A folder of images with its labels: which items it asks for."""
+"""A folder of images with its labels: which items it asks for, and what it says of each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from indexer.region import Box
-from indexer.sources.labels import Entry, folder_label, read_labels
+from indexer.region import WHOLE, Region
+from indexer.sources.entry import Entry
+from indexer.sources.label_paths import ImageFinder
+from indexer.sources.labels import folder_label, read_labels
 from indexer.sources.scan import Listing
 
 
 @dataclass(frozen=True)
 class Collection:
-    """`table` holds a label file's entries by path and box; without one, folders give labels."""
+    """`table` holds a label file's entries by path and region; without one, folders give labels.
+
+    An entry's own `path` is the one under which the label file knows the image.
+    """
 
     source: Path
     listing: Listing
     label_level: int | None = None
-    table: dict[str, dict[Box | None, Entry]] | None = None
+    table: dict[str, dict[Region, Entry]] | None = None
     problems: list[str] = field(default_factory=list)
 
     @classmethod
-    def labelled(
-        cls, source: Path, listing: Listing, labels: Path | None, label_level: int | None = None
+    def from_label_file(
+        cls,
+        source: Path,
+        listing: Listing,
+        file: Path,
+        *,
+        column: str | None = None,
+        text: str | None = None,
+        renamed: Mapping[str, str] | None = None,
     ) -> "Collection":
-        """Label a listing from the file `labels`, or else by its folders."""
-        if labels is None:
-            return cls(source, listing, label_level)
-        read = read_labels(labels, listing.files, source)
-        return cls.of_entries(source, listing, iter(read.entries), read.problems)
+        """Label a listing from a file. `renamed` gives the present path for each former one."""
+        finder = ImageFinder(listing.files, source, file.parent, renamed or ())
+        read = read_labels(file, finder, column=column, text=text)
+        return cls.of_entries(source, listing, read.entries, read.problems, renamed or {})
 
     @classmethod
     def of_entries(
-        cls, source: Path, listing: Listing, entries: Iterator[Entry], problems: list[str]
+        cls,
+        source: Path,
+        listing: Listing,
+        entries: Iterable[Entry],
+        problems: list[str],
+        renamed: Mapping[str, str],
     ) -> "Collection":
-        """Label a listing from entries; a file without any is one unlabelled image."""
-        table: dict[str, dict[Box | None, Entry]] = {}
+        """Label a listing from entries. Those of a former path hold unless the present has any."""
+        table: dict[str, dict[Region, Entry]] = {}
         for entry in entries:
-            table.setdefault(entry.path, {})[entry.box] = entry
+            table.setdefault(entry.path, {})[entry.region] = entry
+        for former, present in renamed.items():
+            if former in table:
+                table.setdefault(present, table.pop(former))
         return cls(source, listing, None, table, problems)
 
     @property
@@ -45,24 +64,15 @@ class Collection:
         table = self.table
         return 0 if table is None else sum(path not in table for path in self.listing.files)
 
-    def boxes(self, path: str) -> tuple[Box | None, ...]:
-        """The regions wanted from a file, None being the whole."""
-        return tuple(self.table[path]) if self.table and path in self.table else (None,)
+    def regions(self, path: str) -> tuple[Region, ...]:
+        """The regions wanted from a file."""
+        return tuple(self.table[path]) if self.table and path in self.table else (WHOLE,)
 
-    def names(self, path: str, box: Box | None) -> tuple[str | None, str | None] | None:
-        """The label and group of an item of a listed file; None if no such item is wanted."""
-        if self.table is None:
-            return (folder_label(path, self.label_level), None) if box is None else None
-        if path not in self.table:
-            return (None, None) if box is None else None
-        entry = self.table[path].get(box)
-        return entry and (entry.label, entry.group)
-
-    def hidden(self, path: str) -> bool:
-        """Whether a path is, or lies in, something that could not be read."""
-        unreadable = self.listing.unreadable
-        while unreadable and path:
-            if path in unreadable:
-                return True
-            path = path.rpartition("/")[0]
-        return False
+    def entry(self, path: str, region: Region) -> Entry | None:
+        """What is said of a region of a listed file; None if no such item is wanted."""
+        if self.table and path in self.table:
+            return self.table[path].get(region)
+        if region != WHOLE:
+            return None
+        by_folder = self.table is None
+        return Entry(path, region, folder_label(path, self.label_level) if by_folder else None)

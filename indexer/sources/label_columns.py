@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from indexer.errors import LabelFileError
+from indexer.sources.entry import tidy_text
 from indexer.sources.label_paths import INVISIBLE, ImageFinder, has_image_suffix
 
 DELIMITERS = ("\t", ";", ",", "|", " ")  # of two that fit equally, the earlier is taken
@@ -56,6 +57,7 @@ class Columns:
     """Where a table keeps each field.
 
     box: the columns of x, y, width and height or, if `corners`, of x, y, right and bottom.
+    meta: the heading and place of each other column.
     count: how many columns there are. A row with more holds a delimiter that was not quoted.
     """
 
@@ -65,24 +67,30 @@ class Columns:
     group: int | None = None
     box: tuple[int, ...] = ()
     corners: bool = False
+    meta: tuple[tuple[str, int], ...] = ()
 
 
-def read_table(text: str, finder: ImageFinder) -> tuple[Columns, list[Row]]:
+def read_table(
+    text: str, finder: ImageFinder, label_heading: str | None = None
+) -> tuple[Columns, list[Row]]:
     """The columns of the table in `text`, and its rows without titles, headers and comments."""
     delimiter, path = _find_path_column(text, finder)
     rows = list(_rows(text, delimiter))
     if '"' in text:
         _check_quotes(rows, delimiter, finder)
-    start = _find_header(rows, path, finder)
+    start = _find_header(rows, path, finder, label_heading)
+    if start is None and label_heading is not None:
+        raise LabelFileError(f"it has no header with the column {label_heading!r}")
     if start is None:
         rows = _without_titles(rows, path, finder)
         columns = _columns_by_content(rows, path)
     else:
         header = rows[start]
-        columns = _columns_by_heading(header, path)
+        columns = _columns_by_heading(header, path, label_heading)
         rows = [row for row in rows[start + 1 :] if row.cells != header.cells]
     rows = [row for row in rows if not _is_comment(row, path, finder)]
-    if not columns.box and not any(cell(r, columns.label) or cell(r, columns.group) for r in rows):
+    said = (columns.label, columns.group, *(column for _, column in columns.meta))
+    if not columns.box and not any(cell(row, column) for row in rows for column in said):
         raise LabelFileError("its column of labels is empty")
     return columns, rows
 
@@ -188,12 +196,15 @@ def _heading(text: str) -> str:
     return _UNIT_OR_PUNCTUATION.sub("", text.casefold())
 
 
-def _find_header(rows: Sequence[Row], path: int, finder: ImageFinder) -> int | None:
+def _find_header(
+    rows: Sequence[Row], path: int, finder: ImageFinder, label_heading: str | None
+) -> int | None:
     """The row with the most known headings, of those before the first image."""
     best, most = None, 0
+    headings = _KNOWN | ({_heading(label_heading)} if label_heading else set())
     for position, row in enumerate(rows):
         name = cell(row, path)
-        known = sum(_heading(value) in _KNOWN for value in row.cells)
+        known = sum(_heading(value) in headings for value in row.cells)
         if has_image_suffix(name) or (known < 2 and name and finder.resembles(name)):
             break
         # Among stems, "missing-stem,letter" is a row and "id,label" a header.
@@ -236,7 +247,7 @@ def _columns_by_content(rows: Sequence[Row], path: int) -> Columns:
     return Columns(path, label, count=max(path, label) + 1)
 
 
-def _columns_by_heading(header: Row, path: int) -> Columns:
+def _columns_by_heading(header: Row, path: int, label_heading: str | None) -> Columns:
     free = {c: _heading(value) for c, value in enumerate(header.cells) if value and c != path}
 
     def take(field: str) -> int | None:
@@ -246,13 +257,19 @@ def _columns_by_heading(header: Row, path: int) -> Columns:
                 raise LabelFileError(
                     f"line {header.line}: the columns {_listed(header, found)} could each be "
                     f"the {field}; name just one of them {field!r}"
+                    + ", or choose with --label-column"
+                    * (field == "label")
                 )
             if found:
                 del free[found[0]]
                 return found[0]
         return None
 
-    at = {field: take(field) for field in HEADINGS if field != "path"}
+    at: dict[str, int | None] = {}
+    if label_heading is not None:
+        at["label"] = named = _named(header, list(free), label_heading)
+        del free[named]
+    at |= {field: take(field) for field in HEADINGS if field != "path" and field not in at}
     # Beside corners, or with no x and y, a width and a height are those of the whole image.
     corners = at["right"] is not None and at["bottom"] is not None
     fields = ("x", "y", "right", "bottom") if corners else ("x", "y", "width", "height")
@@ -271,9 +288,25 @@ def _columns_by_heading(header: Row, path: int) -> Columns:
     elif label is None and (unknown or (not box and at["group"] is None)):
         raise LabelFileError(
             f"line {header.line}: cannot tell which of the columns "
-            f"{_listed(header, range(len(header.cells)))} is the label; name it 'label'"
+            f"{_listed(header, range(len(header.cells)))} is the label; name it 'label', "
+            "or choose it with --label-column"
         )
-    return Columns(path, label, len(header.cells), at["group"], box, corners)
+    meta: dict[str, int] = {}
+    for column, text in enumerate(header.cells):
+        if column not in (path, label, at["group"], *box) and (key := tidy_text(text)):
+            meta[f"{key} ({column + 1})" if key in meta else key] = column
+    return Columns(path, label, len(header.cells), at["group"], box, corners, tuple(meta.items()))
+
+
+def _named(header: Row, columns: list[int], name: str) -> int:
+    """The one of `columns` whose heading is `name`, or else is but for case and punctuation."""
+    for spell in (tidy_text, _heading):
+        if len(found := [c for c in columns if spell(header.cells[c]) == spell(name)]) == 1:
+            return found[0]
+    raise LabelFileError(
+        f"line {header.line}: --label-column must name one of {_listed(header, columns)}, "
+        f"not {name!r}"
+    )
 
 
 def _listed(header: Row, columns: Sequence[int]) -> str:

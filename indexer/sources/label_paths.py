@@ -24,10 +24,15 @@ class ImageFinder:
     """Looks names up among the relative `paths` of a source, strictest reading first.
 
     Tables for the looser readings are built on first need, so an exact file pays for none.
+    `former` paths, which images had before they were renamed, are found as well.
     """
 
-    def __init__(self, paths: Collection[str], source: Path, label_folder: Path) -> None:
-        self.paths = dict.fromkeys(paths) if isinstance(paths, list | tuple) else paths
+    def __init__(
+        self, paths: Collection[str], source: Path, label_folder: Path, former: Collection[str] = ()
+    ) -> None:
+        self.source, self._former = source, former
+        hashed = not (former or isinstance(paths, list | tuple))
+        self.paths = paths if hashed else dict.fromkeys([*paths, *former])
         self._roots = {_tidy(str(source.absolute())), _tidy(str(source.resolve()))}
         self._label_folder = _tidy(str(label_folder.resolve()))
         self._former_root: str | None = None
@@ -139,7 +144,7 @@ class ImageFinder:
                 if spell(tail if with_suffix else _stem(tail)) == wanted
             ]
             if same:
-                return same
+                return [path for path in same if path not in self._former] or same
         return []
 
 

@@ -3,13 +3,12 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from indexer.errors import LabelFileError, check_count
-from indexer.region import Box
+from indexer.region import WHOLE, Box, Region
+from indexer.sources.entry import Entry, LabelTable, meta_of, meta_text, tidy_text
 from indexer.sources.label_columns import Columns, Row, cell, read_table
 from indexer.sources.label_paths import ImageFinder
 
@@ -19,27 +18,6 @@ _DIGIT_GROUPING = re.compile(r"(?<=\d)(?:[\s'](?=\d{3})|,(?=\d{3}\.)|\.(?=\d{3},
 _EXAMPLES = 3  # how many of the images that fit an ambiguous name are shown
 
 _Problem = tuple[int, str]  # a line's number, and what is wrong there
-
-
-class Entry(NamedTuple):
-    """One image, or one region of it, and what is said about it."""
-
-    path: str
-    box: Box | None
-    label: str | None
-    group: str | None
-
-
-@dataclass(frozen=True)
-class LabelTable:
-    """A label file's content, in its own order.
-
-    entries: one for each image or region that it names.
-    problems: what was left out and why, each starting "line N: ".
-    """
-
-    entries: list[Entry]
-    problems: list[str]
 
 
 def folder_label(path: str, level: int | None) -> str | None:
@@ -65,25 +43,36 @@ def as_label(name: str) -> str:
     return unicodedata.normalize("NFC", raw.decode("utf-8", "backslashreplace"))
 
 
-def read_labels(file: Path, paths: Collection[str], source: Path) -> LabelTable:
-    """Read a label file about the images at `paths`, which are relative to `source`."""
+def label_text(file: Path) -> str:
+    """The content of a label file."""
     try:
-        text = file.read_text(encoding="utf-8-sig")
+        return file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise LabelFileError(
             f"the label file {file} is not UTF-8 text; save it as 'CSV UTF-8'"
         ) from None
     except OSError as error:
         raise LabelFileError(f"cannot read the label file {file}: {error.strerror}") from None
-    finder = ImageFinder(paths, source, file.parent)
+
+
+def read_labels(
+    file: Path, finder: ImageFinder, *, column: str | None = None, text: str | None = None
+) -> LabelTable:
+    """Read a table about the images that `finder` knows. Each problem starts with "line N: ".
+
+    column: the heading of the labels, where the usual headings would pick another column or none.
+    text: the file's content, if it has been read already.
+    """
+    text = label_text(file) if text is None else text
     try:
-        columns, rows = read_table(text, finder)
+        columns, rows = read_table(text, finder, column)
     except LabelFileError as error:
         raise LabelFileError(f"cannot use the label file {file}: {error}") from None
 
     problems: list[_Problem] = []
     if root := finder.adopt_former_root(cell(row, columns.path) for row in rows):
-        problems.append((rows[0].line, f"{root!r} does not exist, and is taken to mean {source}"))
+        guess = f"{root!r} does not exist, and is taken to mean {finder.source}"
+        problems.append((rows[0].line, guess))
     entries = _merge(_read_rows(rows, columns, finder, problems), problems)
     messages = [f"line {line}: {problem}" for line, problem in sorted(problems)]
     if not entries:
@@ -113,12 +102,14 @@ def _read_rows(
         except _RowError as error:
             problems.append((row.line, str(error)))
         else:
-            yield row.line, Entry(path, box, _text(row, columns.label), _text(row, columns.group))
+            region = WHOLE if box is None else Region(box=box)
+            label, group = _text(row, columns.label), _text(row, columns.group)
+            meta = {key: value for key, column in columns.meta if (value := _text(row, column))}
+            yield row.line, Entry(path, region, label, group, meta_text(meta))
 
 
 def _text(row: Row, column: int | None) -> str | None:
-    """A cell as it looks: in one normal form, with one plain space between words."""
-    return unicodedata.normalize("NFC", " ".join(cell(row, column).split())) or None
+    return tidy_text(cell(row, column))
 
 
 def _image(name: str, finder: ImageFinder) -> str:
@@ -177,16 +168,18 @@ def _pixels(value: str, marks: set[str]) -> float:
 
 
 def _merge(rows: Iterator[tuple[int, Entry]], problems: list[_Problem]) -> list[Entry]:
-    """One entry for each image or region. A field on which its rows disagree is left empty."""
-    first: dict[tuple[str, Box | None], tuple[int, Entry]] = {}
-    repeats: dict[tuple[str, Box | None], list[tuple[int, Entry]]] = {}
+    """One entry for each image or region. A label or group on which its rows disagree is left
+    empty, and each other column takes the first value given."""
+    first: dict[tuple[str, Region], tuple[int, Entry]] = {}
+    repeats: dict[tuple[str, Region], list[tuple[int, Entry]]] = {}
     for row in rows:
         key = row[1][:2]
         if first.setdefault(key, row) is not row:
             repeats.setdefault(key, [first[key]]).append(row)
     for key, same in repeats.items():
         label, group = (_agreed(same, field, problems) for field in ("label", "group"))
-        first[key] = same[0][0], Entry(*key, label, group)
+        meta = {k: v for _, entry in reversed(same) for k, v in meta_of(entry.meta).items()}
+        first[key] = same[0][0], Entry(*key, label, group, meta_text(meta))
     return [entry for _, entry in first.values()]
 
 

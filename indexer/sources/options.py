@@ -18,6 +18,7 @@ class Options:
     source: str | None = None
     source_from_index: str | None = None
     labels: str | None = None
+    label_column: str | None = None
     label_level: int | None = None
     exclude: tuple[str, ...] = ()
     max_pixels: int = MAX_PIXELS

@@ -33,6 +33,14 @@ class Listing:
     files: dict[str, tuple[int, int]]
     unreadable: dict[str, str]
 
+    def hides(self, path: str) -> bool:
+        """Whether a path is, or lies in, something that could not be read."""
+        while self.unreadable and path:
+            if path in self.unreadable:
+                return True
+            path = path.rpartition("/")[0]
+        return False
+
 
 def scan(source: Path, *, exclude: Sequence[str] = (), skip: Collection[Path] = ()) -> Listing:
     """List the image files under `source`, following links and leaving out what is hidden.

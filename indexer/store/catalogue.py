@@ -3,10 +3,12 @@
 import io
 import json
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import lru_cache, partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from sqlalchemy import (
     delete,
     func,
     insert,
+    literal_column,
     select,
     update,
 )
@@ -29,15 +32,17 @@ from zlib_ng import zlib_ng
 
 from indexer.embeddings.protocol import embedding_of
 from indexer.errors import StoreError
+from indexer.region import Region
 from indexer.runtime.threads import spans
 from indexer.shapes.settings import Settings
 from indexer.sources.options import Options
 from indexer.store import tables
-from indexer.store.database import connect, explained
-from indexer.store.records import Item, Skipped, Skips, StoredShape
+from indexer.store.database import connect, explained, patiently
+from indexer.store.records import Item, Retired, Skipped, Skips, StoredShape
 from indexer.store.tables import items, shapes
 
 CHUNK = 4096  # rows fetched or bound at a time
+ITEM_COLUMNS = ("path", *Region._fields, *Item._fields[2:])
 
 
 @contextmanager
@@ -45,18 +50,20 @@ def transaction(file: Path, *, write: bool = False, create: bool = False) -> Ite
     """One whole state of the catalogue. With `write`, changes are kept only if the block ends."""
     try:
         with _engine(file.absolute(), create).connect() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if write or create else "BEGIN")
+            plain: Any = connection.connection.driver_connection
+            patiently(plain, "BEGIN IMMEDIATE" if write or create else "BEGIN")
+            patiently(plain, "PRAGMA schema_version")  # the first read takes the readers' lock
             catalogue = Catalogue(connection)
             if create:
                 for statement in tables.statements():
                     connection.exec_driver_sql(statement)
-                catalogue.set("identity", secrets.token_hex(8))
+                catalogue.start_afresh()
             yield catalogue
             if write or create:
                 catalogue.set("revision", secrets.token_hex(8))
-                connection.commit()
-    except DBAPIError as error:
-        raise explained(error.orig, file) from error
+                patiently(plain, "COMMIT")
+    except (DBAPIError, sqlite3.Error) as error:
+        raise explained(getattr(error, "orig", error), file) from error
 
 
 class Catalogue:
@@ -76,13 +83,37 @@ class Catalogue:
         replacing = insert(tables.properties).prefix_with("OR REPLACE")
         self._run(replacing, {"name": name, "json": json.dumps(value)})
 
+    def blob(self, name: str) -> bytes | None:
+        """Stored bytes; None if there are none, or they are damaged."""
+        row = self._run(select(tables.blobs).filter_by(name=name)).first()
+        return row.content if row and zlib_ng.crc32(row.content) == row.checksum else None
+
+    def set_blob(self, name: str, content: bytes) -> None:
+        """Store bytes with their checksum."""
+        row = {"name": name, "checksum": zlib_ng.crc32(content), "content": content}
+        self._run(insert(tables.blobs).prefix_with("OR REPLACE"), row)
+
+    def start_afresh(self) -> None:
+        """Disown all that was derived from the Shapes, here and in files."""
+        self.set("identity", secrets.token_hex(8))
+        self._run(delete(tables.fitted))
+        self._run(delete(tables.prototypes))
+
     @property
     def settings(self) -> Settings:
-        return Settings(**self.get("settings"))
+        """Damaged weights are made good if they were the shipped ones."""
+        settings, weights = Settings(**self.get("settings")), self.blob("weights")
+        if weights is None:
+            weights = settings.recipe_source.shipped_weights()
+            checksum = select(tables.blobs.c.checksum).filter_by(name="weights")
+            if self._run(checksum).scalar() != zlib_ng.crc32(weights):
+                raise StoreError("the recipe's stored weights are damaged: restore a backup")
+        return replace(settings, weights=weights)
 
     @settings.setter
     def settings(self, settings: Settings) -> None:
-        self.set("settings", asdict(settings))
+        self.set("settings", settings.as_dict())
+        self.set_blob("weights", settings.weights)
 
     @property
     def options(self) -> Options:
@@ -92,20 +123,28 @@ class Catalogue:
     def options(self, options: Options) -> None:
         self.set("options", asdict(options))
 
-    def columns(self, *names: str) -> Iterator[Sequence[Any]]:
-        """Those columns of every item, oldest first, in bounded memory."""
+    def columns(self, *names: str, having: str | None = None) -> Iterator[Sequence[Any]]:
+        """Those columns of every item, or of each `having` some column, oldest first."""
         query = select(*(items.c[name] for name in names)).order_by(items.c.id)
+        query = query.where(items.c[having].is_not(None)) if having else query
         for rows in self._run(query).partitions(CHUNK):
             yield from rows
 
     def items(self, column: str, values: Sequence[Any]) -> dict[int, Item]:
         """By id, the items whose `column` holds one of `values`."""
-        wanted = select(items.c.id, *(items.c[name] for name in Item._fields))
+        wanted = select(*(items.c[name] for name in ("id", *ITEM_COLUMNS)))
         return {
-            row[0]: Item(*row[1:])
-            for span in spans(len(values), CHUNK)
-            for row in self._run(wanted.where(items.c[column].in_(values[span])))
+            item: Item(path, Region(page, box, polygon), *rest)
+            for item, path, page, box, polygon, *rest in self._among(
+                wanted, items.c[column], values
+            )
         }
+
+    def paths_from(self, start: str) -> Iterable[str]:
+        """The paths that begin with `start`. SQLite sorts blobs apart from text, after it."""
+        path, end = items.c.path, start[:-1] + chr(ord(start[-1]) + 1)
+        found = select(path).where(path.between(start, end) | (path >= literal_column("x''")))
+        return (one for one in self._run(found).scalars() if one.startswith(start))
 
     def distinct(self, column: str) -> list[str]:
         """The sorted values that a text column takes."""
@@ -141,28 +180,54 @@ class Catalogue:
             "prototypes": prototypes,
         }
 
-    def add(self, new: Sequence[tuple[Item, StoredShape]]) -> None:
-        """Store items under ids that no item ever had."""
-        numbered = list(enumerate(new, self.last_id + 1))
-        self._insert(items, [{"id": n, "key": i.key, **i._asdict()} for n, (i, _) in numbered])
-        self._insert(
-            shapes, [{"id": n, "checksum": s.checksum, **s._asdict()} for n, (_, s) in numbered]
-        )
+    def add(self, new: Sequence[tuple[Item, StoredShape]], kept_ids: Mapping[int, int]) -> None:
+        """Store items under ids that no item ever had, or under those kept for their keys."""
+        unused, rows, stored = count(self.last_id + 1), [], []
+        for item, shape in new:
+            number = kept_ids.get(key := item.key) or next(unused)
+            rows.append({"id": number, "key": key, **_columns_of(item)})
+            stored.append({"id": number, "checksum": shape.checksum, **shape._asdict()})
+        self._insert(items, rows)
+        self._insert(shapes, stored)
 
     def remove(self, ids: Sequence[int]) -> None:
         """Delete items with their Shapes."""
         self._delete(items, "id", ids)
         self._delete(shapes, "id", ids)
 
-    def change(self, changes: dict[int, dict[str, Any]]) -> None:
+    def change(self, changes: Mapping[int, dict[str, Any]]) -> None:
         """Set the same columns of some items, by id."""
-        if changes:
-            statement = update(items).where(items.c.id == bindparam("item"))
-            self._run(statement, [{"item": item, **values} for item, values in changes.items()])
+        self._update(items, changes)
+
+    def rewrite(self, changed: Mapping[int, Item]) -> None:
+        """Store whole items under their ids, keeping their Shapes."""
+        self.change({n: {"key": item.key, **_columns_of(item)} for n, item in changed.items()})
+
+    def set_shapes(self, remade: Mapping[int, StoredShape]) -> None:
+        """Replace the Shapes of some items, by id."""
+        self._update(
+            shapes, {n: {"checksum": s.checksum, **s._asdict()} for n, s in remade.items()}
+        )
+
+    def retired(self, column: str | None = None, values: Sequence[Any] = ()) -> dict[int, Retired]:
+        """By number, all retired labels, or those whose `column` holds one of `values`."""
+        table = tables.retired
+        every = select(table)
+        rows = self._among(every, table.c[column], values) if column else self._run(every)
+        return {row[0]: Retired(*row[1:]) for row in rows}
+
+    def has_retired(self) -> bool:
+        """Whether any label waits for its item to return."""
+        return self._run(select(tables.retired.c.number).limit(1)).first() is not None
+
+    def change_retired(self, *, add: Iterable[Retired] = (), drop: Sequence[int] = ()) -> None:
+        """Forget some retired labels by number, and keep others."""
+        self._delete(tables.retired, "number", drop)
+        self._insert(tables.retired, [one._asdict() for one in add])
 
     def shapes(self, ids: Sequence[int]) -> list[StoredShape]:
         """The Shapes of some items, in the order asked. One that fails its checksum raises."""
-        found = self._sound_shapes(ids)
+        found = self.sound_shapes(ids)
         if any(item not in found for item in ids):
             raise StoreError("a stored Shape is damaged: run `shapemover check`")
         return [found[item] for item in ids]
@@ -174,17 +239,17 @@ class Catalogue:
         ids = [item for (item,) in self.columns("id")]
         bad: list[int] = []
         for span in spans(len(ids), CHUNK):
-            bad += set(ids[span]) - self._sound_shapes(ids[span]).keys()
+            bad += set(ids[span]) - self.sound_shapes(ids[span]).keys()
         return bad
 
     def skipped(self) -> Skips:
         """What gave no Shape, with the size and stamp that its file then had."""
-        rows = self._run(select(tables.skipped).order_by("path", "box"))
-        return {Skipped(*row[:3]): (row.size, row.stamp) for row in rows}
+        rows = self._run(select(tables.skipped).order_by("path", "page", "box"))
+        return {Skipped(*row[:4]): (row.file_size, row.stamp) for row in rows}
 
     def skip(self, new: Skips) -> None:
         """Record what gave no Shape."""
-        rows = [{**s._asdict(), "size": size, "stamp": stamp} for s, (size, stamp) in new.items()]
+        rows = [{**s._asdict(), "file_size": n, "stamp": stamp} for s, (n, stamp) in new.items()]
         self._insert(tables.skipped, rows)
 
     def clear_skipped(self, path: str | None = None) -> None:
@@ -242,13 +307,22 @@ class Catalogue:
         """Whether the stored fit is whole, and suits this release's embedding."""
         return bool(self.fitted.get("version") == embedding_of(self.settings).VERSION)
 
-    def _sound_shapes(self, ids: Sequence[int]) -> dict[int, StoredShape]:
+    def sound_shapes(self, ids: Sequence[int]) -> dict[int, StoredShape]:
+        """By id, the Shapes of those of some items that pass their checksum."""
         return {
             row[0]: shape
-            for span in spans(len(ids), CHUNK)
-            for row in self._run(select(shapes).where(shapes.c.id.in_(ids[span]))).all()
+            for row in self._among(select(shapes), shapes.c.id, ids)
             if (shape := StoredShape(*row[2:])).checksum == row[1]
         }
+
+    def _among(self, query: Any, column: Any, values: Sequence[Any]) -> Iterator[Any]:
+        for span in spans(len(values), CHUNK):
+            yield from self._run(query.where(column.in_(values[span]))).all()
+
+    def _update(self, table: Table, changes: Mapping[int, dict[str, Any]]) -> None:
+        if changes:
+            statement = update(table).where(table.c.id == bindparam("item"))
+            self._run(statement, [{"item": item, **values} for item, values in changes.items()])
 
     def _insert(self, table: Table, rows: list[dict[str, Any]]) -> None:
         if rows:
@@ -257,6 +331,10 @@ class Catalogue:
     def _delete(self, table: Table, column: str, values: Sequence[Any]) -> None:
         for span in spans(len(values), CHUNK):
             self._run(delete(table).where(table.c[column].in_(values[span])))
+
+
+def _columns_of(item: Item) -> dict[str, Any]:
+    return dict(zip(ITEM_COLUMNS, (item.path, *item.region, *item[2:]), strict=True))
 
 
 @lru_cache(maxsize=16)

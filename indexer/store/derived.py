@@ -4,6 +4,7 @@ Files get fresh names, or grow at their end. The stamp is replaced last and atom
 sees the old set or the new one, and a killed writer leaves only files that nothing names.
 """
 
+import io
 import json
 import mmap
 import os
@@ -13,13 +14,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 from zlib_ng import zlib_ng
 
 STAMP = "stamp.json"
-LAYOUT = 3  # of the derived files; those of another layout are rebuilt
+LAYOUT = 4  # of the derived files; those of another layout are rebuilt
+LARGEST_COPIED = 64 << 20  # bytes; reading more at the start would delay a single query
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Derived:
     facts: dict[str, Any]
     parts: dict[str, Part]
     memory: dict[str, np.ndarray]
+    maps: dict[str, mmap.mmap]
 
     @classmethod
     def open(cls, directory: Path, *, verify: bool = False) -> "Derived | None":
@@ -48,31 +50,44 @@ class Derived:
         A file's CRC is checked if the file was touched since, or always with `verify`.
         """
         try:
-            checksum, _, text = (directory / STAMP).read_bytes().partition(b"\n")
-            stamp = json.loads(text)
-            if json.loads(checksum) != [LAYOUT, zlib_ng.crc32(text)]:
-                return None
+            stamp = json.loads(_read_checked(directory / STAMP))
             parts = {role: Part(**part) for role, part in stamp["parts"].items()}
-            memory = {role: _mapped(directory, part, verify) for role, part in parts.items()}
+            maps = {role: _mapped(directory, part, verify) for role, part in parts.items()}
         except (OSError, ValueError):
             return None
-        return cls(directory, stamp["facts"], parts, memory)
+        memory = {role: np.frombuffer(content, np.uint8) for role, content in maps.items()}
+        real = {role: one for role, one in maps.items() if isinstance(one, mmap.mmap)}
+        return cls(directory, stamp["facts"], parts, memory, real)
+
+    def detach(self) -> None:
+        """Take all but the largest files into memory, where no other program can change them.
+
+        Reading a mapped file that has been cut short, as copying a backup over it does, ends the
+        process with a bus error.
+        """
+        for role in [role for role, one in self.maps.items() if len(one) <= LARGEST_COPIED]:
+            self.memory[role] = self.memory[role].copy()
+            del self.maps[role]
+
+    @property
+    def is_intact(self) -> bool:
+        """Whether each mapped file is still long enough. A copy of one differs only in length."""
+        return all(one.size() >= len(one) for one in self.maps.values())
 
     def recall(self, name: str) -> dict[str, np.ndarray] | None:
         """Arrays that `remember` kept, from this or an earlier state of the same index."""
-        with (
-            suppress(OSError, ValueError, KeyError, EOFError, BadZipFile),
-            (self.directory / f"{name}.npz").open("rb") as file,
-        ):
-            arrays = dict(np.load(file))
-            if arrays.pop("identity") == self.facts["identity"]:
-                return arrays
-        return None
+        try:
+            content = _read_checked(self.directory / f"{name}.npz")
+        except (OSError, ValueError):
+            return None
+        arrays = dict(np.load(io.BytesIO(content)))
+        return arrays if arrays.pop("identity") == self.facts["identity"] else None
 
     def remember(self, name: str, **arrays: Any) -> None:
         """Keep arrays that are slow to compute, if the folder can be written."""
-        with suppress(OSError), _replacing(self.directory / f"{name}.npz") as file:
-            np.savez(file, identity=self.facts["identity"], **arrays)
+        np.savez(buffer := io.BytesIO(), identity=self.facts["identity"], **arrays)
+        with suppress(OSError):
+            _write_checked(self.directory / f"{name}.npz", buffer.getvalue())
 
 
 class Draft:
@@ -106,9 +121,9 @@ class Draft:
     def commit(self, facts: dict[str, Any]) -> None:
         """Make this the stamped set."""
         parts = {role: asdict(part) for role, part in self.parts.items()}
-        text = json.dumps({"facts": facts, "parts": parts}).encode()
-        with _replacing(self.directory / STAMP) as file:
-            file.write(json.dumps([LAYOUT, zlib_ng.crc32(text)]).encode() + b"\n" + text)
+        _write_checked(
+            self.directory / STAMP, json.dumps({"facts": facts, "parts": parts}).encode()
+        )
 
 
 def sweep(directory: Path, keep: dict[str, Part]) -> None:
@@ -125,22 +140,30 @@ def discard(directory: Path) -> None:
     (directory / STAMP).unlink(missing_ok=True)
 
 
-def stamp_version(directory: Path) -> tuple[int, int] | None:
-    """A value that changes whenever the stamp does, at the cost of one `stat`."""
-    try:
-        status = (directory / STAMP).stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns
-
-
-def _mapped(directory: Path, part: Part, verify: bool) -> np.ndarray:
+def _mapped(directory: Path, part: Part, verify: bool) -> mmap.mmap | bytes:
     with (directory / part.name).open("rb") as file:
         memory = mmap.mmap(file.fileno(), part.size, access=mmap.ACCESS_READ) if part.size else b""
         touched = os.fstat(file.fileno()).st_mtime_ns != part.modified
     if (verify or touched) and zlib_ng.crc32(memory) != part.crc:
         raise ValueError(f"{part.name} is damaged")
-    return np.frombuffer(memory, np.uint8)
+    return memory
+
+
+def _read_checked(path: Path) -> bytes:
+    """What `_write_checked` wrote. Raises ValueError if it is damaged or of another layout."""
+    checksum, _, content = path.read_bytes().partition(b"\n")
+    if checksum != _checksum(content):
+        raise ValueError(f"{path.name} is damaged")
+    return content
+
+
+def _write_checked(path: Path, content: bytes) -> None:
+    with _replacing(path) as file:
+        file.writelines([_checksum(content), b"\n", content])
+
+
+def _checksum(content: bytes) -> bytes:
+    return json.dumps([LAYOUT, zlib_ng.crc32(content)]).encode()
 
 
 @contextmanager

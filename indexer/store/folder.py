@@ -1,15 +1,18 @@
 """The folder of an index: what lies where, and the lock that admits one writer."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from indexer.errors import IndexBusyError, StoreError
 from indexer.sources.options import Options
-from indexer.store.database import revision_of
+from indexer.store.database import State, state_of
+from indexer.store.derived import STAMP
 
 if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue
@@ -41,25 +44,26 @@ def transaction(
 
 @dataclass(frozen=True)
 class Folder:
-    """An index's folder, by its absolute path."""
+    """An index's folder, by its absolute path.
+
+    `stand_in` is a file to use in place of its catalogue: a draft, or an upgraded copy of a
+    catalogue that cannot be written.
+    """
 
     path: Path
+    stand_in: Path | None = None
 
-    @classmethod
-    def at(cls, directory: str | os.PathLike[str]) -> "Folder":
-        return cls(real_path(directory))
-
-    @property
+    @cached_property
     def catalogue(self) -> Path:
-        return self.path / CATALOGUE
+        return self.stand_in or self.path / CATALOGUE
 
-    @property
+    @cached_property
     def derived(self) -> Path:
         return self.path / "derived"
 
-    def revision(self) -> str | None:
-        """The name of the catalogue's present state."""
-        return revision_of(self._existing())
+    def state(self) -> State:
+        """The catalogue's format, settings and revision."""
+        return state_of(self._existing())
 
     def read(self) -> "AbstractContextManager[Catalogue]":
         """One whole state of the catalogue."""
@@ -68,6 +72,14 @@ class Folder:
     def write(self) -> "AbstractContextManager[Catalogue]":
         """A transaction, for the holder of the lock."""
         return transaction(self._existing(), write=True)
+
+    def create(self) -> "AbstractContextManager[Catalogue]":
+        """The transaction that makes a draft's catalogue."""
+        return transaction(self.catalogue, create=True)
+
+    def version(self) -> object:
+        """A value that changes whenever the catalogue or the derived files do. It is quick."""
+        return _version(self.catalogue), _version(self._stamp)
 
     def size(self) -> int:
         """The bytes that the index takes."""
@@ -82,8 +94,8 @@ class Folder:
         return next((place for place in self.source_places(options) if place.is_dir()), None)
 
     def source_places(self, options: Options) -> list[Path]:
-        """Where the source was, and where it is if it has moved together with the index."""
-        names = (options.source, options.source_from_index)
+        """Where the source is if it was moved or copied with the index, and where it was."""
+        names = (options.source_from_index, options.source)
         return [real_path(self.path / name) for name in names if name is not None]
 
     @contextmanager
@@ -92,8 +104,16 @@ class Folder:
         import filelock
 
         try:
-            made = self._claim()
-            with filelock.FileLock(self.path / LOCK, timeout=wait):
+            if self.stand_in:
+                raise OSError("it is read-only, or has no room to be upgraded")
+            made, lock = self._claim(), filelock.FileLock(self.path / LOCK)
+            try:
+                held = lock.acquire(timeout=0)
+            except filelock.Timeout:
+                if wait:
+                    logging.getLogger("shapemover").info("waiting for another writer to finish")
+                held = lock.acquire(timeout=wait)
+            with held:
                 try:
                     yield
                 finally:
@@ -113,13 +133,17 @@ class Folder:
             ) from error
 
     @contextmanager
-    def drafted(self) -> Iterator[Path]:
-        """A place for a new catalogue, which takes over once the block has ended well."""
+    def drafted(self) -> Iterator["Folder"]:
+        """This folder with a new catalogue to be made, which takes over if the block ends well."""
         self._discard_draft()
-        yield self.path / DRAFT
+        yield Folder(self.path, self.path / DRAFT)
         if not self.catalogue.exists():  # SQLite would play a deleted one's journal into the new
             (self.path / f"{CATALOGUE}-journal").unlink(missing_ok=True)
         (self.path / DRAFT).replace(self.catalogue)
+
+    @cached_property
+    def _stamp(self) -> Path:
+        return self.derived / STAMP
 
     def _existing(self) -> Path:
         if not self.catalogue.is_file():
@@ -132,7 +156,7 @@ class Folder:
             self.path.mkdir(parents=True, exist_ok=True)
             return True
         if self.catalogue.exists():
-            self.revision()
+            self.state()
             return False
         if not self.path.is_dir() or any(
             entry.name != LOCK and not entry.name.startswith((DRAFT, CATALOGUE, "."))
@@ -146,3 +170,11 @@ class Folder:
     def _discard_draft(self) -> None:
         for leftover in self.path.glob(f"{DRAFT}*"):
             leftover.unlink()
+
+
+def _version(file: Path) -> tuple[int, int, int] | None:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size

@@ -23,13 +23,9 @@ from indexer.store.snapshot import stack_of
 from indexer.store.vectors import SketchIndex, list_count, training_size
 
 MOST_REMOVED = 0.25  # the share of dead rows at which the files are written afresh
+COLUMNS = ROW.names or ()
 STAGE, BATCH = "Sketching", 1024
-GROWING = (
-    "shapes",
-    "weights",
-    "projections",
-    "sketches",
-)  # the files that hold a row for each Shape
+GROWING = ("shapes", "weights", "projections", "sketches")  # files with a row for each Shape
 
 
 def fit_sketcher(catalogue: Catalogue) -> Sketcher:
@@ -53,12 +49,14 @@ def publish(
     sketcher = Sketcher(settings, catalogue.fitted) if sound else fit_sketcher(catalogue)
     current, labels = _write_names(catalogue, draft)
     facts = {name: catalogue.get(name) for name in ("identity", "revision", "fit")}
-    facts |= {"settings": asdict(settings), "options": asdict(catalogue.options)}
+    facts |= {"settings": settings.as_dict(), "options": asdict(catalogue.options)}
     facts["images"] = len(current)
 
     rows, fresh, old = _arranged(current, old, facts)
     with draft.writing("rows", ".bin") as write:
         write(rows.view(np.uint8))
+    with draft.writing("recipe", ".bin") as write:
+        write(settings.weights)
     with draft.writing("fitted", ".bin") as write:
         np.savez(buffer := io.BytesIO(), allow_pickle=False, **sketcher.fitted)
         write(buffer.getbuffer())
@@ -76,28 +74,33 @@ def publish(
 
 
 def _write_names(catalogue: Catalogue, draft: Draft) -> tuple[np.ndarray, list[str]]:
-    """Write paths, labels and groups. Return a row for each item, and the labels."""
-    labels, groups = catalogue.distinct("label"), catalogue.distinct("group")
-    for role, names in (("labels", labels), ("groups", groups)):
-        with draft.writing(role, ".json") as write:
-            write(json.dumps(names).encode())
-    label_codes, group_codes = ({name: i for i, name in enumerate(n)} for n in (labels, groups))
-    chunks, end = [np.empty(0, ROW)], 0
-    stream = catalogue.columns("id", "key", "label", "group", "box", "path")
-    with draft.writing("paths", ".bin") as write:
+    """Write paths, labels, groups and meta. Return a row for each item, and the labels."""
+    names = {column: catalogue.distinct(column) for column in ("label", "group")}
+    codes = {column: {name: i for i, name in enumerate(some)} for column, some in names.items()}
+    for column, distinct in names.items():
+        with draft.writing(f"{column}s", ".json") as write:
+            write(json.dumps(distinct).encode())
+    chunks, ends = [np.empty(0, ROW)], {"path": 0, "meta": 0}
+    stream = catalogue.columns(*COLUMNS)
+    with draft.writing("path", ".bin") as paths, draft.writing("meta", ".bin") as meta:
         while batch := list(islice(stream, CHUNK)):
             chunk = np.zeros(len(batch), ROW)
-            chunk["id"], chunk["key"], label, group, boxes, paths = zip(*batch, strict=True)
-            chunk["label"] = [label_codes.get(name, NONE) for name in label]
-            chunk["group"] = [group_codes.get(name, NONE) for name in group]
-            if any(boxes):
-                chunk["box"] = [box or (0, 0, 0, 0) for box in boxes]
-            encoded = [path.encode(errors="surrogateescape") for path in paths]
-            ends = np.cumsum([end, *map(len, encoded)])
-            chunk["path"] = np.column_stack([ends[:-1], ends[1:]])
-            end += write(b"".join(encoded))
+            columns = dict(zip(COLUMNS, zip(*batch, strict=True), strict=True))
+            for column in ("id", "key", "origin", "size", "size_mm"):
+                chunk[column] = columns[column]
+            for column, code_of in codes.items():
+                chunk[column] = [code_of.get(name, NONE) for name in columns[column]]
+            for column, nothing in (("page", 0), ("box", (0, 0, 0, 0))):
+                if any(columns[column]):
+                    chunk[column] = [value or nothing for value in columns[column]]
+            for column, write in (("path", paths), ("meta", meta)):
+                if any(texts := columns[column]):
+                    encoded = [(text or "").encode(errors="surrogateescape") for text in texts]
+                    bounds = np.cumsum([ends[column], *map(len, encoded)])
+                    chunk[column] = np.column_stack([bounds[:-1], bounds[1:]])
+                    ends[column] += write(b"".join(encoded))
             chunks.append(chunk)
-    return np.concatenate(chunks), labels
+    return np.concatenate(chunks), names["label"]
 
 
 def _arranged(

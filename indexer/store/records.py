@@ -1,18 +1,21 @@
 """The values that pass in and out of the catalogue."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from zlib_ng import zlib_ng
 
-from indexer.region import Box, region_name
+from indexer.region import Box, Region, region_name
 
 if TYPE_CHECKING:
     import numpy as np
 
 DIGEST_BYTES = 16
+ID_LIMIT = 2**63  # SQLite refuses larger integers
 
 
 class StoredShape(NamedTuple):
@@ -35,75 +38,103 @@ class StoredShape(NamedTuple):
         return zlib_ng.crc32(self.codes + (self.weights or b"") + self.ink)
 
 
-class Failure(NamedTuple):
-    """Why there is no Shape. A `passing` cause lies outside the file, so the next run retries."""
+class Origin(IntEnum):
+    """How an item came by its region."""
 
-    cause: str
-    passing: bool = False
-
-
-class FileTask(NamedTuple):
-    """A file and the regions wanted from it, None being the whole.
-
-    If its content still has the digest `known`, nothing is extracted.
-    """
-
-    path: str
-    size: int
-    boxes: tuple[Box | None, ...] = (None,)
-    known: bytes | None = None
+    GIVEN = 0  # it is a whole picture, or a label file names it
+    FOUND = 1  # splitting a page found it
+    ALTERNATIVE = 2  # another reading of a place that found items cover, kept for searching alone
 
 
 class Item(NamedTuple):
-    """One image, or one region of a file.
+    """One searchable thing: a whole image, a page, or a region of either.
 
-    `stamp` changes whenever the file does; it is None for an image that has no file in the
-    source. `own_label` marks a label and group given in Python, which a scan leaves alone.
+    digest, file_size, stamp: its file's hash, length and `file_status`. The last two are None for
+        an image that has no file in the source.
+    width, height: of its page, in pixels.
+    size, size_mm: its greatest diameter in pixels and in millimetres, as far as they are known.
+    source_label, source_group, meta: what its folder or the label file says of it.
+    listed_as: its former path, if the label file still knows it by that.
+    own_label, own_group: what a person set. `tables.shown` says which label wins.
     """
 
     path: str
-    box: Box | None
-    label: str | None
-    group: str | None
+    region: Region
     digest: bytes
     width: int
     height: int
-    size: int | None = None
+    size: float | None = None
+    size_mm: float | None = None
+    origin: int = Origin.GIVEN
+    file_size: int | None = None
     stamp: int | None = None
-    own_label: bool = False
+    source_label: str | None = None
+    source_group: str | None = None
+    meta: str | None = None
+    listed_as: str | None = None
+    own_label: str | None = None
+    own_group: str | None = None
 
     @property
     def key(self) -> int:
         """A hash of name and content. It breaks ties, and finds the item in derived files."""
-        name = ascii((self.path, self.box, self.stamp is None)).encode()
-        return int.from_bytes(digest_of(name + self.digest)[:8], signed=True)
+        page, box, polygon = self.region
+        name = ascii((self.path, box, self.stamp is None))
+        name += ascii((page, polygon)) if page or polygon else ""
+        return int.from_bytes(digest_of(name.encode() + self.digest)[:8], signed=True)
+
+
+class Retired(NamedTuple):
+    """What a person set for an item that has left the index. Its `path` may be forgotten."""
+
+    path: str | None
+    page: int | None
+    box: Box | None
+    digest: bytes
+    own_label: str | None
+    own_group: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Member:
-    """An indexed image. `path` is relative to the source; `box` marks a region of that file."""
+    """An indexed item. `path` is relative to the source; `page` and `box` mark a part of that file.
+
+    `meta` holds the label file's other columns.
+    """
 
     id: int
     path: str
+    page: int | None = None
+    box: Box | None
     label: str | None
     group: str | None
-    box: Box | None
+    meta: dict[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def name(self) -> str:
-        """The path, with the box if there is one."""
-        return region_name(self.path, self.box)
+        """The path, with the page and box if there are any."""
+        return region_name(self.path, self.box, self.page)
+
+    @property
+    def place(self) -> tuple[str, int, Box | tuple[()]]:
+        """Where it lies, as a key to sort by."""
+        return self.path, self.page or 0, self.box or ()
+
+
+Ids = int | Member | Iterable[int | Member]
+"""One item or several, each given by its id or as a hit or member."""
 
 
 class Skipped(NamedTuple):
-    """A file, folder or region that gave no Shape."""
+    """A file, folder, page or region that gave no Shape."""
 
     path: str
     box: Box | None
     cause: str
+    page: int | None = None
 
     def __str__(self) -> str:
-        return f"{region_name(self.path, self.box)}: {self.cause}"
+        return f"{region_name(self.path, self.box, self.page)}: {self.cause}"
 
 
 Skips = dict[Skipped, tuple[int | None, int | None]]

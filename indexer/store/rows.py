@@ -12,8 +12,13 @@ ROW = np.dtype(
         ("key", "<i8"),
         ("label", "<i4"),
         ("group", "<i4"),
+        ("page", "<i4"),  # zero if the file has no pages
         ("box", "<i4", 4),  # all zero for a whole image
+        ("origin", "<i4"),
+        ("size", "<f4"),  # NaN where it is not known
+        ("size_mm", "<f4"),
         ("path", "<i8", 2),  # where its path starts and ends in the file of paths
+        ("meta", "<i8", 2),  # likewise, in the file of meta
     ]
 )
 

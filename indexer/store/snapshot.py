@@ -1,4 +1,4 @@
-"""One whole state of an index, as searches read it: from mapped files, without SQLite."""
+"""One whole state of an index, as searches read it: from derived files, without SQLite."""
 
 import io
 import json
@@ -16,9 +16,10 @@ from indexer.errors import InvalidInputError, StoreError
 from indexer.shapes.projection_bound import AXES, ProjectionBound
 from indexer.shapes.settings import Settings
 from indexer.shapes.stack import Stack
+from indexer.sources.entry import meta_keys, meta_of
 from indexer.sources.options import Options
 from indexer.store.derived import Derived
-from indexer.store.records import Member, StoredShape
+from indexer.store.records import ID_LIMIT, Member, StoredShape
 from indexer.store.rows import NONE, ROW, RowSet
 from indexer.store.vectors import SketchIndex
 from indexer.transport.packed import pack, packed_shape
@@ -51,9 +52,12 @@ class Snapshot:
     """Everything is addressed by row. Removed rows stay in the arrays, outside `alive`."""
 
     def __init__(self, derived: Derived) -> None:
+        derived.detach()
         self.derived = derived
         self.revision: str = derived.facts["revision"]
-        self.settings = Settings(**derived.facts["settings"])
+        self.settings = Settings(
+            **derived.facts["settings"], weights=derived.memory["recipe"].tobytes()
+        )
         self.options = Options(**derived.facts["options"])
         self.rows = derived.memory["rows"].view(ROW)
         self.keys, self.label_codes = self.rows["key"], self.rows["label"]
@@ -96,6 +100,11 @@ class Snapshot:
         return json.loads(self.derived.memory["groups"].tobytes())
 
     @cached_property
+    def meta_keys(self) -> list[str]:
+        """The sorted keys that any item's meta has."""
+        return meta_keys(self.derived.memory["meta"].tobytes())
+
+    @cached_property
     def sketcher(self) -> Sketcher:
         return Sketcher(
             self.settings, dict(np.load(io.BytesIO(self.derived.memory["fitted"].data)))
@@ -126,24 +135,29 @@ class Snapshot:
 
     def row_of(self, item: int) -> int:
         """The row of the image with the id `item`."""
-        rows = np.flatnonzero(self.rows["id"] == (item if 0 < item < 2**63 else 0))
+        rows = np.flatnonzero(self.rows["id"] == (item if 0 < item < ID_LIMIT else 0))
         if not len(rows):
             raise InvalidInputError(f"no indexed image has the id {item}")
         return int(rows[0])
 
     def fields(self, rows: Sequence[int] | np.ndarray) -> list[dict[str, Any]]:
         """The fields of the `Member` in each of `rows`."""
-        chosen, paths = self.rows[rows], self.derived.memory["paths"].data
-        columns = (chosen[name].tolist() for name in ("id", "label", "group", "box", "path"))
+        chosen, memory = self.rows[rows], self.derived.memory
+        paths, meta = memory["path"].data, memory["meta"].data
+        names = ("id", "path", "page", "box", "label", "group", "meta")
         return [
             {
                 "id": item,
                 "path": str(paths[start:end], "utf-8", "surrogateescape"),
+                "page": page or None,
+                "box": tuple(box) if any(box) else None,
                 "label": None if label == NONE else self.labels[label],
                 "group": None if group == NONE else self.groups[group],
-                "box": tuple(box) if any(box) else None,
+                "meta": meta_of(bytes(meta[first:last])),
             }
-            for item, label, group, box, (start, end) in zip(*columns, strict=True)
+            for item, (start, end), page, box, label, group, (first, last) in zip(
+                *(chosen[name].tolist() for name in names), strict=True
+            )
         ]
 
     def members(self, rows: Sequence[int] | np.ndarray) -> list[Member]:

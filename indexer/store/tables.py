@@ -3,8 +3,9 @@
 from typing import Any
 
 from sqlalchemy import (
-    Boolean,
     Column,
+    Computed,
+    Float,
     Integer,
     LargeBinary,
     MetaData,
@@ -15,7 +16,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.schema import CreateIndex, CreateTable
 
-from indexer.region import Box, box_text
+from indexer.region import Box, Polygon, box_text
 from indexer.store.database import APPLICATION_ID, FORMAT_VERSION
 
 
@@ -35,7 +36,7 @@ class FileName(TypeDecorator[str]):
         return value.decode(errors="surrogateescape") if isinstance(value, bytes) else value
 
 
-class Region(TypeDecorator[Box]):
+class BoxText(TypeDecorator[Box]):
     """A box as the text `x,y,width,height`."""
 
     impl = Text
@@ -51,6 +52,30 @@ class Region(TypeDecorator[Box]):
         return x, y, width, height
 
 
+class PolygonText(TypeDecorator[Polygon]):
+    """A polygon as the text `x,y x,y x,y`."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Polygon | None, dialect: Any) -> str | None:
+        return None if value is None else " ".join(f"{x},{y}" for x, y in value)
+
+    def process_result_value(self, value: str | None, dialect: Any) -> Polygon | None:
+        if value is None:
+            return None
+        numbers = list(map(int, value.replace(",", " ").split()))
+        return tuple(zip(numbers[::2], numbers[1::2], strict=True))
+
+
+def shown(name: str) -> Column[str]:
+    """The label or group that an item has. This is the one rule for which wins.
+
+    What a person set wins over what the source says, and the empty text sets "none".
+    """
+    return Column(name, Text, Computed(f"nullif(coalesce(own_{name}, source_{name}), '')"))
+
+
 metadata = MetaData()
 
 properties = Table(
@@ -59,22 +84,50 @@ properties = Table(
     Column("name", Text, primary_key=True),
     Column("json", Text, nullable=False),
 )
-items = Table(
+blobs = Table(
+    "blobs",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("checksum", Integer, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+items = Table(  # `records.Item` explains the columns
     "items",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("key", Integer, nullable=False),
     Column("path", FileName, nullable=False, index=True),
-    Column("box", Region),
-    Column("label", Text),
-    Column("group", Text),
+    Column("page", Integer),
+    Column("box", BoxText),
+    Column("polygon", PolygonText),
     Column("digest", LargeBinary, nullable=False),
     Column("width", Integer, nullable=False),
     Column("height", Integer, nullable=False),
-    Column("size", Integer),
+    Column("size", Float),
+    Column("size_mm", Float),
+    Column("origin", Integer, nullable=False),
+    Column("file_size", Integer),
     Column("stamp", Integer),
-    Column("own_label", Boolean, nullable=False),
+    Column("source_label", Text),
+    Column("source_group", Text),
+    Column("meta", Text),
+    Column("listed_as", FileName),
+    Column("own_label", Text),
+    Column("own_group", Text),
+    shown("label"),
+    shown("group"),
     sqlite_autoincrement=True,
+)
+retired = Table(
+    "retired",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("path", FileName, index=True),
+    Column("page", Integer),
+    Column("box", BoxText),
+    Column("digest", LargeBinary, nullable=False, index=True),
+    Column("own_label", Text),
+    Column("own_group", Text),
 )
 shapes = Table(
     "shapes",
@@ -89,9 +142,10 @@ skipped = Table(
     "skipped",
     metadata,
     Column("path", FileName, nullable=False, index=True),
-    Column("box", Region),
+    Column("box", BoxText),
     Column("cause", FileName, nullable=False),
-    Column("size", Integer),
+    Column("page", Integer),
+    Column("file_size", Integer),
     Column("stamp", Integer),
 )
 prototypes = Table(
@@ -116,11 +170,15 @@ fitted = Table(
 
 def statements() -> list[str]:
     """The SQL that makes an empty catalogue."""
-    creations: list[Any] = []
-    for table in metadata.sorted_tables:
-        creations += [CreateTable(table), *map(CreateIndex, table.indexes)]
     return [
         f"PRAGMA application_id = {APPLICATION_ID}",
         f"PRAGMA user_version = {FORMAT_VERSION}",
-        *(str(creation.compile(dialect=sqlite.dialect())).strip() for creation in creations),
+        *(statement for table in metadata.sorted_tables for statement in creating(table)),
     ]
+
+
+def creating(table: Table) -> list[str]:
+    """The SQL that makes one table with its indexes."""
+    indexes = sorted(table.indexes, key=lambda index: str(index.name))
+    creations: list[Any] = [CreateTable(table), *map(CreateIndex, indexes)]
+    return [str(creation.compile(dialect=sqlite.dialect())).strip() for creation in creations]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import faiss
@@ -105,7 +106,9 @@ def _centres(sample: np.ndarray, count: int) -> np.ndarray:
     if count == 1:
         return sample.mean(0, keepdims=True)
     means = faiss.Kmeans(sample.shape[1], count, niter=8, seed=0, min_points_per_centroid=1)
-    means.train(sample)
+    # After a fork, OpenMP waits for ever in a thread that had used it before. A new thread has not.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(means.train, sample).result()
     return means.centroids
 
 

@@ -61,6 +61,7 @@ class Shared:
     """An image of the other folder, by its path there, and an indexed `copy` of it."""
 
     path: str
+    page: int | None
     box: Box | None
     label: str | None
     copy: Member
@@ -68,7 +69,7 @@ class Shared:
 
     @property
     def name(self) -> str:
-        return region_name(self.path, self.box)
+        return region_name(self.path, self.box, self.page)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -115,7 +115,9 @@ class _Auditor:
         groups: dict[int, list[int]] = {}
         for row, each in fields.items():
             item = items[each["id"]]
-            each["width"], each["height"] = item.box[2:] if item.box else (item.width, item.height)
+            each["width"], each["height"] = (
+                box[2:] if (box := each["box"]) else (item.width, item.height)
+            )
             groups.setdefault(families[row], []).append(row)
         found = []
         for group in groups.values():
@@ -155,16 +157,25 @@ class _Auditor:
         def ink(at: int) -> Ink:
             entry = other.entries[at]
             with naming(other.names[at]):
-                page = picture(entry.path, entry.box is not None)
-                return Ink.of(foreground_of(page, snapshot.settings, entry.box).ink)
+                page = picture(entry.path, entry.region.box is not None)
+                return Ink.of(foreground_of(page, snapshot.settings, entry.region.box).ink)
 
         finder = CopyFinder(self.searcher, self.folder, snapshot.alive)
         pairs = finder.shared(other.stack, lambda places: [ink(at) for at in places])
         entries = [other.entries[at] for at in pairs.queries]
         copies, distances = snapshot.members(pairs.rows), pairs.distances.tolist()
         found = [
-            Shared(path=entry.path, box=entry.box, label=entry.label, copy=copy, distance=distance)
-            for entry, copy, distance in zip(entries, copies, distances, strict=True)
+            Shared(
+                path=path,
+                page=region.page,
+                box=region.box,
+                label=label,
+                copy=copy,
+                distance=distance,
+            )
+            for (path, region, label, *_), copy, distance in zip(
+                entries, copies, distances, strict=True
+            )
         ]
         return sorted(found, key=lambda pair: (pair.name, pair.distance, pair.copy.name))
 

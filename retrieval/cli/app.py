@@ -101,6 +101,14 @@ MaxPixelsOption = Annotated[
 CropOption = Annotated[
     str | None, typer.Option(metavar="X,Y,WIDTH,HEIGHT", help="Use only this region of the image.")
 ]
+WhereOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="KEY=VALUE",
+        help="Only items with this value in a column of the label file, or as their label, group, "
+        "path or page. Repeatable.",
+    ),
+]
 ShortlistOption = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Sketches that rerank passes to the exact EMD."),
@@ -127,6 +135,17 @@ def parse_crop(text: str | None) -> Box | None:
     except ValueError:
         raise InvalidInputError(f"--crop takes X,Y,WIDTH,HEIGHT in pixels, not {text!r}") from None
     return x, y, width, height
+
+
+def parse_where(conditions: list[str] | None) -> dict[str, list[str]]:
+    """The values that `--where` gives for each key."""
+    where: dict[str, list[str]] = {}
+    for condition in conditions or ():
+        key, equals, value = condition.partition("=")
+        if not (key and equals):
+            raise InvalidInputError(f"--where takes KEY=VALUE, not {condition!r}")
+        where.setdefault(key.strip(), []).append(value)
+    return where
 
 
 @contextmanager

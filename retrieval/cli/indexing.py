@@ -1,4 +1,4 @@
-"""`index`, `info` and `check`."""
+"""`index`, `label`, `info` and `check`."""
 
 import time
 from dataclasses import asdict
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from indexer.errors import StoreError
+from indexer.errors import InvalidInputError, StoreError
 from indexer.store.records import Skipped
 from retrieval.cli import app as shared
 from retrieval.cli.app import DEFAULT_INDEX, app, opened, plain
@@ -24,6 +24,9 @@ def index(
     directory: shared.IndexOption = DEFAULT_INDEX,
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A CSV or TSV file of paths and labels.")
+    ] = None,
+    label_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The label file's column that holds labels.")
     ] = None,
     label_level: Annotated[
         int | None,
@@ -54,7 +57,10 @@ def index(
         bool, typer.Option("--rebuild", help="Make every Shape again, under changed settings.")
     ] = False,
     prune: Annotated[
-        bool, typer.Option("--prune", help="Drop missing images even if SOURCE looks wrong.")
+        bool,
+        typer.Option(
+            "--prune", help="Drop missing images and labels even if that looks like a mistake."
+        ),
     ] = False,
     jobs: shared.JobsOption = None,
     cluster: shared.ClusterOption = None,
@@ -76,6 +82,7 @@ def index(
             polarity=plain(polarity),
             threshold=threshold,
             labels=labels,
+            label_column=label_column,
             label_level=label_level,
             folder_labels=folder_labels,
             exclude=exclude or None,
@@ -94,11 +101,13 @@ def index(
 
 def print_report(report: "BuildReport", directory: Path, seconds: float) -> None:
     """Say what a run of `index` did."""
+    from indexer.pipeline.update import TALLIED
+
     warn_each("labels", report.problems)
     if report.unnamed:
         note(f"labels: the label file leaves {counted(report.unnamed, 'image')} without a label")
     warn_each("skipped", report.skipped, "; `shapemover info` lists all")
-    counts = {name: getattr(report, name) for name in ("added", "changed", "removed", "relabelled")}
+    counts = {name: getattr(report, name) for name in TALLIED}
     changes = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     skipped = f", {len(report.skipped):,} skipped" if report.skipped else ""
     note(
@@ -113,6 +122,39 @@ def print_report(report: "BuildReport", directory: Path, seconds: float) -> None
             f"preset {settings.preset}, invariance {settings.invariance}, "
             f"{settings.points} points, ink {ink}"
         )
+
+
+@app.command()
+def label(
+    words: Annotated[
+        list[str], typer.Argument(metavar="LABEL ID...", help="A label, or '' for none; then ids.")
+    ],
+    directory: shared.IndexOption = DEFAULT_INDEX,
+    group: Annotated[bool, typer.Option("--group", help="Set the group, not the label.")] = False,
+    reset: Annotated[
+        bool,
+        typer.Option(
+            "--reset", help="Give only ids: they take the source's label and group again."
+        ),
+    ] = False,
+) -> None:
+    """Label some indexed images, by the ids that `query` shows.
+
+    The label outranks folders and label files, and stays with the image if its file is renamed.
+    """
+    name, numbers = (None, words) if reset else (words[0], words[1:])
+    if not numbers or not all(number.isdecimal() for number in numbers):
+        wanted = "only ids" if reset else "a label and then ids"
+        raise InvalidInputError(f"give {wanted}, which are whole numbers, not {' '.join(words)!r}")
+    ids = list(map(int, numbers))
+    with opened(directory) as found:
+        if reset:
+            note(f"{counted(found.reset_labels(ids), 'image')} labelled as the source says")
+        else:
+            count = (found.regroup if group else found.relabel)(ids, name)
+            what = "group" if group else "label"
+            given = f"the {what} {name}" if name else f"no {what}"
+            note(f"{counted(count, 'image')} given {given}")
 
 
 @app.command()

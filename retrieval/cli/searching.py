@@ -12,7 +12,7 @@ import typer
 from indexer.errors import ImageError, SourceError
 from indexer.region import Box, box_text
 from retrieval.cli import app as shared
-from retrieval.cli.app import DEFAULT_INDEX, app, choices, opened, parse_crop, plain
+from retrieval.cli.app import DEFAULT_INDEX, app, choices, opened, parse_crop, parse_where, plain
 from retrieval.cli.output import print_csv, print_json, print_table
 from retrieval.cli.terminal import counted, note, printable, warn_each
 from retrieval.cli.viewing import HtmlOption, check_page
@@ -39,6 +39,7 @@ def query(
     method: Annotated[shared.MethodChoice, typer.Option(help="What to rank by.")] = "rerank",
     label: Annotated[str | None, typer.Option(help="Search only this class.")] = None,
     group: Annotated[str | None, typer.Option(help="Search only this group.")] = None,
+    where: shared.WhereOption = None,
     crop: shared.CropOption = None,
     max_distance: Annotated[
         float | None, typer.Option(min=0, metavar="D", help="Leave out hits that are farther.")
@@ -51,7 +52,7 @@ def query(
     jobs: shared.JobsOption = None,
 ) -> None:
     """Find the indexed images that are most like each given one."""
-    box = parse_crop(crop)
+    box, conditions = parse_crop(crop), parse_where(where)
     check_page(html, images)
     with opened(directory, jobs) as index:
 
@@ -62,6 +63,7 @@ def query(
                 str(method),
                 label=label,
                 group=group,
+                where=conditions,
                 shortlist=shortlist,
                 max_distance=max_distance,
                 align=plain(align),
@@ -86,14 +88,15 @@ def print_hits(results: "list[Hits]", output: str) -> None:
         print_json([hits.as_dict() for hits in results])
     elif output == "csv":
         header = ["query", "rank", "path", "label", "distance", "percentile", "group", "box"]
+        header += ["page", "id"]
         print_csv(header, [_csv_row(hits.query, hit) for hits in results for hit in hits])
     elif output == "paths":
         _print_paths([hit.path for hits in results for hit in hits])
     else:
         for number, hits in enumerate(results):
             print("\n" * bool(number) + printable(hits.query))
-            rows = [(h.rank, h.distance, _strength(h), h.label, h.name) for h in hits]
-            print_table(["rank", "distance", "percentile", "label", "path"], rows)
+            rows = [(h.rank, h.distance, _strength(h), str(h.id), h.label, h.name) for h in hits]
+            print_table(["rank", "distance", "percentile", "id", "label", "path"], rows)
 
 
 @app.command()
@@ -199,7 +202,18 @@ def _strength(hit: "Hit") -> str | None:
 
 def _csv_row(name: str, hit: "Hit") -> tuple[Any, ...]:
     box = hit.box and box_text(hit.box)
-    return name, hit.rank, hit.path, hit.label, hit.distance, hit.percentile, hit.group, box
+    return (
+        name,
+        hit.rank,
+        hit.path,
+        hit.label,
+        hit.distance,
+        hit.percentile,
+        hit.group,
+        box,
+        hit.page,
+        hit.id,
+    )
 
 
 def _print_paths(paths: list[str]) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from indexer.errors import InvalidInputError, SourceError, UnlabelledError
 from indexer.pipeline.batch import ShapeBatch
+from indexer.sources.entry import meta_of
 from indexer.store.records import Member
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Snapshot
@@ -78,13 +79,15 @@ class Queries:
         """The image behind query number `at`."""
         if self.outside is None:
             return self.snapshot.members([self.places[at]])[0]
-        path, box, label, group = self.outside.entries[self.places[at]]
+        path, region, label, group, meta = self.outside.entries[self.places[at]]
         return Member(
             id=NONE,
             path=str(self.outside.source.absolute() / path),
             label=label,
             group=group,
-            box=box,
+            page=region.page,
+            box=region.box,
+            meta=meta_of(meta),
         )
 
 

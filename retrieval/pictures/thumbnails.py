@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
@@ -19,21 +18,16 @@ from indexer.region import Box
 from indexer.segmentation.foreground import unpack_ink
 from indexer.shape import Shape
 from indexer.sources.scan import file_status
-from indexer.store.records import Item, Member, digest_of
+from indexer.store.records import ID_LIMIT, Item, Member, digest_of
 from retrieval.pictures.raster import to_image
 
-if TYPE_CHECKING:
-    from indexer.store.catalogue import Catalogue
-
 SIDE = 96
-ID_LIMIT = 2**63  # SQLite refuses larger integers
 
 
 class Thumbnails:
     """Pictures of some `members` of an index, whose records are read in one transaction.
 
-    The index may have changed since they were found, and a rebuild gives ids to other images. So a
-    member is shown only while its id still stands for its path and box.
+    The index may have changed since they were found. An id is never given to another item.
     """
 
     def __init__(self, index: OpenIndex, members: Iterable[Member]) -> None:
@@ -44,12 +38,12 @@ class Thumbnails:
         if ids := [member.id for member in members if 0 < member.id < ID_LIMIT]:
             with suppress(StoreError), index.folder.read() as catalogue:
                 self._items = catalogue.items("id", ids)
-                self._inks = _sound_inks(catalogue, list(self._items))
+                self._inks = {n: shape.ink for n, shape in catalogue.sound_shapes(ids).items()}
 
     def png(self, member: Member, side: int = SIDE) -> bytes | None:
         """The original, or else the stored ink, or else the Shape. None if the member has gone."""
         item = self._items.get(member.id)
-        if item and _same(item, member) and (original := self._original(item)):
+        if item and (original := self._original(item)):
             return _encoded(original.preview(side))
         if (ink := self.ink(member)) is not None:
             return _encoded(decode(255 - ink).preview(side))
@@ -58,16 +52,13 @@ class Thumbnails:
 
     def ink(self, member: Member) -> np.ndarray | None:
         """The stored ink; None if it is damaged or the member has gone."""
-        sound = member.id in self._inks and _same(self._items[member.id], member)
-        return unpack_ink(self._inks[member.id]) if sound else None
+        return unpack_ink(self._inks[member.id]) if member.id in self._inks else None
 
     def shape(self, member: Member) -> Shape | None:
         """The stored Shape; None if the member has gone."""
         snapshot = self._index.snapshot
         with suppress(InvalidInputError):
-            row = snapshot.row_of(member.id)
-            if _same(snapshot.members([row])[0], member):
-                return snapshot.stack.shape(row)
+            return snapshot.stack.shape(snapshot.row_of(member.id))
         return None
 
     def _original(self, item: Item) -> Picture | None:
@@ -78,11 +69,11 @@ class Thumbnails:
             if not (path.is_relative_to(self._source) and path.is_file()):
                 return None
             size, stamp = file_status(path.stat())
-            if size != item.size or (stamp != item.stamp and digest_of(path) != item.digest):
+            if size != item.file_size or (stamp != item.stamp and digest_of(path) != item.digest):
                 return None
-            if item.box is None:
+            if item.region.box is None:
                 return decode(path, max_pixels=self._max_pixels)
-            return _page(path, item.digest, self._max_pixels).crop(item.box)
+            return _page(path, item.digest, self._max_pixels).crop(item.region.box)
         return None
 
 
@@ -94,7 +85,7 @@ def thumbnail(index: OpenIndex, member: Member, side: int = SIDE) -> bytes:
     """
     png = Thumbnails(index, [member]).png(member, check_count("side", side))
     if png is None:
-        raise InvalidInputError(f"no indexed image has the id {member.id} and is {member.name}")
+        raise InvalidInputError(f"no indexed image has the id {member.id}")
     return png
 
 
@@ -106,17 +97,6 @@ def image_thumbnail(
         return _encoded(to_image(shape_drawing(image, side)))
     picture = decode(image, max_pixels=max_pixels, whole=crop is not None)
     return _encoded((picture.crop(crop) if crop else picture).preview(side))
-
-
-def _same(stored: Item | Member, member: Member) -> bool:
-    return (stored.path, stored.box) == (member.path, member.box)
-
-
-def _sound_inks(catalogue: "Catalogue", ids: list[int]) -> dict[int, bytes]:
-    with suppress(StoreError):
-        return {item: shape.ink for item, shape in zip(ids, catalogue.shapes(ids), strict=True)}
-    others = (_sound_inks(catalogue, [item]) for item in ids if len(ids) > 1)
-    return {item: ink for one in others for item, ink in one.items()}
 
 
 @lru_cache(maxsize=2)

@@ -14,7 +14,8 @@ from indexer.pipeline.open_index import OpenIndex
 from indexer.shape import Shape
 from indexer.shapes.settings import Settings
 from retrieval.pictures.thumbnails import Thumbnails
-from retrieval.search.ranking import Search, allowed_rows, best_pose
+from retrieval.search.filters import allowed_rows
+from retrieval.search.ranking import Search, best_pose
 from retrieval.search.request import Request
 from retrieval.search.results import Prototype
 

@@ -20,7 +20,7 @@ from indexer.store.records import Member
 from indexer.store.snapshot import Snapshot
 from retrieval.pictures.files import free_path
 from retrieval.reports.spreadsheet import write_csv
-from retrieval.search.ranking import allowed_rows
+from retrieval.search.filters import allowed_rows
 
 CELL = np.dtype(np.float32)  # its rounding is a hundredth of the solver's tolerance
 DECIMALS = 7
@@ -130,7 +130,7 @@ def _fill(
     cluster: str | None,
 ) -> Matrix:
     members = snapshot.members(rows)
-    order = sorted(range(len(rows)), key=lambda at: (members[at].path, members[at].box or ()))
+    order = sorted(range(len(rows)), key=lambda at: members[at].place)
     total, done, at = math.comb(len(rows), 2), 0, 0
     with open_workers(index.jobs, cluster=cluster) as workers:
         pairs = min(STRIP_PAIRS, total // (STRIPS_A_WORKER * max(workers.count, 1)) + 1)

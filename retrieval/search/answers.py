@@ -16,9 +16,10 @@ from indexer.runtime.threads import map_threads, spans
 from indexer.shape import Shape
 from indexer.shapes.recipe import CODE_LIMIT
 from indexer.store.snapshot import Snapshot
+from retrieval.search.filters import allowed_rows
 from retrieval.search.neighbours import diffusion, spacing
-from retrieval.search.ranking import Search, allowed_rows
-from retrieval.search.request import Request
+from retrieval.search.ranking import Search
+from retrieval.search.request import Request, Where
 from retrieval.search.results import ClassMatch, Hit, Hits
 
 Result = TypeVar("Result")
@@ -70,11 +71,12 @@ def search_all(
     *,
     label: str | None,
     group: str | None,
+    where: Where | None,
     crop: Box | None,
 ) -> list[Hits]:
     """The hits of each image."""
     snapshot = index.snapshot
-    search, allowed = Search(snapshot, request), allowed_rows(snapshot, label, group)
+    search, allowed = Search(snapshot, request), allowed_rows(snapshot, label, group, where)
 
     def find(asked: Asked, jobs: int | None) -> Hits:
         if request.diffuse:
@@ -139,7 +141,7 @@ def _each(
         if isinstance(images, ShapeBatch):
             shape = shape_for(snapshot, images.stack.shape(at), None)
             entry = images.entries[at]
-            asked = Asked(images.names[at], images.source / entry.path, entry.box, shape)
+            asked = Asked(images.names[at], images.source / entry.path, entry.region.box, shape)
         else:
             image = given[at]
             name = os.fspath(image) if isinstance(image, str | os.PathLike) else f"image {at}"

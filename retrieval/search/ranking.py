@@ -1,12 +1,10 @@
 """A search: a method's ranking, then alignment or diffusion if they were asked for."""
 
 import math
-import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.errors import InvalidInputError
 from indexer.runtime.threads import job_count, map_threads
 from indexer.shape import Shape
 from indexer.shapes.recipe import Recipe
@@ -104,16 +102,3 @@ def best_pose(recipe: Recipe, shape: Shape, other: Shape) -> Shape:
     """`shape` in the pose in which it is nearest to `other`."""
     poses = recipe.posed(shape)
     return poses[nearest_of(poses, other)]
-
-
-def allowed_rows(snapshot: Snapshot, label: str | None, group: str | None) -> RowSet:
-    """The rows that have this label and this group; None allows any."""
-    allowed = snapshot.alive
-    for column, name in (("label", label), ("group", group)):
-        if name is not None:
-            names = snapshot.labels if column == "label" else snapshot.groups
-            text = unicodedata.normalize("NFC", str(name))
-            if text not in names:
-                raise InvalidInputError(f"no indexed image has the {column} {text!r}")
-            allowed &= snapshot.rows[column] == names.index(text)
-    return allowed

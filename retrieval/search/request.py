@@ -1,11 +1,16 @@
 """How a search is to be done. This module is light: the command line's help imports it."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 from indexer.choices import FAMILIES
 from indexer.errors import InvalidInputError, check_choice, check_count
+
+Where = Mapping[str, Any]
+"""For each key, the value that an item must have, or a list of values of which it needs one."""
 
 
 @dataclass(frozen=True)

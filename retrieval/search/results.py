@@ -42,8 +42,8 @@ class Hit(Member):
 
     def as_dict(self) -> dict[str, Any]:
         """The hit as in the JSON output."""
-        names = ("rank", "path", "label", "distance", "percentile", "group", "box", "id")
-        return {name: getattr(self, name) for name in names}
+        first = ("rank", "path", "label", "distance", "percentile")
+        return {name: getattr(self, name) for name in first} | vars(self)
 
 
 class Hits(list[Hit]):

@@ -7,7 +7,7 @@ from indexer.region import Box
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """The collection. `revision` changes with every update; `identity` when ids start again."""
+    """The collection. `revision` changes with every update; `identity` with every rebuild."""
 
     identity: str
     revision: str
@@ -27,9 +27,11 @@ class Image:
 
     id: int
     path: str
+    page: int | None
+    box: Box | None
     label: str | None
     group: str | None
-    box: Box | None
+    meta: dict[str, str]
     thumbnail: str
 
 

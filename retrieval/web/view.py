@@ -19,7 +19,7 @@ from indexer.store.snapshot import Snapshot
 from retrieval.index import Index
 from retrieval.pictures.thumbnails import Thumbnails
 from retrieval.pictures.written import written_shape
-from retrieval.search.ranking import allowed_rows
+from retrieval.search.filters import allowed_rows
 from retrieval.web import replies
 
 THUMBNAIL_SIDE = 160
@@ -42,7 +42,8 @@ class PinnedIndex(Index):
     """An Index that stays at one snapshot, so that ids mean the same throughout a request."""
 
     def __init__(self, index: Index, snapshot: Snapshot, limits: Limits) -> None:
-        super().__init__(index.folder.path, jobs=index.jobs)
+        super().__init__(index.directory, jobs=index.jobs)
+        self.folder = index.folder
         self._snapshot, self.limits, self.revision = snapshot, limits, snapshot.revision
         self.identity: str = snapshot.derived.facts["identity"]
         self._thumbnails: dict[int, bytes] = {}
@@ -153,7 +154,9 @@ class PinnedIndex(Index):
             path=printable(member.path),
             label=member.label and printable(member.label),
             group=member.group and printable(member.group),
+            page=member.page,
             box=member.box,
+            meta={printable(key): printable(value) for key, value in member.meta.items()},
             thumbnail=data_uri(png) if png else self._thumbnail_url(member.id),
         )
 

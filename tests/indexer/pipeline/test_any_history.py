@@ -1,22 +1,23 @@
-"""However an index came to hold its images, it answers as a fresh build of them does."""
+"""However an index came to hold its images, it answers as a clean build of them does, and holds
+every label that a person set."""
 
 import shutil
-import tempfile
-from pathlib import Path
+from contextlib import suppress
+from itertools import count
+from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
+from indexer.pipeline import update
 from indexer.store import vectors
+from indexer.store.catalogue import Catalogue
 from retrieval import Index
 from retrieval.demo.glyphs import GLYPHS, draw_glyph, write_collection
 from retrieval.search import methods
 
 NAMES = list(GLYPHS)
-seeds, picks = st.integers(0, 40), st.integers(0, 1000)
+OPTIONS = {"prototypes": False, "points": 32, "jobs": 1}
 
 
 def glyph(seed):
@@ -25,66 +26,147 @@ def glyph(seed):
 
 def answers(index, **options):
     found = index.query_many([glyph(seed) for seed in range(3)], 8, "exact", **options)
-    return [[(hit.path, hit.label, hit.distance) for hit in hits] for hits in found]
+    return [[(hit.path, hit.distance) for hit in hits] for hits in found]
 
 
-class History(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.root = Path(tempfile.mkdtemp())
-        self.source, self.made = self.root / "images", 0
+class History:
+    """A folder and its index, beside a model of what a person has set for each file."""
+
+    def __init__(self, root, seed, monkeypatch):
+        self.root, self.source, self.monkeypatch = root, root / "images", monkeypatch
+        self.random, self.numbers = Random(seed), count(100)
+        self.own = {}  # by path: the fields that a person set
+        self.unseen = {}  # by path: how it has changed since the index last saw it
         write_collection(self.source, per_class=5, names=["b", "d"])
-        self.index = Index.build(self.source, self.root / "index", prototypes=False, points=32)
+        glyph(99).save(self.source / "proof.png")  # never touched, so the source is never doubted
+        self.index = self.build()
 
-    def pick(self, number):
-        files = sorted(self.source.rglob("*.png"))[1:]  # one stays, as proof of the source
-        return files[number % len(files)] if files else self.fresh_path(0)
+    def build(self, **options):
+        return Index.build(self.source, self.root / "index", **OPTIONS, **options)
 
-    def fresh_path(self, number):
-        self.made += 1
-        return self.source / "bd"[number % 2] / f"new {self.made}.png"
+    def pick(self, but_not=None):
+        """A file. One that is both renamed and edited between two runs cannot be followed."""
+        paths = [p.relative_to(self.source).as_posix() for p in sorted(self.source.glob("*/*.png"))]
+        paths = [path for path in paths if but_not not in self.unseen.get(path, ())]
+        return self.random.choice(paths) if paths else self.add()
 
-    @rule(seed=seeds, count=st.integers(1, 12))
-    def add(self, seed, count):
-        for number in range(seed, seed + count):
-            glyph(number).save(self.fresh_path(number))
+    def new_path(self):
+        folder = self.random.choice(sorted(p.name for p in self.source.iterdir() if p.is_dir()))
+        return f"{folder}/{next(self.numbers)}.png"
 
-    @rule(number=picks, seed=seeds)
-    def edit(self, number, seed):
-        glyph(seed).save(self.pick(number))
+    def moved(self, old, new):
+        self.unseen[new] = self.unseen.pop(old, set()) | {"renamed"}
+        if old in self.own:
+            self.own[new] = self.own.pop(old)
 
-    @rule(number=picks)
-    def spoil(self, number):
-        self.pick(number).write_bytes(b"not an image")
+    def add(self):
+        glyph(next(self.numbers)).save(self.source / (path := self.new_path()))
+        return path
 
-    @rule(number=picks)
-    def rename(self, number):
-        if (path := self.pick(number)).exists():
-            path.rename(self.fresh_path(number))
+    def edit(self):
+        glyph(next(self.numbers)).save(self.source / (path := self.pick("renamed")))
+        self.unseen.setdefault(path, set()).add("edited")
 
-    @rule(number=picks)
-    def remove(self, number):
-        self.pick(number).unlink(missing_ok=True)
+    def spoil_and_mend(self):
+        content = (file := self.source / self.pick()).read_bytes()
+        file.write_bytes(b"not an image")
+        self.compare()
+        file.write_bytes(content)
+        self.compare()
 
-    @rule()
-    def update_and_compare(self):
-        Index.build(self.source, self.root / "index")
-        shutil.rmtree(self.root / "fresh", ignore_errors=True)
-        fresh = Index.build(self.source, self.root / "fresh", prototypes=False, points=32)
-        assert answers(self.index) == answers(fresh)
-        assert answers(self.index, label="b") == answers(fresh, label="b")
-        assert self.index.info().skipped == fresh.info().skipped
+    def rename(self):
+        old, new = self.pick("edited"), self.new_path()
+        (self.source / old).rename(self.source / new)
+        self.moved(old, new)
 
-    def teardown(self):
-        self.update_and_compare()
-        shutil.rmtree(self.root)
+    def rename_folder(self):
+        old, new = self.pick().split("/")[0], f"class {next(self.numbers)}"
+        if any("edited" in change for change in self.unseen.values()):
+            self.catch_up()
+        for file in (self.source / old).rename(self.source / new).iterdir():
+            self.moved(f"{old}/{file.name}", f"{new}/{file.name}")
+
+    def take_away_and_return(self):
+        self.catch_up()
+        old, new = self.pick(), self.new_path()
+        (self.source / old).rename(self.root / "away.png")
+        self.build()
+        (self.root / "away.png").rename(self.source / new)
+        self.moved(old, new)
+
+    def remove(self):
+        (self.source / (path := self.pick())).unlink()
+        self.own.pop(path, None)
+
+    def relabel(self):
+        path, name = self.pick(), self.random.choice(["x", "y", None])
+        self.catch_up()
+        (member,) = self.index.members(where={"path": path})
+        field = self.random.choice(["label", "group"])
+        getattr(self.index, f"re{field}")([member.id], name)
+        self.own.setdefault(path, {})[field] = name
+
+    def relabel_by_adding(self):
+        path, field = self.pick("renamed"), self.random.choice(["label", "group"])
+        self.index.add([self.source / path], **{f"{field}s": ["z"]})
+        self.own.setdefault(path, {})[field] = "z"
+
+    def interrupt(self):
+        """Ctrl-C just before some commit. Until a run ends, nothing is missing from the index."""
+        left, original = count(self.random.randrange(4), -1), Catalogue.set
+
+        def interrupting(catalogue, name, value):
+            if name == "revision" and not next(left):
+                raise KeyboardInterrupt
+            original(catalogue, name, value)
+
+        before = len(self.index)
+        with self.monkeypatch.context() as patched, suppress(KeyboardInterrupt):
+            patched.setattr(Catalogue, "set", interrupting)
+            self.build(rebuild=self.random.random() < 0.3)
+        assert len(Index.open(self.root / "index")) >= min(
+            before, len(list(self.source.rglob("*.png")))
+        )
+
+    def rebuild(self):
+        self.compare(rebuild=True)
+
+    def clean(self):
+        shutil.rmtree(self.root / "clean", ignore_errors=True)
+        return Index.build(self.source, self.root / "clean", **OPTIONS)
+
+    def catch_up(self, **options):
+        self.build(**options)
+        self.unseen.clear()
+
+    def compare(self, **options):
+        self.catch_up(**options)
+        clean = self.clean()
+        assert answers(self.index) == answers(clean)
+        assert self.index.info().skipped == clean.info().skipped
+        assert {m.path: {"label": m.label, "group": m.group} for m in self.index.members()} == {
+            m.path: {"label": m.label, "group": m.group} | self.own.get(m.path, {})
+            for m in clean.members()
+        }
 
 
-def test_any_history_gives_the_answers_of_a_fresh_build():
-    options = settings(
-        derandomize=True, deadline=None, max_examples=6, stateful_step_count=16, database=None
-    )
-    run_state_machine_as_test(History, settings=options)
+STEPS = [
+    *(History.add, History.edit, History.spoil_and_mend, History.remove),
+    *(History.rename, History.rename_folder, History.take_away_and_return),
+    *(History.relabel, History.relabel_by_adding, History.interrupt, History.rebuild),
+]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_history_gives_the_answers_of_a_clean_build_and_keeps_its_labels(
+    tmp_path, monkeypatch, seed
+):
+    monkeypatch.setattr(update, "COMMIT_SECONDS", 0)
+    history = History(tmp_path, seed, monkeypatch)
+    steps = [History.relabel_by_adding] * 5 + history.random.sample(STEPS * 2, 2 * len(STEPS))
+    for step in steps:
+        step(history)
+    history.compare()
 
 
 @pytest.mark.parametrize("partitioned", [False, True])

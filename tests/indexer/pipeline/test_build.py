@@ -16,6 +16,7 @@ from indexer import (
 from indexer.pipeline import extraction
 from indexer.pipeline import prototypes as stored_module
 from indexer.runtime import workers
+from indexer.store.catalogue import Catalogue
 from retrieval import Index
 from retrieval.demo.glyphs import draw_glyph
 
@@ -354,3 +355,23 @@ def test_prototypes_of_a_sampled_class_stand_for_all_of_it(build, monkeypatch):
     for prototype in build(prototypes=True).prototypes():
         members[prototype.label] += prototype.members
     assert set(members.values()) == {12}
+
+
+def test_many_copies_of_one_image_get_their_names_without_a_search_for_each(tmp_path, monkeypatch):
+    searches, original = [], Catalogue.items
+    monkeypatch.setattr(Catalogue, "items", lambda *a: searches.append(1) or original(*a))
+    index = Index.from_images([glyph()] * 200, tmp_path / "index")
+    assert index.add([glyph()])[0].endswith("~201")
+    assert len({member.path for member in index.members()}) == 201 > 10 > len(searches)
+
+
+def test_a_rebuild_keeps_ids_and_a_size_is_the_same_at_any_angle(build, own_glyphs):
+    bar = Image.new("L", (300, 300), 255)
+    bar.paste(0, (50, 145, 250, 155))
+    for angle in (0, 35):
+        bar.rotate(angle, fillcolor=255).save(own_glyphs / f"bar {angle}.png")
+    before = ids(build())
+    index = build(rebuild=True, preset="silhouette")
+    assert ids(index) == before
+    rows = [index.snapshot.row_of(before[f"bar {angle}.png"]) for angle in (0, 35)]
+    assert index.snapshot.rows["size"][rows] == pytest.approx([200, 200], abs=3)

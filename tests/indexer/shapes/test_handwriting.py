@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
@@ -8,8 +10,10 @@ from indexer.shapes import context, handwriting, strokes
 from indexer.shapes.contours import trace
 from indexer.shapes.normalise import Strengths, normalise
 from indexer.shapes.recipe import CODE_LIMIT
+from indexer.shapes.settings import shipped_recipe
 
-RECIPE = handwriting.recipe("none")
+WEIGHTS = context.network_weights(dict(np.load(Path(context.__file__).with_suffix(".npz"))))
+RECIPE = shipped_recipe("handwriting", "none")
 BOWL = [(0, 4), (1, 7), (5, 8), (9, 7), (10, 4)]
 LETTERS = {
     "F": [[(7, 0), (0, 0), (0, 10)], [(0, 5), (5, 5)]],
@@ -86,7 +90,7 @@ def test_any_ink_gives_n_equal_points_and_the_same_ones_again(name, n):
 
 @pytest.mark.parametrize("name", LETTERS)
 def test_the_mirror_pose_is_the_shape_of_the_mirror_image(name):
-    ink, recipe = write(LETTERS[name], slant=0.1), handwriting.recipe("mirror")
+    ink, recipe = write(LETTERS[name], slant=0.1), shipped_recipe("handwriting", "mirror")
     shape, flipped = recipe.describe(ink, 64), recipe.describe(ink[:, ::-1], 64)
     posed = recipe.posed(shape)[1]
     assert emd(posed, flipped) < 1e-3
@@ -97,7 +101,7 @@ def test_context_follows_a_turn_and_ignores_place_size_and_order():
     shape = RECIPE.describe(write(LETTERS["F"]), 64)
     moved = shape.transformed(3 * np.eye(2), (5, -2))
     assert moved.points[:, 2:] == pytest.approx(shape.points[:, 2:], abs=1e-4)
-    backwards = context.context(shape.points[::-1], context.shipped_weights())
+    backwards = context.context(shape.points[::-1], WEIGHTS)
     assert backwards[::-1] == pytest.approx(shape.points[:, 4:], abs=1e-4)
     turned = shape.transformed(-np.eye(2))
     upside_down = RECIPE.describe(write(LETTERS["F"])[::-1, ::-1], 64)
@@ -106,7 +110,7 @@ def test_context_follows_a_turn_and_ignores_place_size_and_order():
 
 @pytest.mark.parametrize("n", [5, 64])
 def test_the_network_computes_what_plain_numpy_does(n):
-    points, weights = strokes.measure(write(LETTERS["P"]), n), context.shipped_weights()
+    points, weights = strokes.measure(write(LETTERS["P"]), n), WEIGHTS
 
     def look(values, spacing):
         offsets = (points[None, :, :2] - points[:, None, :2]) / spacing
@@ -164,4 +168,4 @@ def test_more_intricate_writing_is_given_more_points():
 
 def test_rotation_is_refused():
     with pytest.raises(InvalidInputError, match="invariance"):
-        handwriting.recipe("rotation")
+        handwriting.recipe("rotation", {})

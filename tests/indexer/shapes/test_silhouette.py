@@ -5,14 +5,14 @@ import pytest
 from PIL import Image, ImageDraw
 
 from indexer import emd
-from indexer.shapes import silhouette
 from indexer.shapes.poses import INVARIANCES, MIRROR
 from indexer.shapes.recipe import CODE_LIMIT
+from indexer.shapes.settings import shipped_recipe
 
 POINTS = 64
 ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)
 CIRCLE = np.exp(1j * ANGLES)
-RECIPES = [silhouette.recipe("both"), silhouette.lettering_recipe("both")]
+RECIPES = [shipped_recipe("silhouette", "both"), shipped_recipe("handwriting", "both")]
 each_recipe = pytest.mark.parametrize("recipe", RECIPES, ids=["silhouette", "lettering"])
 
 
@@ -70,25 +70,25 @@ def test_a_turned_and_mirrored_copy_ranks_first(recipe, roughness):
 def test_a_turned_rosette_ranks_first_whatever_its_symmetry():
     rosettes = [CIRCLE * (1 + 0.15 * np.cos(lobes * ANGLES)) for lobes in range(3, 11)]
     copies = [draw(one, degrees=23) for one in rosettes]
-    assert_copies_rank_first(silhouette.recipe("rotation"), map(draw, rosettes), copies)
+    assert_copies_rank_first(shipped_recipe("silhouette", "rotation"), map(draw, rosettes), copies)
 
 
 @pytest.mark.parametrize("side", [90, 700])
 def test_a_copy_at_another_resolution_ranks_first(side):
     blobs = [blob(seed) for seed in range(8)]
     copies = [draw(one, side=side) for one in blobs]
-    assert_copies_rank_first(silhouette.recipe(), map(draw, blobs), copies)
+    assert_copies_rank_first(shipped_recipe("silhouette"), map(draw, blobs), copies)
 
 
 @pytest.mark.parametrize(
     ("recipe", "same"),
     [
-        (silhouette.recipe("none"), ""),
-        (silhouette.recipe("mirror"), "d"),
-        (silhouette.recipe("rotation"), "q"),
-        (silhouette.recipe("both"), "dpq"),
-        (silhouette.lettering_recipe("rotation"), "q"),
-        (silhouette.lettering_recipe("both"), "dpq"),
+        (shipped_recipe("silhouette", "none"), ""),
+        (shipped_recipe("silhouette", "mirror"), "d"),
+        (shipped_recipe("silhouette", "rotation"), "q"),
+        (shipped_recipe("silhouette", "both"), "dpq"),
+        (shipped_recipe("handwriting", "rotation"), "q"),
+        (shipped_recipe("handwriting", "both"), "dpq"),
     ],
 )
 def test_b_d_p_and_q_meet_only_under_their_invariance(recipe, same):
@@ -104,14 +104,16 @@ def test_b_d_p_and_q_meet_only_under_their_invariance(recipe, same):
 
 def test_ellipses_rank_by_their_proportions():
     ellipses = [draw(CIRCLE.real + 1j * CIRCLE.imag / r, degrees=30) for r in (1, 1.2, 1.5, 2, 3)]
-    found = np.array([distance(silhouette.recipe(), draw(CIRCLE), ink) for ink in ellipses])
+    found = np.array(
+        [distance(shipped_recipe("silhouette"), draw(CIRCLE), ink) for ink in ellipses]
+    )
     assert (found[1:] > 1.25 * found[:-1]).all()
 
 
 def test_teeth_count_for_more_than_pose():
     leaf = 1.6 * CIRCLE.real + 0.8j * CIRCLE.imag
     toothed = leaf * (1 + 0.02 * np.sin(50 * ANGLES))
-    recipe, query = silhouette.recipe(), draw(toothed, side=400)
+    recipe, query = shipped_recipe("silhouette"), draw(toothed, side=400)
     turned = distance(recipe, query, draw(toothed, side=400, degrees=50))
     assert distance(recipe, query, draw(leaf, side=400)) > 3 * turned
 
@@ -121,7 +123,7 @@ def test_logos_cut_out_of_the_same_disc_are_told_apart():
     cuts += [[0.2 * CIRCLE - 0.4, 0.2 * CIRCLE + 0.4], [0.5 * blob(1)]]
     originals = [draw(CIRCLE, holes=cut) for cut in cuts]
     copies = [draw(CIRCLE, holes=cut, degrees=70, side=160) for cut in cuts]
-    assert_copies_rank_first(silhouette.recipe(), originals, copies)
+    assert_copies_rank_first(shipped_recipe("silhouette"), originals, copies)
 
 
 @each_recipe
@@ -134,7 +136,7 @@ def test_separate_parts_count(recipe):
 
 @pytest.mark.parametrize("invariance", INVARIANCES)
 def test_poses_are_a_group_that_moves_shapes_as_transformed_does(invariance):
-    recipe = silhouette.recipe(invariance)
+    recipe = shipped_recipe("silhouette", invariance)
     poses, shape = recipe.poses, recipe.shape_of(letter_b(), POINTS)
     assert np.array_equal(poses[0], np.eye(recipe.dimensions))
     for a, b in combinations(poses, 2):
@@ -149,7 +151,7 @@ def test_poses_are_a_group_that_moves_shapes_as_transformed_does(invariance):
     ids=["mirror", "turn", "shear"],
 )
 def test_a_transformed_shape_is_near_the_shape_of_the_transformed_ink(matrix, share):
-    recipe, outline = silhouette.recipe("none"), blob(3)
+    recipe, outline = shipped_recipe("silhouette", "none"), blob(3)
     moved = np.c_[outline.real, outline.imag] @ np.transpose(matrix) @ [1, 1j]
     shape, target, other = (recipe.shape_of(draw(z), POINTS) for z in (outline, moved, blob(4)))
     assert emd(shape.transformed(matrix), target) < share * emd(other, target)

@@ -3,7 +3,10 @@ import sys
 import pytest
 
 from indexer.errors import InvalidInputError, LabelFileError
-from indexer.sources.labels import Entry, folder_label, read_labels
+from indexer.region import WHOLE, Region
+from indexer.sources.entry import Entry, meta_of
+from indexer.sources.label_paths import ImageFinder
+from indexer.sources.labels import folder_label, read_labels
 
 PATHS = ["a/one.png", "a/two.png", "b/two.png", "b/caf\u00e9 1.JPG", "top.png"]
 REGIONS = "path,label,x,y,width,height\n"
@@ -14,10 +17,12 @@ def read(tmp_path):
     source = tmp_path / "2020" / "scans"
     source.mkdir(parents=True)
 
-    def read(text, paths=PATHS, file="labels.csv"):
+    def read(text, paths=PATHS, file="labels.csv", column=None):
         (tmp_path / file).parent.mkdir(exist_ok=True)
         (tmp_path / file).write_bytes(text.replace("{source}", str(source)).encode())
-        return read_labels(tmp_path / file, paths, source)
+        return read_labels(
+            tmp_path / file, ImageFinder(paths, source, (tmp_path / file).parent), column=column
+        )
 
     return read
 
@@ -65,7 +70,10 @@ def test_an_undecodable_folder_gives_a_printable_label():
 )
 def test_every_form_of_a_table_gives_the_same_labels(read, text):
     table = read(text)
-    assert table.entries == [("a/one.png", None, "007", None), ("top.png", None, "NA", None)]
+    assert [entry[:4] for entry in table.entries] == [
+        ("a/one.png", WHOLE, "007", None),
+        ("top.png", WHOLE, "NA", None),
+    ]
     assert table.problems == []
 
 
@@ -166,9 +174,9 @@ def test_conflicting_rows_leave_an_image_unlabelled_and_repeats_are_harmless(rea
         "a/one.png,z,v\na/one.png,z,w\na/two.png,,w\na/two.png,z,\n"
     )
     assert table.entries == [
-        Entry("top.png", None, None, "w"),
-        Entry("a/one.png", None, "z", None),
-        Entry("a/two.png", None, "z", "w"),
+        Entry("top.png", WHOLE, None, "w"),
+        Entry("a/one.png", WHOLE, "z", None),
+        Entry("a/two.png", WHOLE, "z", "w"),
     ]
     assert lines(table) == [3, 6]
     assert "on line 2" in table.problems[0]
@@ -180,21 +188,21 @@ def test_a_page_has_one_entry_for_each_region(read):
         "4,w,top.png,2,1,3,p\n4.0,w,top.png,2.5,1 200,3.125,q\n,,top.png,,,,whole\n"
     )
     assert table.entries == [
-        Entry("top.png", (1, 2, 3, 4), "p", "w"),
-        Entry("top.png", (1200, 2, 4, 5), "q", "w"),
-        Entry("top.png", None, "whole", None),
+        Entry("top.png", Region(box=(1, 2, 3, 4)), "p", "w"),
+        Entry("top.png", Region(box=(1200, 2, 4, 5)), "q", "w"),
+        Entry("top.png", WHOLE, "whole", None),
     ]
 
 
 @pytest.mark.parametrize("corners", ["xmin,ymin,xmax,ymax", "x0,y0,x1,y1", "x1,y1,x2,y2"])
 def test_a_region_may_be_given_by_its_corners(read, corners):
     table = read(f"filename,width,height,class,{corners}\ntop.png,500,500,p,1,2,4,6\n")
-    assert table.entries == [Entry("top.png", (1, 2, 3, 4), "p", None)]
+    assert table.entries[0][:3] == ("top.png", Region(box=(1, 2, 3, 4)), "p")
 
 
 def test_regions_and_groups_need_no_labels(read):
-    assert read("path,x,y,w,h\ntop.png,1,2,3,4\n").entries[0].box == (1, 2, 3, 4)
-    assert read("path,writer\ntop.png,w\n").entries == [Entry("top.png", None, None, "w")]
+    assert read("path,x,y,w,h\ntop.png,1,2,3,4\n").entries[0].region.box == (1, 2, 3, 4)
+    assert read("path,writer\ntop.png,w\n").entries == [Entry("top.png", WHOLE, None, "w")]
 
 
 @pytest.mark.parametrize(
@@ -232,7 +240,30 @@ def test_an_unusable_or_ambiguous_file_is_refused_with_its_cause(read, text, cau
 def test_a_file_that_is_missing_or_not_utf8_is_refused(tmp_path):
     file = tmp_path / "labels.csv"
     with pytest.raises(LabelFileError, match="cannot read"):
-        read_labels(file, PATHS, tmp_path)
+        read_labels(file, ImageFinder(PATHS, tmp_path, tmp_path))
     file.write_text("top.png,é\n", encoding="cp1252")
     with pytest.raises(LabelFileError, match="CSV UTF-8"):
-        read_labels(file, PATHS, tmp_path)
+        read_labels(file, ImageFinder(PATHS, tmp_path, tmp_path))
+
+
+def test_the_other_columns_become_meta(read):
+    table = read('path,Year,label,,site,site\ntop.png,007,x,a,"1,""b""",\na/one.png,,y,,,é\n')
+    assert [meta_of(entry.meta) for entry in table.entries] == [
+        {"Year": "007", "site": '1,"b"'},
+        {"site (6)": "é"},
+    ]
+
+
+@pytest.mark.parametrize("header", ["path,label,Genus name", "Datei,Art,Genus name"])
+@pytest.mark.parametrize("column", ["Genus name", "genus_name"])
+def test_any_column_can_be_chosen_for_the_labels(read, header, column):
+    (entry,) = read(f"{header}\ntop.png,x,Acer\n", column=column).entries
+    assert (entry.label, meta_of(entry.meta)) == ("Acer", {header.split(",")[1]: "x"})
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("path,label\ntop.png,x\n", "one of 'label'"), ("top.png,x\n", "no header")]
+)
+def test_a_chosen_column_that_is_missing_is_refused(read, text, cause):
+    with pytest.raises(LabelFileError, match=cause):
+        read(text, column="genus")

@@ -5,6 +5,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -12,27 +13,10 @@ import numpy as np
 import pytest
 
 from indexer import IndexBusyError, SettingsError, StoreError
+from indexer.shapes.settings import RecipeSource
+from indexer.store import database
 from retrieval import Index
 from retrieval.demo.glyphs import draw_glyph, write_collection
-
-# Builds an index, committing every batch, and sends itself a signal at the n-th call of a function.
-INTERRUPTED = """
-import os, pkgutil, sys
-import indexer.pipeline.build
-from retrieval.cli import main
-owner, name, left, number = pkgutil.resolve_name(sys.argv[1]), sys.argv[2], *map(int, sys.argv[3:5])
-original = getattr(owner, name)
-def counted(*arguments, **options):
-    global left
-    result, left = original(*arguments, **options), left - 1
-    if not left:
-        os.kill(os.getpid(), number)
-    return result
-setattr(owner, name, counted)
-indexer.pipeline.build.COMMIT_SECONDS = 0
-del sys.argv[1:5]
-main()
-"""
 
 
 @pytest.fixture
@@ -51,20 +35,19 @@ def execute(directory, statement):
 
 
 @pytest.mark.parametrize(
-    ("owner", "name", "call", "number", "kept"),
+    ("function", "call", "number", "kept"),
     [
-        ("indexer.store.catalogue:Catalogue", "set", 2, signal.SIGKILL, 0),
-        ("indexer.store.catalogue:Catalogue", "add", 5, signal.SIGKILL, 16),
-        ("indexer.store.catalogue:Catalogue", "add", 5, signal.SIGINT, 16),
-        ("indexer.store.vectors:SketchIndex", "saved", 1, signal.SIGKILL, 48),
+        ("indexer.store.catalogue:Catalogue.set", 2, signal.SIGKILL, 0),
+        ("indexer.store.catalogue:Catalogue.add", 5, signal.SIGKILL, 16),
+        ("indexer.store.catalogue:Catalogue.add", 5, signal.SIGINT, 16),
+        ("indexer.store.vectors:SketchIndex.saved", 1, signal.SIGKILL, 48),
     ],
 )
 def test_an_interrupted_build_resumes(
-    glyph_folder, glyph_index, tmp_path, owner, name, call, number, kept
+    glyph_folder, glyph_index, tmp_path, interrupted, function, call, number, kept
 ):
-    command = [sys.executable, "-c", INTERRUPTED, owner, name, str(call), str(int(number))]
-    command += ["index", glyph_folder, "--index", tmp_path / "index", "--jobs", "1"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    command = ("index", glyph_folder, "--index", tmp_path / "index", "--jobs", "1")
+    done = interrupted(function, call, number, *command)
     if number == signal.SIGINT:
         assert done.returncode == 1
         assert done.stderr == "error: interrupted; the index keeps its last good state\n"
@@ -244,3 +227,89 @@ def test_check_makes_a_damaged_fit_or_prototype_again(directory, own_glyphs, cha
     shutil.rmtree(directory / "derived")
     assert (answer(index, "sketch"), index.prototypes()) == before
     assert index.check().repaired == []
+
+
+def test_any_flipped_bit_in_a_kept_array_is_survived(glyph_index, tmp_path):
+    answer(glyph_index)
+    directory = shutil.copytree(glyph_index.directory, tmp_path / "copy")
+    derived, file = Index.open(directory).snapshot.derived, directory / "derived/spacing.npz"
+    content = file.read_bytes()
+    assert derived.recall("spacing")
+    for at in range(len(content)):
+        file.write_bytes(content[:at] + bytes([content[at] ^ 1 << at % 8]) + content[at + 1 :])
+        assert derived.recall("spacing") is None
+
+
+RESTORED_WHILE_READ = """
+import shutil, sys
+from pathlib import Path
+from indexer.store import derived
+from retrieval import Index
+directory, backup, image = map(Path, sys.argv[1:4])
+derived.LARGEST_COPIED = int(sys.argv[4])
+index = Index.open(directory)
+print(len(index.query(image, 99)))
+for file in directory.glob("derived/*-*"):
+    file.write_bytes(b"")  # as a copy does before it writes
+print(len(index.query(image, 99)))
+shutil.copytree(backup, directory, dirs_exist_ok=True)
+print(len(index.query(image, 99)))
+"""
+
+
+@pytest.mark.parametrize("largest_copied", [0, 1 << 30])
+def test_a_reader_follows_a_backup_that_is_copied_over_its_index(
+    directory, own_glyphs, tmp_path, largest_copied
+):
+    backup = shutil.copytree(directory, tmp_path / "backup")
+    Index.open(directory).remove("9/01.png")
+    arguments = [directory, backup, own_glyphs / "b/01.png", str(largest_copied)]
+    done = subprocess.run(
+        [sys.executable, "-c", RESTORED_WHILE_READ, *arguments], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout.split()) == (0, ["47", "47", "48"]), done.stderr
+
+
+def test_a_writer_says_when_it_waits(directory, own_glyphs, caplog, monkeypatch):
+    caplog.set_level("INFO", "shapemover")
+    monkeypatch.setattr(database, "QUIET_SECONDS", 0.01)
+    index = Index.open(directory)
+
+    def relabel_once_told(holding, words):
+        with ThreadPoolExecutor(1) as pool:
+            with holding:
+                waiting = pool.submit(index.relabel, 1, words)
+                while words not in caplog.text and not waiting.done():
+                    time.sleep(0.01)
+            assert (waiting.result(), index.member(1).label) == (1, words)
+        assert words in caplog.text
+
+    relabel_once_told(index.folder.locked(), "another writer")
+    relabel_once_told(index.folder.read(), "another program")
+
+
+def test_readers_see_one_whole_state_at_every_step_of_a_rebuild(directory, own_glyphs):
+    old, image = Index.open(directory), own_glyphs / "b/01.png"
+    item, seen = old.query(image)[0].id, set()
+
+    def look(stage, done, total):
+        for index in (old, Index.open(directory)):
+            shape, recipe = index.stored_shape(item), index.snapshot.settings.recipe
+            assert recipe.shape_of(index.stored_ink(item), len(shape)) == shape
+            assert (index.classify(image)[0].label, index.member(item).path) == ("b", "b/01.png")
+            seen.add(len(shape))
+
+    Index.build(
+        own_glyphs, directory, preset="ink-clusters", points=24, rebuild=True, progress=look
+    )
+    assert seen == {64, 24}
+
+
+def test_an_index_keeps_the_weights_that_it_was_built_with(directory, own_glyphs, monkeypatch):
+    before = answer(Index.open(directory))
+    shutil.rmtree(directory / "derived")
+    with monkeypatch.context() as patched:
+        patched.setattr(RecipeSource, "shipped_weights", lambda _: b"not these")
+        assert answer(Index.open(directory)) == before
+    execute(directory, "UPDATE blobs SET content = x'00' WHERE name = 'weights'")
+    assert answer(Index.build(own_glyphs, directory, rebuild=True)) == before

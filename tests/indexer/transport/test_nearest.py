@@ -15,7 +15,7 @@ def recipe_of(dimensions, turns, weighted):
     poses = np.tile(np.eye(dimensions), (turns, 1, 1))
     for pose, angle in zip(poses, np.arange(turns) * 2 * np.pi / turns, strict=True):
         pose[:2, :2] = [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
-    return Recipe(1, PLAIN, dimensions, 1 / 48, 64, None, None, None, poses, weighted=weighted)
+    return Recipe(PLAIN, dimensions, 1 / 48, 64, None, None, None, poses, weighted=weighted)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

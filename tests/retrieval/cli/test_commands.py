@@ -91,3 +91,18 @@ def test_a_failure_is_one_line_and_a_status(shapemover, glyph_index, arguments, 
     done = shapemover(*arguments, *where, status=status)
     assert (done.stdout, done.stderr.count("\n")) == ("", 1)
     assert words in done.stderr
+
+
+def test_hits_are_filtered_by_a_column_and_labelled_by_their_ids(shapemover, own_glyphs, tmp_path):
+    (tmp_path / "labels.csv").write_text("path,genus,site\nb/01.png,x,a=1\nd/01.png,y,b\n")
+    shapemover("index", own_glyphs, "--labels", "labels.csv", "--label-column", "genus")
+
+    def found():
+        done = shapemover("query", "images/6/01.png", "--where", "site=a=1", "--format", "json")
+        return json.loads(done.stdout)[0]["hits"]
+
+    (hit,) = found()
+    assert (hit["label"], hit["meta"], hit["page"]) == ("x", {"site": "a=1"}, None)
+    assert "1 image given the label 007" in shapemover("label", "007", hit["id"]).stderr
+    assert found()[0]["label"] == "007"
+    assert "then ids" in shapemover("label", hit["id"], "bee", status=2).stderr

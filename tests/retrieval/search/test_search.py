@@ -1,4 +1,5 @@
 import math
+import pickle
 import shutil
 
 import numpy as np
@@ -11,7 +12,7 @@ from indexer import ImageError, InvalidInputError, Shape, UnlabelledError, align
 from indexer.shapes.settings import PRESETS
 from indexer.transport import nearest
 from retrieval import Index
-from retrieval.demo.glyphs import draw_glyph
+from retrieval.demo.glyphs import GLYPHS, draw_glyph
 from retrieval.search import methods
 from retrieval.search.neighbours import diffusion
 from retrieval.search.request import METHODS
@@ -223,3 +224,22 @@ def test_a_shape_out_of_range_is_refused_and_a_missing_file_is_named(glyph_index
         glyph_index.query(Shape(glyph_index.shape_of(glyph()).points * 1e9))
     with pytest.raises(ImageError, match=r"absent\.png"):
         glyph_index.query("absent.png")
+
+
+def test_hits_survive_pickling_and_still_draw_themselves(glyph_index, glyph_folder):
+    hits = glyph_index.query(glyph_folder / "b/01.png", 3)
+    again = pickle.loads(pickle.dumps(hits))
+    assert (again, again.shape, len(set(again))) == (hits, hits.shape, 3)
+    assert again._repr_html_() == hits._repr_html_()
+
+
+def test_the_shortlist_keeps_the_exact_top_ten_in_a_collection_that_needs_faiss(tmp_path):
+    rng = np.random.default_rng(0)
+    images = [draw_glyph(name, rng) for name in GLYPHS for _ in range(3600 // len(GLYPHS))]
+    index = Index.from_images(images, tmp_path / "index")
+    snapshot = index.snapshot
+    assert len(snapshot) > max(2 * methods.FEW_ROWS, 10 * snapshot.shortlist)
+    queries = [draw_glyph(name, rng) for name in GLYPHS for _ in range(4)]
+    quick, exact = (index.query_many(queries, method=method) for method in ("rerank", "exact"))
+    shared = [len({h.id for h in a} & {h.id for h in b}) for a, b in zip(quick, exact, strict=True)]
+    assert np.mean(shared) >= 9.8

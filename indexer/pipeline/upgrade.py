@@ -1,0 +1,164 @@
+"""Bring an index of an earlier format or recipe up to date, from its catalogue alone.
+
+The work is done on a copy, which replaces the catalogue only once it is whole.
+"""
+
+import logging
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from indexer.errors import IndexBusyError, LabelFileError, StoreError
+from indexer.pipeline.labelling import keep_copy
+from indexer.pipeline.refresh import complete
+from indexer.pipeline.succession import exchange
+from indexer.runtime.progress import Progress, silent
+from indexer.runtime.threads import spans
+from indexer.runtime.workers import Workers, extraction_workers
+from indexer.shapes.settings import Settings
+from indexer.sources.labels import label_text
+from indexer.store import database
+from indexer.store.folder import CATALOGUE, Folder
+from indexer.store.records import StoredShape
+
+WAIT_SECONDS = 3600  # for another program, which is most likely doing the same upgrade
+BATCH, BATCHES_A_COMMIT = 128, 32
+UNSCALED_SIDE = 256  # smaller ink was never reduced, unless the recipe's own detail is less
+
+
+def upgraded(folder: Folder, *, jobs: int | None = None, progress: Progress = silent) -> Folder:
+    """The folder, upgraded if need be. If it cannot be written, a temporary copy stands in."""
+    if not _is_outdated(folder):
+        return folder
+    try:
+        with folder.locked(wait=WAIT_SECONDS):
+            upgrade(folder, jobs=jobs, progress=progress)
+        return folder
+    except IndexBusyError:
+        raise
+    except StoreError:
+        pass
+    with ExitStack() as cleanup:
+        private = Path(tempfile.mkdtemp(prefix="shapemover-"))
+        cleanup.callback(shutil.rmtree, private, ignore_errors=True)
+        copy = Folder(folder.path, private / CATALOGUE)
+        _say(f"{folder.path} cannot be written, so a temporary copy of it is upgraded")
+        _upgrade_into(copy, folder, jobs, progress)
+        weakref.finalize(copy, cleanup.pop_all().close)
+    return copy
+
+
+def upgrade(folder: Folder, *, jobs: int | None = None, progress: Progress = silent) -> None:
+    """Upgrade an index in place if it needs that. The caller holds the lock."""
+    if _is_outdated(folder):
+        if not os.access(folder.catalogue, os.W_OK):
+            raise StoreError(f"cannot write to {folder.catalogue}: it is read-only")
+        _say(f"upgrading {folder.path}, which an earlier release made")
+        with folder.drafted() as draft:
+            _upgrade_into(draft, folder, jobs, progress)
+
+
+@contextmanager
+def redrafted(
+    folder: Folder, settings: Settings, workers: Workers, progress: Progress
+) -> Iterator[Folder]:
+    """A copy of the index with new settings, in which the block must replace every Shape.
+
+    It takes over, with its sketch and prototypes made, once the block has ended well.
+    """
+    with folder.drafted() as draft:
+        database.copy(folder.catalogue, draft.catalogue, progress)
+        with _resettled(draft, settings, workers, progress):
+            yield draft
+
+
+def remake_shapes(draft: Folder, ids: Sequence[int], workers: Workers, progress: Progress) -> None:
+    """Make some items' Shapes again from their stored ink. One whose ink is damaged is dropped."""
+    with draft.read() as catalogue:
+        work = partial(_remade, catalogue.settings)
+    for span in spans(len(ids), BATCH * BATCHES_A_COMMIT):
+        some = ids[span]
+        with draft.write() as catalogue:
+            read = (catalogue.sound_shapes(some[part]) for part in spans(len(some), BATCH))
+            lost = set(some)
+            for shapes in workers.map(work, read):
+                catalogue.set_shapes(shapes)
+                lost -= shapes.keys()
+                progress("Remaking Shapes", span.stop - len(lost), len(ids))
+            damaged = catalogue.items("id", list(lost))
+            exchange(catalogue, damaged, [])
+        for item in damaged.values():
+            _say(f"dropped {item.path}, whose stored ink is damaged")
+
+
+def _is_outdated(folder: Folder) -> bool:
+    state = folder.state()
+    return state.version < database.FORMAT_VERSION or Settings(**state.settings).is_outdated
+
+
+def _upgrade_into(draft: Folder, old: Folder, jobs: int | None, progress: Progress) -> None:
+    from indexer.store.migration import migrate
+
+    database.copy(old.catalogue, draft.catalogue, progress)
+    state = draft.state()
+    settings = Settings(**state.settings)
+    latest = settings.with_latest_recipe()
+    if state.version < database.FORMAT_VERSION:
+        migrate(draft.catalogue)
+        _fill_in(draft, settings, progress)
+    if settings.is_outdated:
+        with draft.read() as catalogue:
+            ids = [item for (item,) in catalogue.columns("id")]
+        with (
+            extraction_workers(len(ids), jobs, None) as workers,
+            _resettled(draft, latest, workers, progress),
+        ):
+            remake_shapes(draft, ids, workers, progress)
+
+
+def _fill_in(draft: Folder, settings: Settings, progress: Progress) -> None:
+    """Add what format 1 lacked: weights, the sizes that its ink tells, the label file's text."""
+    from indexer.segmentation.foreground import unpack_ink
+    from indexer.segmentation.size import diameter
+
+    latest = settings.with_latest_recipe()
+    unscaled = min(latest.recipe.detail, UNSCALED_SIDE)
+    with draft.write() as catalogue:
+        catalogue.set_blob("weights", latest.weights)
+        ids = [item for (item,) in catalogue.columns("id")]
+        for span in spans(len(ids), BATCH * BATCHES_A_COMMIT):
+            inks = {n: unpack_ink(s.ink) for n, s in catalogue.sound_shapes(ids[span]).items()}
+            known = {n: ink for n, ink in inks.items() if max(ink.shape) < unscaled}
+            catalogue.change({n: {"size": diameter(ink)} for n, ink in known.items()})
+            progress("Upgrading", span.stop, len(ids))
+        options = catalogue.options
+        if options.labels:
+            with suppress(LabelFileError):
+                keep_copy(catalogue, label_text(Path(draft.source(options) or "", options.labels)))
+
+
+@contextmanager
+def _resettled(
+    draft: Folder, settings: Settings, workers: Workers, progress: Progress
+) -> Iterator[None]:
+    with draft.write() as catalogue:
+        catalogue.settings = settings
+        catalogue.start_afresh()
+    yield
+    complete(draft, workers, progress)
+
+
+def _remade(settings: Settings, shapes: dict[int, StoredShape]) -> dict[int, StoredShape]:
+    from indexer.pipeline.extraction import stored_shape
+    from indexer.segmentation.foreground import unpack_ink
+
+    return {item: stored_shape(unpack_ink(shape.ink), settings) for item, shape in shapes.items()}
+
+
+def _say(message: str) -> None:
+    logging.getLogger("shapemover").info(message)

@@ -1,0 +1,70 @@
+"""Which items a search may find."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from indexer.errors import InvalidInputError
+from indexer.sources.entry import meta_line, tidy_text
+from indexer.store.rows import RowSet
+from indexer.store.snapshot import Snapshot
+from retrieval.search.request import Where
+
+FIELDS = ("label", "group", "path", "page")  # any other key is one of `meta`
+
+
+def allowed_rows(
+    snapshot: Snapshot, label: str | None, group: str | None, where: Where | None = None
+) -> RowSet:
+    """The rows that have this label, this group, and one of the values of each key of `where`.
+
+    A value that no item has is an error, since it is most likely mistyped.
+    """
+    if not isinstance(where, Mapping | None):
+        raise InvalidInputError(f"where must map keys to values, not be {where!r}")
+    named = [
+        (key, value) for key, value in (("label", label), ("group", group)) if value is not None
+    ]
+    allowed = snapshot.alive
+    for key, wanted in [*named, *(where or {}).items()]:
+        several = isinstance(wanted, Collection) and not isinstance(wanted, str)
+        mask = np.zeros(len(snapshot.rows), bool)
+        for value in wanted if several else [wanted]:
+            mask |= _having(snapshot, str(key), str(value))
+        allowed &= mask
+    return allowed
+
+
+def _having(snapshot: Snapshot, key: str, value: str) -> np.ndarray:
+    """A column of the label file that is named like a field counts as well as that field."""
+    line = meta_line(tidy_text(key) or "", tidy_text(value) or "")
+    mask = _holding(snapshot, "meta", line.encode())
+    if key in ("label", "group"):
+        names = snapshot.labels if key == "label" else snapshot.groups
+        if (name := unicodedata.normalize("NFC", value)) in names:
+            mask |= snapshot.rows[key] == names.index(name)
+    elif key == "page" and value.isdecimal() and len(value) < 10 and int(value):
+        mask |= snapshot.rows["page"] == int(value)
+    elif key == "path" and value:
+        mask |= _holding(snapshot, "path", value.encode(errors="surrogateescape"), whole=True)
+    if mask.any():
+        return mask
+    keys = [*FIELDS, *(name for name in snapshot.meta_keys if name not in FIELDS)]
+    if tidy_text(key) not in keys:
+        raise InvalidInputError(f"no indexed image has a {key!r}; the keys are {', '.join(keys)}")
+    raise InvalidInputError(f"no indexed image has the {key} {value!r}")
+
+
+def _holding(snapshot: Snapshot, column: str, text: bytes, *, whole: bool = False) -> np.ndarray:
+    """Which rows have `text` within their path or meta, or as the `whole` of it."""
+    content = snapshot.derived.memory[column].data
+    starts, ends = snapshot.rows[column].T
+    found = re.finditer(b"(?=%s)" % re.escape(text) if whole else re.escape(text), content)
+    places = np.fromiter((match.start() for match in found), np.int64)
+    if not len(places):
+        return np.zeros(len(starts), bool)
+    if whole:
+        return np.isin(starts, places) & (ends - starts == len(text))
+    return np.greater(places.searchsorted(ends), places.searchsorted(starts))
