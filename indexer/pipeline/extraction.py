@@ -1,7 +1,6 @@
 """The one path from pixels to Shape, for a single image and for batches of files."""
 
 import errno
-import heapq
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from indexer.errors import ClusterError, ImageError, SourceError
-from indexer.reading.decode import ImageLike, decode, pixel_count
+from indexer.reading.budget import SMALL_PICTURE, memory_budget
+from indexer.reading.decode import ImageLike, decode
+from indexer.reading.memory import most_memory_needed
 from indexer.reading.picture import Picture
 from indexer.region import Box
 from indexer.runtime.workers import Workers
@@ -25,7 +26,6 @@ SAMPLE_IMAGES, SAMPLE_PIXELS, FEWEST_SAMPLED = 200, 30_000_000, 3
 SAMPLE_REGIONS = 50  # of one page
 BATCH_FILES, BATCH_BYTES = 96, 4 << 20
 READ_AT_ONCE = 8 << 20  # a larger file is judged by its header before it is read
-MEMORY_BUDGET, BYTES_A_PIXEL = 1_600_000_000, 8
 
 
 class FileResult(NamedTuple):
@@ -131,10 +131,10 @@ class Extractor:
 
     def run(self, tasks: Sequence[FileTask], workers: Workers) -> Iterator[list[FileResult]]:
         """The results of `tasks`, in order, a batch at a time."""
-        biggest = heapq.nlargest(8, tasks, key=lambda task: task.size)
-        pixels = max([1, *(pixel_count(self.source / t.path, self.max_pixels) for t in biggest)])
-        fitting = MEMORY_BUDGET // (BYTES_A_PIXEL * pixels)
-        if not workers.caller_works and pixels < 256 * 256:
+        files = ((task.path, task.size) for task in tasks)
+        needed = most_memory_needed(self.source, files, self.max_pixels)
+        fitting = memory_budget(self.max_pixels) // needed
+        if not workers.caller_works and needed < SMALL_PICTURE:
             fitting = 1  # small images hold the GIL, so threads would only get in each other's way
         workers = workers.at_most(max(fitting, 1))
         size = min(BATCH_FILES, len(tasks) // (16 * (workers.count + 1)) + 1)

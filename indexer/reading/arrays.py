@@ -1,6 +1,7 @@
 """Arrays of any number type, and images of more than 8 bits, as Pictures."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from PIL import Image
@@ -10,6 +11,7 @@ from indexer.reading.formats import check_size
 from indexer.reading.picture import Picture
 
 _STRIP = 1 << 17  # values converted at a time
+_SHORT_SCALES = (1023, 4095, 16383)  # opaque, in 10, 12 or 14 bits that are stored in more
 
 
 def from_deep(image: Image.Image) -> Picture:
@@ -21,14 +23,26 @@ def from_deep(image: Image.Image) -> Picture:
         for top in range(0, height, rows):
             yield np.asarray(image.crop((0, top, width, min(top + rows, height))))
 
-    try:
+    with _as_a_files_fault():
         pixels, span = _stretch(strips, (height, width))
-    except InvalidInputError as error:
-        raise ImageError(str(error)) from None
     if (clear := image.info.get("transparency")) is None:
         return Picture(pixels, width, height, span)
     alpha = np.concatenate([strip != clear for strip in strips()]) * np.uint8(255)
     return Picture(Image.fromarray(np.dstack([pixels, alpha])).convert("RGBA"), width, height, span)
+
+
+def from_samples(samples: np.ndarray) -> Picture:
+    """Read the (H, W, 1 to 4) samples that were decoded from a file."""
+    with _as_a_files_fault():
+        return from_array(samples, samples.size)
+
+
+@contextmanager
+def _as_a_files_fault() -> Iterator[None]:
+    try:
+        yield
+    except InvalidInputError as error:
+        raise ImageError(str(error)) from None
 
 
 def from_array(array: np.ndarray, max_pixels: int) -> Picture:
@@ -48,7 +62,10 @@ def from_array(array: np.ndarray, max_pixels: int) -> Picture:
     if channels == 1:
         return Picture(pixels.reshape(height, width), width, height, span)
     if channels > colours:
-        alpha, (low, high) = _as_bytes(array[..., colours:])
+        opacity = array[..., colours:]
+        if opacity.dtype.kind == "u" and opacity.max() in _SHORT_SCALES:
+            opacity = opacity / np.float32(opacity.max())
+        alpha, (low, high) = _as_bytes(opacity)
         levels = (np.linspace(low, high, 256).clip(0, 1) * 255).round().astype(np.uint8)
         pixels = np.dstack([pixels, levels[alpha]])
     image = Image.fromarray(pixels)

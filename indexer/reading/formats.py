@@ -1,5 +1,6 @@
-"""Which files count as images, and how large they may be. Importing this loads no image library."""
+"""The table of formats, and how large a file may be. Importing this loads no image library."""
 
+import os
 import re
 from typing import NamedTuple
 
@@ -7,37 +8,57 @@ from indexer.errors import ImageError
 
 # A 600 dpi scan of an A3 page has 70 million pixels.
 MAX_PIXELS = 100_000_000
+MAX_PAGES = 20_000
+MAX_FRAMES = 10_000
+SIGNATURE_BYTES = 1024  # a PDF's header may lie this far into the file
 
 
 class Format(NamedTuple):
-    """A format that is read: the prefix of its Pillow plugin's name, and its suffixes."""
+    """A format that is read.
 
-    plugin: str
+    reader: its Reader as "module.Class" in this package, imported when the format is first met.
+    signature: a regular expression that the start of such a file matches.
+    paged: whether a file may hold several pages.
+    """
+
+    reader: str
     suffixes: tuple[str, ...]
+    signature: bytes
+    paged: bool = False
 
 
-# By Pillow's name, in the order in which they are tried. All are decoded in this process.
+# TGA has no magic number. This is a header whose every field has a value that the format allows.
+_TGA = (
+    rb".(\0[\x02\x03\x0a\x0b]\0{4}.|\x01[\x01-\x03\x09-\x0b].{4}[\x0f\x10\x18\x20])"
+    rb".{8}[\x01\x08\x0f\x10\x18\x20][\0-\x3f]"
+)
+
+# The first signature that matches decides. All are decoded in this process.
 FORMATS = {
-    "PNG": Format("Png", (".png", ".apng")),
-    "JPEG": Format("Jpeg", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")),
-    "GIF": Format("Gif", (".gif",)),
-    "TIFF": Format("Tiff", (".tif", ".tiff")),
-    "BMP": Format("Bmp", (".bmp",)),
-    "WEBP": Format("WebP", (".webp",)),
-    "PPM": Format("Ppm", (".pbm", ".pgm", ".ppm", ".pnm", ".pfm")),
-    "JPEG2000": Format("Jpeg2K", (".jp2", ".j2k", ".jpx", ".jpf")),
-    "AVIF": Format("Avif", (".avif",)),
-    "QOI": Format("Qoi", (".qoi",)),
-    "PCX": Format("Pcx", (".pcx",)),
-    "TGA": Format("Tga", (".tga",)),
-    "ICO": Format("Ico", (".ico",)),
+    "PNG": Format("png.PngReader", (".png", ".apng"), rb"\x89PNG\r\n\x1a\n"),
+    "JPEG": Format("jpeg.JpegReader", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), rb"\xff\xd8\xff"),
+    "GIF": Format("raster.GifReader", (".gif",), rb"GIF8[79]a"),
+    "TIFF": Format("tiff.TiffReader", (".tif", ".tiff"), rb"(II|MM)([*+]\0|\0[*+])", paged=True),
+    "BMP": Format("raster.BmpReader", (".bmp",), rb"BM.{12}.\0\0\0"),
+    "WebP": Format("raster.WebpReader", (".webp",), rb"RIFF....WEBP"),
+    "PNM": Format("raster.PnmReader", (".pbm", ".pgm", ".ppm", ".pnm", ".pfm"), rb"P[1-6f]\s"),
+    "JPEG 2000": Format(
+        "jpeg.Jpeg2000Reader", (".jp2", ".j2k", ".jpx", ".jpf"), rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  "
+    ),
+    "AVIF": Format("raster.AvifReader", (".avif",), rb"....ftyp(m[is]f1(....){1,8})?avi[fs]"),
+    "HEIC": Format(
+        "heic.HeicReader", (".heic", ".heif", ".hif"), rb"....ftyp(he[iv][cxms]|m[is]f1)"
+    ),
+    "QOI": Format("raster.QoiReader", (".qoi",), rb"qoif"),
+    "TGA": Format("raster.TgaReader", (".tga",), _TGA),
+    "PCX": Format("raster.PcxReader", (".pcx",), rb"\x0a[\0\x02\x03\x05]"),
+    "ICO": Format("raster.IcoReader", (".ico",), rb"\0\0\x01\0"),
+    "PDF": Format("pdf.PdfReader", (".pdf", ".ai"), rb".*%PDF-\d", paged=True),
 }
 
 # Formats that hold pictures and are not read.
 UNREADABLE_FORMATS = {
     "SVG": (".svg", ".svgz"),
-    "HEIC": (".heic", ".heif", ".hif"),
-    "PDF": (".pdf", ".ai"),
     "PostScript": (".eps", ".ps"),
     "JPEG XL": (".jxl",),
     "DjVu": (".djvu", ".djv"),
@@ -53,24 +74,43 @@ IMAGE_SUFFIXES = frozenset(suffix for kind in FORMATS.values() for suffix in kin
 UNREADABLE_SUFFIXES = frozenset(
     suffix for suffixes in UNREADABLE_FORMATS.values() for suffix in suffixes
 )
+_PAGED_SUFFIXES = tuple(
+    suffix for kind in FORMATS.values() if kind.paged for suffix in kind.suffixes
+)
 
-_SIGNATURES = {
-    "SVG": rb"(?s)(\xef\xbb\xbf)?\s*(<[?!].*)?<svg",
-    "HEIC": rb"(?s)....ftyp(hei[cxms]|hev[cx]|m[is]f1)",
-    "PDF": rb"%PDF",
+_UNREADABLE_SIGNATURES = {
+    "SVG": rb"(\xef\xbb\xbf)?\s*(<[?!].*)?<svg",
     "PostScript": rb"%!PS|\xc5\xd0\xd3\xc6",
     "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
     "DjVu": rb"AT&TFORM",
     "Photoshop": rb"8BPS",
+    "PAM": rb"P7\n",
+    "colour PFM": rb"PF\n",
 }
 
 
-def unreadable_format(start: bytes, suffix: str) -> str | None:
-    """The name of the unread format that a file's first bytes, or else its suffix, point to."""
-    for name, signature in _SIGNATURES.items():
-        if re.match(signature, start):
-            return name
-    return next((name for name, known in UNREADABLE_FORMATS.items() if suffix in known), None)
+def may_have_pages(name: str | os.PathLike[str]) -> bool:
+    """Whether a file's name is that of a format with pages. The file is not opened."""
+    return os.fspath(name).lower().endswith(_PAGED_SUFFIXES)
+
+
+def identify(start: bytes, name: str) -> str:
+    """The key in FORMATS of a file that begins with `start`. Raises ImageError if it has none."""
+    if not start:
+        raise ImageError("empty file")
+    name = name.lower()
+    # Camera raw files are TIFF files whose first frame is a thumbnail.
+    if not name.endswith(UNREADABLE_FORMATS["camera raw"]):
+        for kind, known in FORMATS.items():
+            if re.match(known.signature, start, re.DOTALL):
+                return kind
+    foreign = [
+        *(kind for kind, mark in _UNREADABLE_SIGNATURES.items() if re.match(mark, start, re.S)),
+        *(kind for kind, suffixes in UNREADABLE_FORMATS.items() if name.endswith(suffixes)),
+    ]
+    if foreign:
+        raise ImageError(f"{foreign[0]} is not a format that can be read; convert it to PNG")
+    raise ImageError("not an image")
 
 
 def check_size(width: int, height: int, max_pixels: int) -> None:

@@ -1,4 +1,8 @@
-"""Catch the errors that libtiff prints on stderr, some of which Pillow never hears of."""
+"""Catch the errors that libtiff prints on stderr, some of which Pillow never hears of.
+
+Pillow's Windows wheel exports none of libtiff's symbols, so reading a file does not rely on this.
+The fax codecs are the ones that go on after an error, and `fax.py` checks their data itself.
+"""
 
 import ctypes
 import threading
@@ -9,7 +13,7 @@ from typing import Any
 
 from PIL import Image
 
-from indexer.errors import ImageError
+from indexer.reading.causes import damaged
 
 _Handler = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p)
 _thread = threading.local()
@@ -26,8 +30,8 @@ def checked() -> Iterator[None]:
         yield
     finally:
         _thread.routines = None
-    if any(routine.endswith(b"Decode") for routine in routines):
-        raise ImageError("damaged file (some of its rows cannot be decoded)")
+    if any(b"Decode" in routine for routine in routines):
+        raise damaged("some of its rows cannot be decoded")
 
 
 @_Handler

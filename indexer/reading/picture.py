@@ -23,6 +23,7 @@ class Picture:
     pixels: a C-contiguous (H, W) uint8 array if grey, else an RGB or RGBA image. Never changed.
     span: where levels 0 and 255 lie in the original's full range. Deep data is stretched.
     in_full: if `pixels` is smaller than the original, decodes the original.
+    resolution: the original's pixels a millimetre, if its file gives a true resolution.
     """
 
     pixels: np.ndarray | Image.Image
@@ -30,6 +31,7 @@ class Picture:
     height: int
     span: tuple[float, float] = (0.0, 1.0)
     in_full: Callable[[], "Picture"] | None = None
+    resolution: float | None = None
 
     def crop(self, box: Box) -> "Picture":
         """The part within `box`, at full resolution. A box that is partly outside is clipped."""

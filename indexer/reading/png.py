@@ -1,83 +1,96 @@
-"""A short cut for small grey PNG files, where Pillow spends far longer setting up than decoding."""
+"""PNG files, with what Pillow alone gets wrong: long metadata, and the low bytes of deep colour."""
 
+import io
+import os
 import struct
-from typing import Any
+from collections.abc import Callable
+from typing import IO, Any, TypeVar
 
 import numpy as np
-from zlib_ng import zlib_ng
 
-from indexer.runtime.kernel import kernel
+from indexer.errors import ImageError
+from indexer.reading.arrays import from_samples
+from indexer.reading.causes import unsupported
+from indexer.reading.picture import Picture
+from indexer.reading.pillow import as_shown, load_shared
+from indexer.reading.raster import PillowReader
+from indexer.reading.reader import Header
 
-_SIGNATURE = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
-_HEADER = struct.Struct(">IIBBBBB")
+_Result = TypeVar("_Result")
 _CHUNK = struct.Struct(">I4s")
-_MOST_PIXELS = 256 * 256
-_WITHOUT_EFFECT = frozenset({b"bKGD", b"cHRM", b"gAMA", b"iCCP", b"pHYs", b"sRGB", b"tIME"})
-_SUB, _UP, _AVERAGE, _PAETH = 1, 2, 3, 4
+_METADATA = (b"tEXt", b"zTXt", b"iTXt", b"iCCP")
+_DIM = 64  # high bytes that all lie below this belong to data of 14 bits or fewer
+_DEEP_BYTES = 20  # a pixel, while both bytes of each sample are joined
+# For Pillow's raw modes that keep only high bytes: the raw mode that finds the low ones, and the
+# channels that then hold the high and the low bytes.
+_LOW_BYTES = {
+    "RGB;16B": ("RGB;16L", [0, 1, 2], [0, 1, 2]),
+    "RGBA;16B": ("RGBA;16L", [0, 1, 2, 3], [0, 1, 2, 3]),
+    "LA;16B": ("RGBA", [0, 3], [1, 3]),
+}
 
 
-def read_plain_png(content: bytes, max_pixels: int) -> np.ndarray | None:
-    """The (H, W) uint8 pixels of a small, sound, grey, opaque PNG; None for any other file."""
-    if not content.startswith(_SIGNATURE):
-        return None
-    try:
-        width, height, depth, *variant = _HEADER.unpack_from(content, len(_SIGNATURE))
-        if any(variant) or depth not in (1, 2, 4, 8):
-            return None
-        if not 0 < width * height <= min(_MOST_PIXELS, max_pixels):
-            return None
-        at, parts = 8, []
-        while True:
-            length, name = _CHUNK.unpack_from(content, at)
-            end = at + 8 + length
-            if name == b"IEND":
-                break
-            if zlib_ng.crc32(content[at + 4 : end]) != int.from_bytes(content[end : end + 4]):
-                return None
-            if name == b"IDAT":
-                parts.append(content[at + 8 : end])
-            elif at > 8 and name not in _WITHOUT_EFFECT:
-                return None
-            at = end + 4
-        size = height * (1 + (width * depth + 7) // 8)
-        rows = bytearray(zlib_ng.decompressobj().decompress(b"".join(parts), size))
-    except (struct.error, zlib_ng.error):  # type: ignore[misc]  # its stub says an instance
-        return None
-    pixels = np.empty((height, width), np.uint8)
-    if len(rows) == size and _unfilter(np.frombuffer(rows, np.uint8), depth, pixels):
-        return pixels
-    return None
+class PngReader(PillowReader):
+    kind, plugin = "PNG", "Png"
+
+    def header(self, page: int) -> Header:
+        self.file.seek(12)
+        if self.file.read(4) == b"CgBI":
+            raise unsupported("PNG", "optimised for iOS apps")
+        return self._despite_metadata(super().header, page)
+
+    def read(self, page: int, whole: bool) -> Picture:
+        return self._despite_metadata(super().read, page, whole)
+
+    def extra(self, image: Any) -> float:
+        return _DEEP_BYTES if image.png.im_rawmode in _LOW_BYTES else 0
+
+    def still(self, image: Any, whole: bool) -> Picture:
+        deep = _LOW_BYTES.get(image.png.im_rawmode)
+        if deep and max(top for _, top in image.getextrema()[:3]) < _DIM:
+            picture = from_samples(self._both_bytes(image, *deep))
+        else:
+            picture = load_shared(image, image.size)
+        return as_shown(picture, image, self.max_pixels)
+
+    def _both_bytes(self, image: Any, rawmode: str, high: list[int], low: list[int]) -> np.ndarray:
+        """The 16-bit samples of `image`, by decoding it again for the bytes that Pillow drops."""
+        again = self.open()
+        args = (tile := again.tile[0]).args
+        again.tile = [
+            tile._replace(args=rawmode if isinstance(args, str) else (rawmode, *args[1:]))
+        ]
+        clear = image.info.get("transparency")
+        samples = np.empty((image.height, image.width, len(high) + bool(clear)), np.uint16)
+        for channel, (upper, lower) in enumerate(zip(high, low, strict=True)):
+            samples[..., channel] = image.getchannel(upper)
+            samples[..., channel] <<= 8
+            samples[..., channel] |= np.asarray(again.getchannel(lower))
+        if clear:
+            samples[..., 3] = (samples[..., :3] != clear).any(axis=2) * np.uint16(65535)
+        return samples
+
+    def _despite_metadata(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
+        """Pillow refuses a file for text or a profile that is long or broken. Neither is needed."""
+        try:
+            return step(*arguments)
+        except (ValueError, SyntaxError, ImageError):
+            if (bare := _without_metadata(self.file)) is None:
+                raise
+        self.file = bare
+        return step(*arguments)
 
 
-@kernel
-def _unfilter(rows: np.ndarray, depth: int, pixels: np.ndarray) -> bool:
-    """Undo each row's prediction in place and unpack its bits. False for an unknown predictor."""
-    height, width = pixels.shape
-    stride, full = len(rows) // height, (1 << depth) - 1
-    gain = 255 // full
-    for y in range(height):
-        start = y * stride + 1
-        predictor = rows[start - 1]
-        if predictor > _PAETH:
-            return False
-        left = corner = 0
-        for at in range(start, start + stride - 1):
-            above: Any = np.int64(rows[at - stride]) if y else 0
-            guess = 0
-            if predictor == _SUB:
-                guess = left
-            elif predictor == _UP:
-                guess = above
-            elif predictor == _AVERAGE:
-                guess = (left + above) >> 1
-            elif predictor == _PAETH:
-                off_left, off_above = abs(above - corner), abs(left - corner)
-                off_corner = abs(left + above - 2 * corner)
-                guess = above if off_above <= off_corner else corner
-                guess = left if (off_left <= off_above) & (off_left <= off_corner) else guess
-            left, corner = (rows[at] + guess) & 255, above
-            rows[at] = left
-        for x in range(width):
-            bit = x * depth
-            pixels[y, x] = (rows[start + (bit >> 3)] >> (8 - depth - (bit & 7)) & full) * gain
-    return True
+def _without_metadata(file: IO[bytes]) -> IO[bytes] | None:
+    """A copy of a PNG without its text and colour profile; None if it has neither."""
+    size, bare, found = file.seek(0, os.SEEK_END), io.BytesIO(), False
+    file.seek(0)
+    bare.write(file.read(8))
+    while len(start := file.read(_CHUNK.size)) == _CHUNK.size:
+        length, name = _CHUNK.unpack(start)
+        if name in _METADATA:
+            file.seek(length + 4, os.SEEK_CUR)
+            found = True
+        else:
+            bare.write(start + file.read(min(length + 4, size)))
+    return bare if found else None

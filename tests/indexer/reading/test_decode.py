@@ -15,7 +15,7 @@ from PIL import Image, ImageOps
 from indexer.errors import ImageError, InvalidInputError
 from indexer.reading.decode import decode, pixel_count
 from indexer.reading.formats import FORMATS, MAX_PIXELS
-from indexer.reading.png import read_plain_png
+from indexer.reading.plain_png import read_plain_png
 
 LEVELS = np.random.default_rng(0).integers(0, 256, (24, 32), dtype=np.uint8)
 BLOCKS = np.kron(LEVELS[:4, :6] > 127, np.full((8, 8), 255)).astype(np.uint8)
@@ -55,14 +55,16 @@ def test_the_png_short_cut_agrees_with_pillow_on_every_predictor(depth):
         rows[:, 0] %= 5
         content = grey_png(width, 40, depth, rows.tobytes())
         expected = np.asarray(Image.open(io.BytesIO(content)).convert("L"))
-        assert np.array_equal(read_plain_png(content, MAX_PIXELS), expected)
+        assert np.array_equal(read_plain_png(content, MAX_PIXELS).pixels, expected)
 
 
-@pytest.mark.parametrize("kind", sorted(set(FORMATS) - {"ICO"}))
+@pytest.mark.parametrize("kind", sorted(set(FORMATS) - {"ICO", "HEIC"}))
 def test_every_listed_format_is_read(kind, tmp_path):
     path = tmp_path / f"image{FORMATS[kind].suffixes[0].upper()}"
-    path.write_bytes(saved(Image.fromarray(BLOCKS).convert("RGB"), kind))
-    assert np.array_equal(grey(decode(path)) > 127, BLOCKS > 127)
+    name = {"PNM": "PPM"}.get(kind, kind.replace(" ", ""))
+    path.write_bytes(saved(Image.fromarray(BLOCKS).convert("RGB"), name))
+    for source in (path, path.read_bytes()):  # a file's content has no suffix to go by
+        assert np.array_equal(grey(decode(source)) > 127, BLOCKS > 127)
     assert pixel_count(path) == BLOCKS.size
 
 
@@ -96,10 +98,13 @@ def test_damaged_exif_is_ignored_without_a_warning_on_any_thread(exif):
     assert warnings.filters == filters
 
 
-@pytest.mark.parametrize("kind", ["GIF", "TIFF", "PNG", "WEBP"])
-def test_a_file_of_several_frames_gives_its_first(kind):
-    content = saved(BLOCKS, kind, save_all=True, append_images=[Image.fromarray(255 - BLOCKS)])
-    assert np.array_equal(grey(decode(content)) > 127, BLOCKS > 127)
+@pytest.mark.parametrize("image", [saved(LEVELS), saved(LEVELS, "BMP"), LEVELS], ids=range(3))
+def test_an_image_without_pages_has_only_the_first(image):
+    assert np.array_equal(decode(image, page=1).pixels, LEVELS)
+    with pytest.raises(ImageError, match="no page 2: it has only one page"):
+        decode(image, page=2)
+    with pytest.raises(InvalidInputError, match="page must be"):
+        decode(image, page=0)
 
 
 def test_a_large_jpeg_is_drafted_yet_cropped_in_the_upright_originals_pixels():
@@ -140,9 +145,9 @@ def test_a_preview_shows_ink_of_either_colour_on_clear(level):
         (saved(LEVELS)[:20], "cut off"),
         (saved(LEVELS, "JPEG")[:600], "cut off"),
         (b'<?xml version="1.0"?>\n<svg/>', "SVG"),
-        (b"%PDF-1.7", "PDF"),
-        (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "HEIC"),
-        (b"\0\0\0\x18ftypmif1\0\0\0\0mif1heic", "HEIC"),
+        (b"%PDF-1.7", "PDF is damaged or cut off"),
+        (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "damaged"),
+        (saved(LEVELS, "JPEG").replace(b"\xc0\0\x0b\x08", b"\xc1\0\x0b\x0c"), "supported.*12-bit"),
         (saved(LEVELS, "EPS"), "PostScript"),
     ],
     ids=range(10),
@@ -168,7 +173,7 @@ def test_a_named_pipe_is_refused_without_waiting(tmp_path):
         decode(tmp_path / "a.png")
 
 
-@pytest.mark.parametrize("kind", ["PNG", "JPEG", "GIF", "TIFF", "BMP", "WEBP"])
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "GIF", "TIFF", "BMP", "WEBP", "TGA"])
 def test_random_damage_gives_a_picture_or_one_line(kind):
     rng, sound, causes = np.random.default_rng(1), saved(LEVELS, kind), []
     for _ in range(60):
@@ -187,7 +192,7 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path):
     assert MAX_PIXELS > 7016 * 9921  # A3 at 600 dpi
     path = tmp_path / "huge.png"
     path.write_bytes(grey_png(30_000, 20_000, 8, b""))
-    assert (pixel_count(path, 10**9), pixel_count(path, 5)) == (600_000_000, 5)
+    assert pixel_count(path) == 600_000_000
     for image, limit in ((path, MAX_PIXELS), (saved(LEVELS), 100), (LEVELS, 100)):
         with pytest.raises(ImageError, match="--max-pixels"):
             decode(image, max_pixels=limit)
@@ -208,7 +213,7 @@ def test_a_file_past_both_limits_is_refused_by_ours(kind, monkeypatch, tmp_path)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
     with pytest.raises(ImageError, match=r"\((768|32x24); the limit is 100\): raise --max-pixels"):
         decode(path, max_pixels=100)
-    assert (pixel_count(path, 100), Image.MAX_IMAGE_PIXELS) == (100, 10)
+    assert Image.MAX_IMAGE_PIXELS == 10
 
 
 @pytest.mark.parametrize(

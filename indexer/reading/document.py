@@ -1,0 +1,126 @@
+"""A Document: a file of any format, opened once for all of its pages."""
+
+import io
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from importlib import import_module
+from typing import IO, Self
+
+from indexer.errors import ImageError, ShapemoverError, check_count
+from indexer.reading.budget import claim, turn
+from indexer.reading.causes import explained
+from indexer.reading.formats import (
+    FORMATS,
+    MAX_PAGES,
+    MAX_PIXELS,
+    SIGNATURE_BYTES,
+    check_size,
+    identify,
+)
+from indexer.reading.picture import Picture
+from indexer.reading.pillow import quiet
+from indexer.reading.reader import Header, Reader
+
+FileLike = str | os.PathLike[str] | bytes
+
+# Segmenting takes a few planes of a page's full size, and many of its reduced working size.
+_BYTES_A_PIXEL, _BYTES_A_WORKING_PIXEL, _WORKING_PIXELS = 2, 32, 1 << 20
+
+
+class Document:
+    """An open file of `pages` pages, which count from 1. One thread uses it at a time.
+
+    Every failure is an ImageError with the cause alone. After one page has failed, the others
+    can still be read.
+    """
+
+    def __init__(self, file: IO[bytes], name: str, max_pixels: int) -> None:
+        """Take over `file`, and close it if it cannot be read."""
+        self._max_pixels, self._kind = max_pixels, "image"
+        with ExitStack() as stack, self._explaining():
+            stack.enter_context(file)
+            self._kind = identify(file.read(SIGNATURE_BYTES), name)
+            # Most decoders keep a file's content; those of formats with pages read one at a time.
+            self._content = 0 if FORMATS[self._kind].paged else file.seek(0, os.SEEK_END)
+            self._reader = _reader_class(self._kind)(file, max_pixels)
+            stack.callback(self._reader.close)
+            self.pages = self._reader.pages
+            if self.pages > MAX_PAGES:
+                raise ImageError(f"too many pages (the limit is {MAX_PAGES:,}): split the file")
+            self._open = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    def header(self, page: int = 1) -> Header:
+        """A page's size, and the peak bytes of decoding and segmenting it. Nothing is decoded."""
+        with self._explaining():
+            return self._header(page)
+
+    def picture(self, page: int = 1, *, whole: bool = False) -> Picture:
+        """Decode a page, once other threads have left room for it in the memory budget.
+
+        A large JPEG is decoded at reduced size unless `whole` is set.
+        """
+        with self._explaining(), turn():
+            width, height, memory = self._header(page)
+            check_size(width, height, self._max_pixels)
+            claim(memory, self._max_pixels)
+            return self._reader.read(page - 1, whole)
+
+    def _header(self, page: int) -> Header:
+        check_page(page, self.pages)
+        width, height, decoding = self._reader.header(page - 1)
+        pixels = width * height
+        segmenting = _BYTES_A_PIXEL * pixels + _BYTES_A_WORKING_PIXEL * min(pixels, _WORKING_PIXELS)
+        return Header(width, height, self._content + decoding + segmenting)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            with quiet():
+                yield
+        except ShapemoverError:
+            raise
+        except Exception as error:  # decoders raise nearly every kind on a damaged file
+            raise explained(error, self._kind) from error
+
+
+def open_document(source: FileLike, *, max_pixels: int = MAX_PIXELS) -> Document:
+    """Open a path or a file's content for a `with` statement. Content decides the format."""
+    if isinstance(source, bytes):
+        return Document(io.BytesIO(source), "", max_pixels)
+    path = os.fspath(source)
+    return Document(io.BufferedReader(open_regular(path)[0]), path, max_pixels)
+
+
+def open_regular(path: str) -> tuple[io.FileIO, int]:
+    """A regular file, opened without a buffer, and its size."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 - making a Path takes longer than reading a small file
+        if stat.S_ISREG(status.st_mode):  # opening a named pipe would wait for ever
+            return io.FileIO(path), status.st_size
+    except OSError as error:
+        raise explained(error, "image") from error
+    except ValueError as error:  # a name with a null character
+        raise ImageError("no such file") from error
+    raise ImageError("a folder, not an image" if stat.S_ISDIR(status.st_mode) else "not a file")
+
+
+def check_page(page: int, pages: int) -> None:
+    """Refuse a page that an image of `pages` pages does not have."""
+    if check_count("page", page) > pages:
+        count = "only one page" if pages == 1 else f"{pages:,} pages"
+        raise ImageError(f"there is no page {page}: it has {count}")
+
+
+@cache
+def _reader_class(kind: str) -> type[Reader]:
+    module, name = FORMATS[kind].reader.split(".")
+    return getattr(import_module(f"{__package__}.{module}"), name)
