@@ -1,10 +1,13 @@
 """Whatever goes wrong while a file is read, as an ImageError that names the cause."""
 
 import re
+from typing import NoReturn
 
-from indexer.errors import ImageError
+from indexer.errors import ImageError, ShapemoverError
 
-UNSUPPORTED = re.compile(r"unsupported|not (yet )?(supported|implemented)|cannot handle", re.I)
+UNSUPPORTED = re.compile(
+    r"unsupported|not (yet )?(supported|implemented)|cannot handle|no decoding plugin", re.I
+)
 _CUT_OFF = re.compile(r"truncated|not enough (image )?data|unexpected end of file", re.I)
 
 
@@ -23,8 +26,17 @@ def unsupported(kind: str, variant: str) -> ImageError:
     return ImageError(f"this variant of {kind} is not supported ({variant}); convert it to PNG")
 
 
-def explained(error: Exception, kind: str) -> ImageError:
-    """The error for what the system, or the decoder of the format `kind`, has raised."""
+def raise_explained(error: Exception, kind: str) -> NoReturn:
+    """Raise our error for what the system, or the decoder of the format `kind`, has raised.
+
+    Decoders raise nearly every kind of exception on a damaged file.
+    """
+    if isinstance(error, ShapemoverError):
+        raise error
+    raise _explained(error, kind) from error
+
+
+def _explained(error: Exception, kind: str) -> ImageError:
     if isinstance(error, FileNotFoundError):
         return ImageError("no such file")
     if isinstance(error, OSError) and error.errno and error.strerror:

@@ -6,9 +6,10 @@ import os
 import numpy as np
 from PIL import Image
 
-from indexer.errors import ImageError, InvalidInputError, ShapemoverError
+from indexer.errors import ImageError, InvalidInputError
+from indexer.reading import libtiff
 from indexer.reading.arrays import from_array
-from indexer.reading.causes import explained
+from indexer.reading.causes import raise_explained
 from indexer.reading.document import Document, FileLike, check_page, open_document, open_regular
 from indexer.reading.formats import MAX_PIXELS, check_size
 from indexer.reading.picture import Picture
@@ -43,13 +44,11 @@ def decode(
             check_page(page, 1)
         if isinstance(image, np.ndarray):
             return from_array(image, max_pixels)
-        with quiet():
+        with quiet(), libtiff.checked():
             check_size(*image.size, max_pixels)
             return from_pillow(image, max_pixels)
-    except ShapemoverError:
-        raise
     except Exception as error:  # a PIL image may not have been decoded yet
-        raise explained(error, "image") from error
+        raise_explained(error, "image")
 
 
 def pixel_count(path: str | os.PathLike[str]) -> int:

@@ -25,6 +25,8 @@ class Density(NamedTuple):
     @property
     def stretch(self) -> tuple[float, float]:
         """The factors across and down that make the pixels square. Neither is below 1."""
+        if self.x == self.y:
+            return 1, 1
         coarse, fine = sorted(self[:2])
         if not (coarse >= _LEAST_DPI and _SQUARE < fine / coarse <= _MOST_OBLONG):
             return 1, 1
@@ -55,6 +57,9 @@ def with_density(picture: Picture, density: Density, max_pixels: int) -> Picture
     """The picture with square pixels and its resolution. The coarser direction is stretched."""
     if density is UNKNOWN:
         return picture
+    if density.x == density.y:
+        resolution = density.resolution
+        return replace(picture, resolution=resolution) if resolution else picture
     width, height = size = density.square_size(picture.width, picture.height)
     pixels = picture.pixels
     if size != (picture.width, picture.height):
@@ -63,6 +68,4 @@ def with_density(picture: Picture, density: Density, max_pixels: int) -> Picture
             pixels = grey_array(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR))
         else:
             pixels = pixels.resize(size, Image.Resampling.BILINEAR)
-    return replace(
-        picture, pixels=pixels, width=width, height=height, resolution=density.resolution
-    )
+    return Picture(pixels, width, height, picture.span, resolution=density.resolution)

@@ -3,15 +3,13 @@
 import io
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib import import_module
 from typing import IO, Self
 
-from indexer.errors import ImageError, ShapemoverError, check_count
-from indexer.reading.budget import claim, turn
-from indexer.reading.causes import explained
+from indexer.errors import ImageError, check_count
+from indexer.reading.budget import SMALL_PICTURE, claim, turn
+from indexer.reading.causes import raise_explained
 from indexer.reading.formats import (
     FORMATS,
     MAX_PAGES,
@@ -26,8 +24,10 @@ from indexer.reading.reader import Header, Reader
 
 FileLike = str | os.PathLike[str] | bytes
 
-# Segmenting takes a few planes of a page's full size, and many of its reduced working size.
-_BYTES_A_PIXEL, _BYTES_A_WORKING_PIXEL, _WORKING_PIXELS = 2, 32, 1 << 20
+# Bytes a pixel while a page is segmented: the Picture at most, the planes of its full size, and
+# those of its reduced working size.
+_PICTURE_BYTES, _PLANE_BYTES, _WORKING_BYTES = 4, 3, 32
+_WORKING_PIXELS = 1 << 20
 
 
 class Document:
@@ -39,57 +39,59 @@ class Document:
 
     def __init__(self, file: IO[bytes], name: str, max_pixels: int) -> None:
         """Take over `file`, and close it if it cannot be read."""
-        self._max_pixels, self._kind = max_pixels, "image"
-        with ExitStack() as stack, self._explaining():
-            stack.enter_context(file)
+        self._file, self._max_pixels, self._kind = file, max_pixels, "image"
+        try:
             self._kind = identify(file.read(SIGNATURE_BYTES), name)
             # Most decoders keep a file's content; those of formats with pages read one at a time.
             self._content = 0 if FORMATS[self._kind].paged else file.seek(0, os.SEEK_END)
             self._reader = _reader_class(self._kind)(file, max_pixels)
-            stack.callback(self._reader.close)
-            self.pages = self._reader.pages
-            if self.pages > MAX_PAGES:
-                raise ImageError(f"too many pages (the limit is {MAX_PAGES:,}): split the file")
-            self._open = stack.pop_all()
+        except Exception as error:
+            file.close()
+            raise_explained(error, self._kind)
+        self.pages = self._reader.pages
+        if self.pages > MAX_PAGES:
+            self.__exit__()
+            raise ImageError(f"too many pages (the limit is {MAX_PAGES:,}): split the file")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._open.close()
+        self._reader.close()
+        self._file.close()
 
     def header(self, page: int = 1) -> Header:
         """A page's size, and the peak bytes of decoding and segmenting it. Nothing is decoded."""
-        with self._explaining():
-            return self._header(page)
+        try:
+            with quiet():
+                return self._header(page)
+        except Exception as error:
+            raise_explained(error, self._kind)
 
     def picture(self, page: int = 1, *, whole: bool = False) -> Picture:
         """Decode a page, once other threads have left room for it in the memory budget.
 
         A large JPEG is decoded at reduced size unless `whole` is set.
         """
-        with self._explaining(), turn():
-            width, height, memory = self._header(page)
-            check_size(width, height, self._max_pixels)
-            claim(memory, self._max_pixels)
-            return self._reader.read(page - 1, whole)
+        try:
+            with quiet():
+                width, height, memory = self._header(page)
+                check_size(width, height, self._max_pixels)
+                if memory <= SMALL_PICTURE:
+                    return self._reader.read(page - 1, whole)
+                with turn():
+                    claim(memory, self._max_pixels)
+                    return self._reader.read(page - 1, whole)
+        except Exception as error:
+            raise_explained(error, self._kind)
 
     def _header(self, page: int) -> Header:
         check_page(page, self.pages)
         width, height, decoding = self._reader.header(page - 1)
         pixels = width * height
-        segmenting = _BYTES_A_PIXEL * pixels + _BYTES_A_WORKING_PIXEL * min(pixels, _WORKING_PIXELS)
-        return Header(width, height, self._content + decoding + segmenting)
-
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            with quiet():
-                yield
-        except ShapemoverError:
-            raise
-        except Exception as error:  # decoders raise nearly every kind on a damaged file
-            raise explained(error, self._kind) from error
+        segmenting = min(decoding, _PICTURE_BYTES * pixels) + _PLANE_BYTES * pixels
+        working = _WORKING_BYTES * min(pixels, _WORKING_PIXELS)
+        return Header(width, height, self._content + max(decoding, segmenting) + working)
 
 
 def open_document(source: FileLike, *, max_pixels: int = MAX_PIXELS) -> Document:
@@ -107,7 +109,7 @@ def open_regular(path: str) -> tuple[io.FileIO, int]:
         if stat.S_ISREG(status.st_mode):  # opening a named pipe would wait for ever
             return io.FileIO(path), status.st_size
     except OSError as error:
-        raise explained(error, "image") from error
+        raise_explained(error, "image")
     except ValueError as error:  # a name with a null character
         raise ImageError("no such file") from error
     raise ImageError("a folder, not an image" if stat.S_ISDIR(status.st_mode) else "not a file")
@@ -115,7 +117,7 @@ def open_regular(path: str) -> tuple[io.FileIO, int]:
 
 def check_page(page: int, pages: int) -> None:
     """Refuse a page that an image of `pages` pages does not have."""
-    if check_count("page", page) > pages:
+    if page != 1 and check_count("page", page) > pages:
         count = "only one page" if pages == 1 else f"{pages:,} pages"
         raise ImageError(f"there is no page {page}: it has {count}")
 

@@ -6,6 +6,7 @@ in a sound file each is known, and each row adds up to the width exactly.
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -185,7 +186,7 @@ def _row(
 
 
 @routine
-def _code(data: np.ndarray, tables: np.ndarray, table: int, at: int, end: int) -> tuple[int, int]:
+def _code(data: np.ndarray, tables: np.ndarray, table: int, at: int, end: int) -> tuple[Any, Any]:
     """The length and meaning of the code at bit `at`."""
     if at >= end:
         return 0, _BAD

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 from typing import NamedTuple
 
 from indexer.errors import ImageError
@@ -101,8 +102,8 @@ def identify(start: bytes, name: str) -> str:
     name = name.lower()
     # Camera raw files are TIFF files whose first frame is a thumbnail.
     if not name.endswith(UNREADABLE_FORMATS["camera raw"]):
-        for kind, known in FORMATS.items():
-            if re.match(known.signature, start, re.DOTALL):
+        for kind, signature in _signatures():
+            if signature.match(start):
                 return kind
     foreign = [
         *(kind for kind, mark in _UNREADABLE_SIGNATURES.items() if re.match(mark, start, re.S)),
@@ -111,6 +112,11 @@ def identify(start: bytes, name: str) -> str:
     if foreign:
         raise ImageError(f"{foreign[0]} is not a format that can be read; convert it to PNG")
     raise ImageError("not an image")
+
+
+@cache
+def _signatures() -> list[tuple[str, re.Pattern[bytes]]]:
+    return [(kind, re.compile(known.signature, re.DOTALL)) for kind, known in FORMATS.items()]
 
 
 def check_size(width: int, height: int, max_pixels: int) -> None:

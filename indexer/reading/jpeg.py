@@ -43,4 +43,4 @@ class Jpeg2000Reader(PillowReader):
 
     def extra(self, image: Any) -> float:
         """OpenJPEG holds each sample as four bytes, and hands over a copy of one or two."""
-        return 6.5 * len(image.getbands())
+        return 6 * len(image.getbands())

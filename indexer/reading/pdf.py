@@ -7,11 +7,11 @@ import ctypes
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from math import hypot, sqrt
+from math import hypot, isclose, prod, sqrt
 from typing import IO, Any, NamedTuple
 
 import numpy as np
-import pypdfium2
+import pypdfium2  # type: ignore[import-untyped]
 from PIL import Image
 from pypdfium2 import raw
 
@@ -30,6 +30,8 @@ _LEAST_SHARE = 0.02  # of a page, for an image to be a part of its scan and not 
 _LEAST_SCAN_DPI = 149  # below text or paths, a coarser image is a backdrop
 _PAGE_BYTES, _IMAGE_BYTES = 7, 5  # measured, for each pixel of the page and of its images
 _PAGES_AT_A_TIME = 16  # pdfium keeps every stream that it has read until the file is closed
+_ROUNDING = 0.002  # of a page's side
+_INSET = 0.01  # pixels
 _ROWS = 64  # compared at a time
 
 # pdfium is not thread-safe, even between documents. Every call is made under this lock, and
@@ -38,11 +40,11 @@ _lock = threading.RLock()
 
 
 class _Placed(NamedTuple):
-    """An image on a page: its share of the page's area, pixels an inch, and number of pixels."""
+    """An image on a page: its share of the page's area, pixels an inch, and size in pixels."""
 
     share: float
     dpi: float
-    pixels: int
+    size: tuple[int, int]
 
 
 class _Layout(NamedTuple):
@@ -132,8 +134,16 @@ def _lay_out(page: Any) -> _Layout:
         dpi = min(max(_VECTOR_DPI, _LEAST_SIDE / max(across, down)), finest)
         resolution = dpi / MM_AN_INCH
     width, height = max(round(across * dpi), 1), max(round(down * dpi), 1)
-    memory = _PAGE_BYTES * width * height + _IMAGE_BYTES * sum(image.pixels for image in images)
+    # A page's size is often rounded to whole points, which must not resample its scan.
+    for size in (turned for image in parts for turned in (image.size, image.size[::-1])):
+        if scanned and all(map(_nearly, size, (width, height))):
+            width, height = size
+    memory = _PAGE_BYTES * width * height + _IMAGE_BYTES * sum(prod(image.size) for image in images)
     return _Layout(Header(width, height, memory), resolution)
+
+
+def _nearly(a: int, b: int) -> bool:
+    return isclose(a, b, rel_tol=_ROUNDING)
 
 
 def _contents(page: Any, area: float) -> tuple[list[_Placed], bool]:
@@ -149,7 +159,7 @@ def _contents(page: Any, area: float) -> tuple[list[_Placed], bool]:
             if across and down:
                 width, height = part.get_px_size()
                 dpi = max(width / across, height / down)
-                images.append(_Placed(across * down / area, dpi, width * height))
+                images.append(_Placed(across * down / area, dpi, (width, height)))
         elif part.type == raw.FPDF_PAGEOBJ_TEXT:
             marked |= raw.FPDFTextObj_GetTextRenderMode(part) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
         elif part.type != raw.FPDF_PAGEOBJ_FORM:
@@ -160,7 +170,8 @@ def _contents(page: Any, area: float) -> tuple[list[_Placed], bool]:
 def _draw(page: Any, width: int, height: int) -> np.ndarray:
     """The page and its annotations on white, as (H, W, 3).
 
-    `page.render` rounds the size up, which would resample a scan to one pixel more than it has.
+    pdfium rounds an image's bounds outwards, so the least error would resample a scan to one pixel
+    more than it has. The page is therefore drawn a hair inside the bitmap.
     """
     colours = np.full((height, width, 3), 255, np.uint8)
     memory = colours.ctypes.data_as(ctypes.c_void_p)
@@ -169,7 +180,12 @@ def _draw(page: Any, width: int, height: int) -> np.ndarray:
         raise MemoryError
     try:
         flags = raw.FPDF_ANNOT | raw.FPDF_REVERSE_BYTE_ORDER
-        raw.FPDF_RenderPageBitmap(bitmap, page, 0, 0, width, height, 0, flags)
+        across, down = page.get_size()
+        x_scale, y_scale = (width - 2 * _INSET) / across, (height - 2 * _INSET) / down
+        matrix = raw.FS_MATRIX(x_scale, 0, 0, y_scale, _INSET, _INSET)
+        raw.FPDF_RenderPageBitmapWithMatrix(
+            bitmap, page, matrix, raw.FS_RECTF(0, 0, width, height), flags
+        )
     finally:
         raw.FPDFBitmap_Destroy(bitmap)
     return colours

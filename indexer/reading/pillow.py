@@ -5,7 +5,7 @@ import struct
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import IO, Any
 
@@ -13,7 +13,6 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from indexer.errors import InvalidInputError
-from indexer.reading import libtiff
 from indexer.reading.arrays import from_deep
 from indexer.reading.density import UNKNOWN, Density, with_density
 from indexer.reading.formats import too_large
@@ -33,7 +32,8 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 SIDEWAYS = (5, 6, 7, 8)  # the orientations that exchange width and height
-_OF_A_CAMERA = {ExifTags.Base.FNumber, ExifTags.Base.FocalLength}
+_CAMERA_FIELDS = ExifTags.IFD.Exif
+_OF_A_LENS = {ExifTags.Base.FNumber, ExifTags.Base.FocalLength}
 _IGNORE_PILLOW = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
 _limit_lock = threading.RLock()
 
@@ -110,12 +110,19 @@ def density_of(image: Image.Image) -> Density:
     if "dpi" not in image.info or image.format == "PCX":  # which often holds a screen's size there
         return UNKNOWN
     try:
-        density = Density(*map(float, image.info["dpi"]))
-        if density.resolution and _OF_A_CAMERA & set(image.getexif().get_ifd(ExifTags.IFD.Exif)):
-            return UNKNOWN
+        x, y = map(float, image.info["dpi"])
     except Exception:  # as above
         return UNKNOWN
-    return density
+    return UNKNOWN if is_photograph(image) else Density(x, y)
+
+
+def is_photograph(image: Image.Image) -> bool:
+    """Whether the EXIF data tells of a lens."""
+    try:
+        exif = image.getexif()
+        return _CAMERA_FIELDS in exif and not _OF_A_LENS.isdisjoint(exif.get_ifd(_CAMERA_FIELDS))
+    except Exception:  # as above
+        return False
 
 
 def pixel_bytes(image: Image.Image) -> int:
@@ -133,10 +140,11 @@ def open_header(plugin: Callable[..., Any], file: IO[bytes], max_pixels: int) ->
 
     Unlike `Image.open`, this cannot reach a reader that starts another program.
     """
-    with suppress(Image.DecompressionBombError):  # some refuse more than twice Pillow's limit
+    try:
         file.seek(0)
         return plugin(file, "")
-    file.seek(0)
+    except Image.DecompressionBombError:  # some refuse more than twice Pillow's limit
+        file.seek(0)
     with pixel_limit(-(-max_pixels // 2), max_pixels):
         return plugin(file, "")
 
@@ -162,7 +170,7 @@ def pixel_limit(least: int, max_pixels: int) -> Iterator[None]:
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Ignore Pillow's warnings, and catch libtiff's errors.
+    """Ignore Pillow's warnings.
 
     `catch_warnings` swaps the whole list of filters, which goes wrong when threads overlap. Here
     each caller adds one entry and takes one away.
@@ -170,8 +178,7 @@ def quiet() -> Iterator[None]:
     filters: Any = warnings.filters
     filters.insert(0, _IGNORE_PILLOW)
     try:
-        with libtiff.checked():
-            yield
+        yield
     finally:
         if _IGNORE_PILLOW in filters:
             filters.remove(_IGNORE_PILLOW)

@@ -20,7 +20,7 @@ _Result = TypeVar("_Result")
 _CHUNK = struct.Struct(">I4s")
 _METADATA = (b"tEXt", b"zTXt", b"iTXt", b"iCCP")
 _DIM = 64  # high bytes that all lie below this belong to data of 14 bits or fewer
-_DEEP_BYTES = 20  # a pixel, while both bytes of each sample are joined
+_DEEP_BYTES = {"RGB": 14, "RGBA": 22}  # a pixel, while both bytes of each sample are joined
 # For Pillow's raw modes that keep only high bytes: the raw mode that finds the low ones, and the
 # channels that then hold the high and the low bytes.
 _LOW_BYTES = {
@@ -43,7 +43,7 @@ class PngReader(PillowReader):
         return self._despite_metadata(super().read, page, whole)
 
     def extra(self, image: Any) -> float:
-        return _DEEP_BYTES if image.png.im_rawmode in _LOW_BYTES else 0
+        return _DEEP_BYTES[image.mode] if image.png.im_rawmode in _LOW_BYTES else 0
 
     def still(self, image: Any, whole: bool) -> Picture:
         deep = _LOW_BYTES.get(image.png.im_rawmode)

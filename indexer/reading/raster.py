@@ -27,7 +27,8 @@ class PillowReader(Reader):
     """A still image or an animation.
 
     kind, plugin: the format's name in messages, and the prefix of Pillow's module and class.
-    working: the bytes a pixel that the decoder holds beside the image. They were measured.
+    working: the bytes a pixel that the decoder holds beside the image.
+    `benchmarks/memory.py` sets the estimates beside what is measured.
     """
 
     kind: str

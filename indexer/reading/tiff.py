@@ -1,11 +1,11 @@
-"""The pages of a TIFF file. Pillow decodes those of up to 8 bits that it knows."""
+"""The pages of a TIFF file. Pillow decodes the usual ones, and `tiff_samples.py` the rest."""
 
 from contextlib import suppress
 from typing import IO, Any
 
 from PIL import Image, TiffImagePlugin
 
-from indexer.reading import tiff_samples
+from indexer.reading import libtiff, tiff_samples
 from indexer.reading.causes import damaged, unsupported
 from indexer.reading.density import MM_AN_INCH, UNKNOWN, Density, with_density
 from indexer.reading.fax import FAX_COMPRESSIONS, check_fax
@@ -13,7 +13,7 @@ from indexer.reading.picture import Picture
 from indexer.reading.pillow import (
     BAD_HEADER,
     SIDEWAYS,
-    density_of,
+    is_photograph,
     load_shared,
     open_header,
     pixel_bytes,
@@ -31,7 +31,7 @@ _COMPRESSIONS = {
     34887: "LERC",
     50001: "WebP",  # Pillow names this one and LogLuv, and its wheels cannot decode them
 }
-_CMYK = 5
+_DEEP_IN_PILLOW = ((16, 1, 1), (16, 5, 4))  # bits, colour space and samples: grey and CMYK
 _NO_UNIT, _INCH, _CENTIMETRE = 1, 2, 3
 
 
@@ -62,26 +62,28 @@ class TiffReader(Reader):
         return Header(*square, memory)
 
     def read(self, page: int, whole: bool) -> Picture:
-        directory, image = self._unread.pop(page, None) or self._open(page)
+        directory, image = self._unread.pop(page) if page in self._unread else self._open(page)
         orientation, density = directory.value(Tag.ORIENTATION), _density(directory)
         if directory.value(Tag.COMPRESSION) in FAX_COMPRESSIONS:
             check_fax(directory)
         if image is None:
-            picture = upright(tiff_samples.read_samples(directory), orientation)
+            with libtiff.checked():
+                picture = upright(tiff_samples.read_samples(directory), orientation)
         else:
-            if density.resolution and "dpi" in image.info and density_of(image) is UNKNOWN:
-                density = UNKNOWN  # a photograph
+            if density is not UNKNOWN and is_photograph(image):
+                density = UNKNOWN
             if image.mode not in ("1", "L") or image.has_transparency_data:
                 # With memory of ours, Pillow does not apply its own limit on size.
                 image.im = Image.new(image.mode, directory.size).im
-            picture = load_shared(image, directory.size)  # Pillow turns a TIFF upright itself
+            with libtiff.checked():
+                picture = load_shared(image, directory.size)  # Pillow turns it upright itself
         if orientation in SIDEWAYS:
             density = density.turned()
         return with_density(picture, density, self.max_pixels)
 
     def _open(self, page: int) -> tuple[Directory, Any]:
         """A page's directory, and its PIL image unless its samples must be unpacked here."""
-        directory = Directory(self._tiff, self._offsets[page])
+        directory = self._tiff.directory(self._offsets[page])
         if min(*directory.size, *directory.segment_size) < 1:
             raise damaged("a page does not state its size")
         code, bits = directory.value(Tag.COMPRESSION, 1), directory.value(Tag.BITS, 1)
@@ -93,13 +95,25 @@ class TiffReader(Reader):
             raise unsupported("TIFF", "sparse tiles")
         unsigned = directory.value(Tag.SAMPLE_FORMAT, 1) == 1
         few = directory.value(Tag.SAMPLES) <= TiffImagePlugin.MAX_SAMPLESPERPIXEL  # or it logs
-        if unsigned and few and (bits <= 8 or directory.value(Tag.PHOTOMETRIC) == _CMYK):
+        layout = bits, directory.value(Tag.PHOTOMETRIC), directory.value(Tag.SAMPLES, 1)
+        if unsigned and few and (bits <= 8 or layout in _DEEP_IN_PILLOW):
+            file: Any = self.file
+            if directory.offset != self._tiff.first:
+                file = _StartingAt(self._tiff, directory.offset)
+            plain = directory.value(Tag.ORIENTATION, 1) == 1
+            plain = plain and Tag.XMP not in directory and Tag.EXIF not in directory
+            plugin = _WithoutExif if plain else TiffImagePlugin.TiffImageFile
             with suppress(*BAD_HEADER):
-                page_file: Any = _StartingAt(self._tiff, directory.offset)
-                plugin = TiffImagePlugin.TiffImageFile
-                return directory, open_header(plugin, page_file, self.max_pixels)
+                return directory, open_header(plugin, file, self.max_pixels)
         tiff_samples.check_supported(directory)
         return directory, None
+
+
+class _WithoutExif(TiffImagePlugin.TiffImageFile):
+    """A page that is known to be upright, whose directory Pillow need not parse a second time."""
+
+    def getexif(self) -> Image.Exif:
+        return Image.Exif()
 
 
 class _StartingAt:

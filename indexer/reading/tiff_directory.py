@@ -6,7 +6,7 @@ Pillow cannot step over a directory whose pixels it does not know, so the chain 
 import os
 import struct
 from collections.abc import Mapping, Sequence
-from enum import IntEnum
+from functools import cache
 from itertools import accumulate
 from typing import IO, Any
 
@@ -23,7 +23,9 @@ _MOST_FIELDS = 4096  # libtiff's limit too
 _DIRECTORIES_A_PAGE = 4  # allows each page its thumbnail, mask and reduced copy
 
 
-class Tag(IntEnum):
+class Tag:
+    """The numbers of the fields that are read. An enum's members are slower to look up."""
+
     NEW_SUBFILE_TYPE = 254
     SUBFILE_TYPE = 255
     WIDTH = 256
@@ -51,6 +53,15 @@ class Tag(IntEnum):
     TILE_BYTES = 325
     EXTRA_SAMPLES = 338
     SAMPLE_FORMAT = 339
+    XMP = 700
+    EXIF = 34665
+
+
+@cache
+def _structures(order: str, big: bool) -> list[struct.Struct]:
+    """A pointer, a count of fields, and a field."""
+    codes = ("Q", "Q", "HHQ8s") if big else ("I", "H", "HHI4s")
+    return [struct.Struct(order + code) for code in codes]
 
 
 class TiffFile:
@@ -60,10 +71,15 @@ class TiffFile:
         self.file, self.size = file, file.seek(0, os.SEEK_END)
         start = self.read(0, 4)
         self.order = "<" if start.startswith(b"II") else ">"
-        big = b"+" in start
-        self.pointer = struct.Struct(self.order + ("Q" if big else "I"))
-        self.count = struct.Struct(self.order + ("Q" if big else "H"))
-        self.field = struct.Struct(self.order + ("HHQ8s" if big else "HHI4s"))
+        self.pointer, self.count, self.field = _structures(self.order, b"+" in start)
+        (self.first,) = self.pointer.unpack(self.read(self.pointer.size, self.pointer.size))
+        self._latest: Directory | None = None
+
+    def directory(self, offset: int) -> "Directory":
+        """The directory at `offset`."""
+        if self._latest is None or self._latest.offset != offset:
+            self._latest = Directory(self, offset)
+        return self._latest
 
     def read(self, offset: int, length: int) -> bytes:
         """Exactly these bytes. A length from the file is checked before any memory is taken."""
@@ -79,14 +95,13 @@ class TiffFile:
         """
         pages: list[int] = []
         seen: dict[int, None] = {}
-        last = None
-        (offset,) = self.pointer.unpack(self.read(self.pointer.size, self.pointer.size))
+        offset, last = self.first, None
         while offset and offset not in seen and len(pages) <= MAX_PAGES:
             seen[offset] = None
             if len(seen) > _DIRECTORIES_A_PAGE * MAX_PAGES:
                 return list(seen)
             try:
-                directory = Directory(self, offset)
+                directory = self.directory(offset)
             except ImageError:
                 return [*pages, offset]
             if not directory.is_copy(last):
@@ -108,13 +123,14 @@ class Directory:
             raise damaged("a page's directory cannot be read")
         start, length = offset + tiff.count.size, count * tiff.field.size
         self._fields = {row[0]: row for row in tiff.field.iter_unpack(tiff.read(start, length))}
+        self._firsts: dict[int, Sequence[Any]] = {}
         pointer = tiff.file.read(tiff.pointer.size)  # some programs leave out the last one
         self.next = tiff.pointer.unpack(pointer)[0] if len(pointer) == tiff.pointer.size else 0
 
-    def __contains__(self, tag: Tag) -> bool:
+    def __contains__(self, tag: int) -> bool:
         return tag in self._fields
 
-    def values(self, tag: Tag) -> Sequence[Any]:
+    def values(self, tag: int) -> Sequence[Any]:
         """A field's numbers; none if it is missing or holds something else."""
         _, kind, count, data = self._fields.get(tag, (0, 0, 0, b""))
         if (code := _CODES.get(kind)) is None:
@@ -127,9 +143,13 @@ class Directory:
             return [a / b if b else 0 for a, b in zip(numbers[::2], numbers[1::2], strict=True)]
         return numbers
 
-    def value(self, tag: Tag, default: int = 0) -> Any:
+    def value(self, tag: int, default: int = 0) -> Any:
         """A field's first number."""
-        return values[0] if (values := self.values(tag)) else default
+        if tag not in self._fields:
+            return default
+        if tag not in self._firsts:
+            self._firsts[tag] = self.values(tag)[:1]
+        return first[0] if (first := self._firsts[tag]) else default
 
     @property
     def size(self) -> tuple[int, int]:
@@ -174,7 +194,7 @@ class Directory:
             return False
 
 
-def single_page(fields: Mapping[Tag, int], segments: Sequence[bytes]) -> bytes:
+def single_page(fields: Mapping[int, int], segments: Sequence[bytes]) -> bytes:
     """A little-endian TIFF of one image, with these fields and these tiles or strips."""
     tiled = Tag.TILE_WIDTH in fields
     lengths = [len(segment) for segment in segments]

@@ -24,6 +24,7 @@ _PREDICTING_CODECS = (5, 8, 32946, 34925, 50000)
 _DIFFERENCES, _FLOAT_DIFFERENCES = 2, 3  # predictors
 _PREMULTIPLIED, _STRAIGHT = 1, 2  # kinds of extra sample that are alpha
 _SEPARATE_PLANES = 2
+_BYTES = {1: 1, 3: 7}  # a pixel, to make a Picture of so many channels; alpha takes more
 _STRIP = 1 << 18  # bytes unpacked at a time
 
 
@@ -58,7 +59,7 @@ def memory_of(directory: Directory) -> int:
     stored = sum(length for _, length in directory.segments())
     across, down = directory.segment_size
     segment = samples * across * down // (width * height)
-    finishing = width * height * (2 if channels == 1 and Tag.COLOUR_MAP not in directory else 16)
+    finishing = width * height * (16 if Tag.COLOUR_MAP in directory else _BYTES.get(channels, 16))
     return samples + max(2 * stored - samples, stored + segment, samples, finishing)
 
 
@@ -128,7 +129,7 @@ def _plane(directory: Directory, segments: list[tuple[int, int]], channels: int)
             steps = steps.reshape(len(part), -1, channels)
             values = steps.cumsum(axis=1, dtype=f"u{dtype.itemsize}").view(dtype)
         else:
-            values = part.view(dtype.newbyteorder(directory.tiff.order))
+            values = part.view(f"{directory.tiff.order}{dtype.kind}{dtype.itemsize}")
         numbers[top : top + step] = values.reshape(len(part), -1)
     return numbers.reshape(len(data), -1, channels)
 

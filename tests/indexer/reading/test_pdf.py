@@ -62,6 +62,19 @@ def test_a_scanned_page_gives_its_images_own_pixels(dpi):
     assert picture.resolution == (None if dpi == 72 else pytest.approx(dpi / 25.4, rel=1e-3))
 
 
+@pytest.mark.parametrize(("width", "height"), [(595, 842), (595.2, 841.92), (595.276, 841.89)])
+def test_a_scan_is_not_resampled_where_its_pages_size_was_rounded(width, height):
+    pixels = np.tile(SCAN, (14, 13))[:1754, :1240]
+    content = pdf(page(f"{width} 0 0 {height} 0 0 cm /Scan Do", width, height, image_of(pixels)))
+    assert np.array_equal(decode(content).pixels, pixels)
+
+
+def test_ink_that_was_added_as_an_annotation_is_drawn():
+    stroke = "/Subtype /Ink /Rect [0 0 72 72] /InkList [[9 36 63 36]] /C [0] /BS << /W 4 >>"
+    pixels = decode(pdf(page("", 72, 72, entries=f"/Annots [<< {stroke} >>]"))).pixels
+    assert (pixels[512, 512], pixels[100, 512]) == (0, 255)
+
+
 def test_a_colour_scan_keeps_its_colours():
     colours = np.dstack([SCAN, SCAN[::-1], 255 - SCAN])
     assert np.array_equal(decode(pdf(scan(colours, 200))).pixels, colours)
