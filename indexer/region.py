@@ -1,6 +1,9 @@
 """Places in a file. Coordinates are pixels from the top left corner: x right, y down."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from indexer.errors import check_count
 
 Box = tuple[int, int, int, int]  # x, y, width, height
 Polygon = tuple[tuple[int, int], ...]  # its corners, each as x and y
@@ -18,6 +21,26 @@ class Region(NamedTuple):
 
 
 WHOLE = Region()
+
+
+def asked_region(page: int | None, crop: Box | None) -> Region:
+    """The region that a user's `page` and `crop` mean. The picture checks the box."""
+    box = tuple(crop) if isinstance(crop, list) else crop
+    return Region(None if page is None else check_count("page", page), box)
+
+
+def on_pages(regions: Sequence[Region], pages: int) -> Sequence[Region]:
+    """Regions as they are meant in a file of that many pages.
+
+    Among several pages, the whole file means each of them, and a box without a page lies on the
+    first. A single picture's only page has no number.
+    """
+    if pages == 1:
+        return [region._replace(page=None) if region.page == 1 else region for region in regions]
+    numbered = [region._replace(page=region.page or 1) for region in regions if region != WHOLE]
+    named = {region.page for region in numbered}
+    others = range(1, pages + 1) if WHOLE in regions else ()
+    return numbered + [Region(page) for page in others if page not in named]
 
 
 def region_name(path: str, box: Box | None, page: int | None = None) -> str:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from indexer.errors import InvalidInputError, check_count
 from indexer.pipeline import refresh
 from indexer.pipeline.open_index import OpenIndex
-from indexer.region import Box
+from indexer.region import Box, asked_region
 from indexer.runtime.progress import Progress, silent
 from indexer.shape import Shape
 from indexer.shapes.settings import Settings
@@ -190,11 +190,13 @@ class Index(OpenIndex):
 
         return edit.set_own(self.folder, ids, own_label=None, own_group=None)
 
-    def shape_of(self, image: "ImageLike | Shape", *, crop: Box | None = None) -> Shape:
+    def shape_of(
+        self, image: "ImageLike | Shape", *, crop: Box | None = None, page: int | None = None
+    ) -> Shape:
         """The Shape that this index would store for an image, or for a region of it."""
         from retrieval.search.answers import shape_for
 
-        return shape_for(self.snapshot, image, crop)
+        return shape_for(self.snapshot, image, asked_region(page, crop))
 
     def query(
         self,
@@ -206,6 +208,7 @@ class Index(OpenIndex):
         group: str | None = None,
         where: Where | None = None,
         crop: Box | None = None,
+        page: int | None = None,
         shortlist: int | None = None,
         max_distance: float | None = None,
         align: str | None = None,
@@ -213,7 +216,8 @@ class Index(OpenIndex):
     ) -> Hits:
         """The k images most like a path, PIL image, array or Shape, best first.
 
-        `label`, `group` and `where` filter before ranking. `crop` is (x, y, width, height).
+        `label`, `group` and `where` filter before ranking. `crop` is (x, y, width, height), and
+        `page` counts from 1; without it, the first page is taken.
         """
         return self.query_many(
             [image],
@@ -223,6 +227,7 @@ class Index(OpenIndex):
             group=group,
             where=where,
             crop=crop,
+            page=page,
             shortlist=shortlist,
             max_distance=max_distance,
             align=align,
@@ -239,6 +244,7 @@ class Index(OpenIndex):
         group: str | None = None,
         where: Where | None = None,
         crop: Box | None = None,
+        page: int | None = None,
         shortlist: int | None = None,
         max_distance: float | None = None,
         align: str | None = None,
@@ -255,14 +261,27 @@ class Index(OpenIndex):
             align=align,
             diffuse=diffuse,
         )
-        found = search_all(self, images, request, label=label, group=group, where=where, crop=crop)
+        found = search_all(
+            self,
+            images,
+            request,
+            label=label,
+            group=group,
+            where=where,
+            region=asked_region(page, crop),
+        )
         return [NotebookHits(hits, **vars(hits)) for hits in found]
 
     def classify(
-        self, image: "ImageLike | Shape", k: int = 3, *, crop: Box | None = None
+        self,
+        image: "ImageLike | Shape",
+        k: int = 3,
+        *,
+        crop: Box | None = None,
+        page: int | None = None,
     ) -> list[ClassMatch]:
         """The k classes whose prototypes are nearest, best first."""
-        return self.classify_many([image], k, crop=crop)[0]
+        return self.classify_many([image], k, crop=crop, page=page)[0]
 
     def classify_many(
         self,
@@ -270,11 +289,12 @@ class Index(OpenIndex):
         k: int = 3,
         *,
         crop: Box | None = None,
+        page: int | None = None,
     ) -> list[list[ClassMatch]]:
         """`classify` for each of some images, or of a folder that `read_folder` read."""
         from retrieval.search.answers import classify_all
 
-        return classify_all(self, images, check_count("k", k), crop)
+        return classify_all(self, images, check_count("k", k), asked_region(page, crop))
 
     def evaluate(
         self,

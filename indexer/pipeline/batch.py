@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from indexer.pipeline.extraction import Extractor
+from indexer.pipeline.extractor import Extractor
 from indexer.pipeline.labelling import read_collection
 from indexer.pipeline.plan import first_plan
-from indexer.pipeline.tasks import FileTask
-from indexer.region import WHOLE, Box, Region, region_name
+from indexer.pipeline.tasks import FileTask, file_tasks
+from indexer.region import WHOLE, Region, on_pages, region_name
 from indexer.runtime.progress import Progress, silent
 from indexer.runtime.workers import extraction_workers
 from indexer.shapes.settings import Settings
 from indexer.shapes.stack import Stack
 from indexer.sources.entry import Entry
 from indexer.sources.options import Options
+from indexer.sources.pages import page_count
 from indexer.sources.scan import scan
 from indexer.store.records import Skipped
 from indexer.store.snapshot import stack_of
@@ -51,8 +52,8 @@ class BatchReader:
     cluster: str | None = None
     progress: Progress = silent
 
-    def folder(self, source: Path, labels: Path | None, crop: Box | None) -> ShapeBatch:
-        """Every image under `source`, with its label."""
+    def folder(self, source: Path, labels: Path | None, part: Region) -> ShapeBatch:
+        """Every item under `source` with its label, or that `part` of every file."""
         options = Options(
             labels=None if labels is None else str(labels.absolute()),
             label_level=self.options.label_level,
@@ -60,22 +61,22 @@ class BatchReader:
         real = source.resolve()
         collection, _ = read_collection(real, scan(real), options, {})
         plan = first_plan(collection)
-        tasks = (
-            [t._replace(regions=(Region(box=crop),)) for t in plan.tasks] if crop else plan.tasks
-        )
-        batch = self._read(
-            source, tasks, lambda path, region: collection.entry(path, WHOLE if crop else region)
-        )
+        files = collection.listing.files
+        if part == WHOLE:
+            batch = self._read(source, plan.tasks, collection.entry)
+        else:
+            tasks = [FileTask(path, size, (part,)) for path, (size, _) in files.items()]
+            batch = self._read(source, tasks, lambda path, _: collection.entry(path, WHOLE))
         return replace(batch, skipped=[*plan.skipped, *batch.skipped], problems=collection.problems)
 
-    def files(self, paths: Sequence[Path], crop: Box | None) -> ShapeBatch:
-        """Some files, without labels."""
+    def files(self, paths: Sequence[Path], part: Region) -> ShapeBatch:
+        """Every page of some files, or that `part` of each, without labels."""
         tasks = []
         for path in paths:
             size = 0
             with suppress(OSError):  # reading it will give the cause
                 size = path.stat().st_size
-            tasks.append(FileTask(str(path), size, (Region(box=crop),)))
+            tasks += file_tasks(Path(), str(path), size, on_pages([part], page_count(path)))
         return self._read(Path(), tasks, lambda path, region: None)
 
     def _read(

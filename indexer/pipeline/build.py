@@ -135,7 +135,7 @@ class Build:
         return scan(self.source, exclude=options.exclude, skip=[self.folder.path])
 
     def _settled(self, asked: Settings, update: Update) -> Settings:
-        from indexer.pipeline.extraction import Extractor
+        from indexer.pipeline.extractor import Extractor
 
         return Extractor(self.source, asked, update.options.max_pixels).settled(update.plan.tasks)
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from indexer.errors import InvalidInputError, check_count
 from indexer.pipeline.refresh import current
 from indexer.pipeline.upgrade import upgraded
-from indexer.region import Box
+from indexer.region import Box, asked_region
 from indexer.runtime.progress import Progress, silent
 from indexer.shape import Shape
 from indexer.store.database import FORMAT_VERSION
@@ -79,15 +79,18 @@ class OpenIndex:
         *,
         labels: PathLike | None = None,
         crop: Box | None = None,
+        page: int | None = None,
         cluster: str | None = None,
     ) -> "ShapeBatch":
         """The Shapes and labels of another folder. Bad files are listed in `.skipped`."""
         file = None if labels is None else Path(labels)
-        return self._reader(cluster).folder(user_path(folder), file, crop)
+        return self._reader(cluster).folder(user_path(folder), file, asked_region(page, crop))
 
-    def read_files(self, paths: Iterable[PathLike], *, crop: Box | None = None) -> "ShapeBatch":
-        """The Shapes of some files. Bad ones are listed in `.skipped`."""
-        return self._reader().files([Path(path) for path in paths], crop)
+    def read_files(
+        self, paths: Iterable[PathLike], *, crop: Box | None = None, page: int | None = None
+    ) -> "ShapeBatch":
+        """The Shapes of some files, one for each page. Bad ones are listed in `.skipped`."""
+        return self._reader().files([Path(path) for path in paths], asked_region(page, crop))
 
     def member(self, item: int) -> Member:
         """The indexed image with this id."""

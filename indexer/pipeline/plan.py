@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from indexer.pipeline.moves import Moves
-from indexer.pipeline.tasks import FileTask
+from indexer.pipeline.tasks import FileTask, file_tasks
 from indexer.region import WHOLE, Region
 from indexer.sources.collection import Collection
 from indexer.sources.entry import Entry
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue
 
 SOURCE_COLUMNS = ("source_label", "source_group", "meta", "listed_as")
+SMALL_FILE = 32 << 10  # bytes: one task takes all its pages, which spares opening it twice
 
 
 @dataclass
@@ -46,7 +47,7 @@ def source_columns(path: str, entry: Entry) -> dict[str, Any]:
 
 def first_plan(collection: Collection) -> BuildPlan:
     """The plan for an empty catalogue."""
-    return _with_tasks(BuildPlan(), collection, set())
+    return _with_tasks(BuildPlan(), collection, set(), set())
 
 
 def update_plan(
@@ -56,6 +57,7 @@ def update_plan(
     listing, plan = collection.listing, BuildPlan()
     files = listing.files
     settled: set[object] = set()
+    paged: set[str] = set()
     columns = catalogue.columns("id", "path", *Region._fields, *SOURCE_COLUMNS, having="stamp")
     for item, path, page, box, polygon, *said in columns:
         if listing.hides(path):
@@ -68,25 +70,32 @@ def update_plan(
             plan.relabelled[item] = source_columns(path, entry)
         if entry and not rebuild:
             settled.add(_name(path, region))
+            if page:
+                paged.add(path)
         else:
             plan.outdated[path, page or 1].append(item)
 
     for skip, seen in () if retry or rebuild else catalogue.skipped().items():
         if seen == files.get(skip.path):
-            for region in collection.regions(skip.path):
+            for region in collection.regions(skip.path, count_pages=bool(skip.page)):
                 if (region.page, region.box) == (skip.page, skip.box):
                     plan.skipped[skip] = seen
                     settled.add(_name(skip.path, region))
-    return _with_tasks(plan, collection, settled)
+                    paged.update([skip.path] if skip.page else [])
+    return _with_tasks(plan, collection, settled, paged)
 
 
-def _with_tasks(plan: BuildPlan, collection: Collection, settled: set[object]) -> BuildPlan:
+def _with_tasks(
+    plan: BuildPlan, collection: Collection, settled: set[object], paged: set[str]
+) -> BuildPlan:
+    """Pages are counted in files that are known to have some, and in new ones that are not small."""
     for path, cause in collection.listing.unreadable.items():
         plan.skipped[Skipped(path, None, cause)] = (None, None)
     for path, (size, _) in collection.listing.files.items():
-        wanted = collection.regions(path)
-        if regions := tuple([region for region in wanted if _name(path, region) not in settled]):
-            plan.tasks.append(FileTask(path, size, regions))
+        count_pages = path in paged or (size > SMALL_FILE and path not in settled)
+        wanted = collection.regions(path, count_pages=count_pages)
+        if regions := [region for region in wanted if _name(path, region) not in settled]:
+            plan.tasks += file_tasks(collection.source, path, size, regions)
     return plan
 
 

@@ -1,17 +1,25 @@
 """Work for the extractor, and what comes of it. This module is light: planning imports it."""
 
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 from indexer.region import WHOLE, Region
-from indexer.store.records import Item, StoredShape
+from indexer.store.records import Item, StoredShape, digest_of
+
+TASK_BYTES = 256 << 10  # a task takes as many pages as fill about this much of their file,
+TASK_PAGES = 8  # but no more than this
 
 
 class FileTask(NamedTuple):
-    """A file, its length in bytes, and the regions wanted from it."""
+    """A file, its length in bytes, the regions wanted from it, and its hash if that is known."""
 
     path: str
     file_size: int
     regions: tuple[Region, ...] = (WHOLE,)
+    digest: bytes = b""
 
 
 class Failure(NamedTuple):
@@ -28,3 +36,25 @@ class FileResult(NamedTuple):
     task: FileTask
     items: list[tuple[Item, StoredShape]]
     failures: list[Failure]
+
+
+def by_page(regions: Iterable[Region]) -> dict[int | None, list[Region]]:
+    """The regions of each page."""
+    pages: dict[int | None, list[Region]] = {}
+    for region in regions:
+        pages.setdefault(region.page, []).append(region)
+    return pages
+
+
+def file_tasks(source: Path, path: str, size: int, regions: Sequence[Region]) -> list[FileTask]:
+    """The tasks for some regions of a file. A long file's pages are shared among several, so that
+    every core takes part and an interrupted run loses little."""
+    if len(regions) == 1:
+        return [FileTask(path, size, tuple(regions))]
+    pages = list(by_page(regions).values())
+    step, digest = min(TASK_BYTES * len(pages) // max(size, 1) + 1, TASK_PAGES), b""
+    if step < len(pages):
+        with suppress(OSError):  # each task will give the cause
+            digest = digest_of(source / path)
+    parts = (pages[start : start + step] for start in range(0, len(pages), step))
+    return [FileTask(path, size, tuple(chain(*part)), digest) for part in parts]

@@ -52,7 +52,7 @@ class Update:
             with folder.write() as catalogue:
                 self._begin(catalogue)
         if plan.tasks:
-            from indexer.pipeline.extraction import Extractor
+            from indexer.pipeline.extractor import Extractor
 
             extractor = Extractor(self.collection.source, settings, self.options.max_pixels)
             results: list[FileResult] = []

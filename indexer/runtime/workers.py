@@ -92,7 +92,7 @@ def extraction_workers(files: int, jobs: int | None, cluster: str | None) -> Ite
     processes = files >= WORTH_A_PROCESS and _may_start_processes()
     with open_workers(jobs, cluster=cluster if files else None, processes=processes) as workers:
         for _ in range(workers.count if processes and not workers.remote else 0):
-            workers.submit(_preload, "indexer.pipeline.extraction")
+            workers.submit(_preload, "indexer.pipeline.extractor")
         yield workers
 
 

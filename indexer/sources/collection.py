@@ -1,13 +1,15 @@
 """A folder of images with its labels: which items it asks for, and what it says of each."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from indexer.region import WHOLE, Region
+from indexer.reading.formats import may_have_pages
+from indexer.region import WHOLE, Region, on_pages
 from indexer.sources.entry import Entry
 from indexer.sources.label_paths import ImageFinder
 from indexer.sources.labels import folder_label, read_labels
+from indexer.sources.pages import page_count
 from indexer.sources.scan import Listing
 
 
@@ -23,6 +25,7 @@ class Collection:
     label_level: int | None = None
     table: dict[str, dict[Region, Entry]] | None = None
     problems: list[str] = field(default_factory=list)
+    _pages: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def from_label_file(
@@ -56,7 +59,11 @@ class Collection:
         for former, present in renamed.items():
             if former in table:
                 table.setdefault(present, table.pop(former))
-        return cls(source, listing, None, table, problems)
+        collection = cls(source, listing, None, table, problems)
+        for path, named in table.items():
+            if named.keys() != {WHOLE}:
+                table[path] = collection._numbered(path, named)
+        return collection
 
     @property
     def unnamed(self) -> int:
@@ -64,15 +71,41 @@ class Collection:
         table = self.table
         return 0 if table is None else sum(path not in table for path in self.listing.files)
 
-    def regions(self, path: str) -> tuple[Region, ...]:
-        """The regions wanted from a file."""
-        return tuple(self.table[path]) if self.table and path in self.table else (WHOLE,)
+    def regions(self, path: str, *, count_pages: bool = True) -> Sequence[Region]:
+        """The regions wanted from a file. Every page that has none is wanted whole.
+
+        Without `count_pages`, a file that is wanted whole is not opened, and gives WHOLE.
+        """
+        named = tuple(self.table[path]) if self.table and path in self.table else (WHOLE,)
+        if not may_have_pages(path) or (named == (WHOLE,) and not count_pages):
+            return named
+        pages = self.page_count(path)
+        return named if pages == 1 else on_pages((*named, WHOLE), pages)
 
     def entry(self, path: str, region: Region) -> Entry | None:
-        """What is said of a region of a listed file; None if no such item is wanted."""
-        if self.table and path in self.table:
-            return self.table[path].get(region)
-        if region != WHOLE:
+        """What is said of a region of a listed file; None if no such item is wanted.
+
+        What is said of a whole file holds for each of its pages.
+        """
+        named = self.table.get(path) if self.table else None
+        if named and region in named:
+            return named[region]
+        if region.box or (named and any(region.page in (None, part.page) for part in named)):
             return None
+        if named:
+            return named.get(WHOLE) or Entry(next(iter(named.values())).path)
         by_folder = self.table is None
         return Entry(path, region, folder_label(path, self.label_level) if by_folder else None)
+
+    def page_count(self, path: str) -> int:
+        """How many pages a file has. It is opened once at most."""
+        if path not in self._pages:
+            self._pages[path] = page_count(self.source / path)
+        return self._pages[path]
+
+    def _numbered(self, path: str, named: dict[Region, Entry]) -> dict[Region, Entry]:
+        """Entries by the regions that they mean, given the pages that the file really has."""
+        pages = self.page_count(path) if may_have_pages(path) else 1
+        if pages == 1 and not any(region.page for region in named):
+            return named
+        return {r if r == WHOLE else on_pages([r], pages)[0]: entry for r, entry in named.items()}

@@ -110,7 +110,13 @@ class Audit:
         """One row of `COLUMNS` for each image of each finding, as in the CSV output."""
 
         def start(finding: str, number: int, image: Member | Shared) -> tuple[Any, ...]:
-            return finding, number, image.path, image.box and box_text(image.box), image.label
+            return (
+                finding,
+                number,
+                region_name(image.path, None, image.page),
+                image.box and box_text(image.box),
+                image.label,
+            )
 
         for number, wrong in enumerate(self.wrong_labels or (), 1):
             rest = wrong.suggested, wrong.chance, wrong.lookalike.name

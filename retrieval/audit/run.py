@@ -150,15 +150,16 @@ class _Auditor:
         snapshot = self.snapshot
 
         @lru_cache(maxsize=1)  # the regions of a page come together
-        def picture(path: str, whole: bool) -> Picture:
-            return decode(other.source / path, max_pixels=snapshot.options.max_pixels, whole=whole)
+        def picture(path: str, page: int | None, whole: bool) -> Picture:
+            limit = snapshot.options.max_pixels
+            return decode(other.source / path, page=page, max_pixels=limit, whole=whole)
 
         @lru_cache(maxsize=1)
         def ink(at: int) -> Ink:
             entry = other.entries[at]
             with naming(other.names[at]):
-                page = picture(entry.path, entry.region.box is not None)
-                return Ink.of(foreground_of(page, snapshot.settings, entry.region.box).ink)
+                page = picture(entry.path, entry.region.page, entry.region.box is not None)
+                return Ink.of(foreground_of(page, snapshot.settings, entry.region).ink)
 
         finder = CopyFinder(self.searcher, self.folder, snapshot.alive)
         pairs = finder.shared(other.stack, lambda places: [ink(at) for at in places])

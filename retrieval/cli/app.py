@@ -101,6 +101,9 @@ MaxPixelsOption = Annotated[
 CropOption = Annotated[
     str | None, typer.Option(metavar="X,Y,WIDTH,HEIGHT", help="Use only this region of the image.")
 ]
+PageOption = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Use only this page of a PDF or TIFF file.")
+]
 WhereOption = Annotated[
     list[str] | None,
     typer.Option(

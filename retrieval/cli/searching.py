@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from indexer.errors import ImageError, SourceError
-from indexer.region import Box, box_text
+from indexer.region import Region, box_text
 from retrieval.cli import app as shared
 from retrieval.cli.app import DEFAULT_INDEX, app, choices, opened, parse_crop, parse_where, plain
 from retrieval.cli.output import print_csv, print_json, print_table
@@ -41,6 +41,7 @@ def query(
     group: Annotated[str | None, typer.Option(help="Search only this group.")] = None,
     where: shared.WhereOption = None,
     crop: shared.CropOption = None,
+    page: shared.PageOption = None,
     max_distance: Annotated[
         float | None, typer.Option(min=0, metavar="D", help="Leave out hits that are farther.")
     ] = None,
@@ -52,7 +53,7 @@ def query(
     jobs: shared.JobsOption = None,
 ) -> None:
     """Find the indexed images that are most like each given one."""
-    box, conditions = parse_crop(crop), parse_where(where)
+    part, conditions = Region(page, parse_crop(crop)), parse_where(where)
     check_page(html, images)
     with opened(directory, jobs) as index:
 
@@ -70,7 +71,7 @@ def query(
                 diffuse=diffuse,
             )
 
-        answers, complete = _answer_each(index, images, box, search)
+        answers, complete = _answer_each(index, images, part, search)
         results = [hits for _, hits in answers]
         if html:
             from retrieval.reports import query_report
@@ -105,14 +106,15 @@ def classify(
     directory: shared.IndexOption = DEFAULT_INDEX,
     k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="Classes for each image.")] = 3,
     crop: shared.CropOption = None,
+    page: shared.PageOption = None,
     output: shared.FormatOption = "table",
     jobs: shared.JobsOption = None,
 ) -> None:
     """Name the classes whose prototypes are nearest to each image."""
-    box = parse_crop(crop)
+    part = Region(page, parse_crop(crop))
     with opened(directory, jobs) as index:
         answers, complete = _answer_each(
-            index, images, box, lambda given: index.classify_many(given, k)
+            index, images, part, lambda given: index.classify_many(given, k)
         )
     if output == "json":
         print_json(
@@ -161,7 +163,7 @@ def prototypes(
 
 
 def _answer_each(
-    index: "Index", paths: list[Path], crop: Box | None, answer: Callable[[Any], list[Result]]
+    index: "Index", paths: list[Path], part: Region, answer: Callable[[Any], list[Result]]
 ) -> tuple[list[tuple[str, Result]], bool]:
     """Each query's name and result, and whether every file that was named could be used.
 
@@ -169,7 +171,7 @@ def _answer_each(
     """
     answers: list[tuple[str, Result]] = []
     errors: list[Exception] = []
-    for names, given in _inputs(index, paths, crop, errors):
+    for names, given in _inputs(index, paths, part, errors):
         answers += zip(names, answer(given), strict=True)
     for error in errors if answers else errors[:-1]:
         note(f"error: {error}")
@@ -179,17 +181,19 @@ def _answer_each(
 
 
 def _inputs(
-    index: "Index", paths: list[Path], crop: Box | None, errors: list[Exception]
+    index: "Index", paths: list[Path], part: Region, errors: list[Exception]
 ) -> Iterator[tuple[list[str], Any]]:
     """Folders and runs of readable files, in the order given, with the name of each query."""
     for are_folders, run in groupby(paths, Path.is_dir):
         if not are_folders:
-            batch = index.read_files(list(run), crop=crop)
-            errors += [ImageError(str(skip)) for skip in batch.skipped]
+            batch = index.read_files(list(run), crop=part.box, page=part.page)
+            read = {entry.path for entry in batch.entries}  # a blank page among others is no error
+            warn_each("skipped", [skip for skip in batch.skipped if skip.path in read])
+            errors += [ImageError(str(skip)) for skip in batch.skipped if skip.path not in read]
             yield batch.names, batch
             continue
         for folder in run:
-            batch = index.read_folder(folder, crop=crop)
+            batch = index.read_folder(folder, crop=part.box, page=part.page)
             warn_each("skipped", batch.skipped)
             if not batch.entries:
                 errors.append(SourceError(f"no usable images were found in {folder}"))

@@ -11,10 +11,12 @@ from PIL import Image
 from indexer.drawing.figure import shape_drawing
 from indexer.drawing.svg import png_bytes
 from indexer.errors import ImageError, InvalidInputError, StoreError, check_count
+from indexer.pipeline.extraction import page_of
 from indexer.pipeline.open_index import OpenIndex
+from indexer.reading.budget import turn
 from indexer.reading.decode import ImageLike, decode
 from indexer.reading.picture import Picture
-from indexer.region import Box
+from indexer.region import WHOLE, Region
 from indexer.segmentation.foreground import unpack_ink
 from indexer.shape import Shape
 from indexer.sources.scan import file_status
@@ -43,8 +45,9 @@ class Thumbnails:
     def png(self, member: Member, side: int = SIDE) -> bytes | None:
         """The original, or else the stored ink, or else the Shape. None if the member has gone."""
         item = self._items.get(member.id)
-        if item and (original := self._original(item)):
-            return _encoded(original.preview(side))
+        with turn():
+            if item and (original := self._original(item)):
+                return _encoded(original.preview(side))
         if (ink := self.ink(member)) is not None:
             return _encoded(decode(255 - ink).preview(side))
         shape = self.shape(member)
@@ -71,9 +74,10 @@ class Thumbnails:
             size, stamp = file_status(path.stat())
             if size != item.file_size or (stamp != item.stamp and digest_of(path) != item.digest):
                 return None
-            if item.region.box is None:
-                return decode(path, max_pixels=self._max_pixels)
-            return _page(path, item.digest, self._max_pixels).crop(item.region.box)
+            page, box, _ = item.region
+            if box is None:
+                return decode(path, page=page, max_pixels=self._max_pixels)
+            return _page(path, page, item.digest, self._max_pixels).crop(box)
         return None
 
 
@@ -90,19 +94,20 @@ def thumbnail(index: OpenIndex, member: Member, side: int = SIDE) -> bytes:
 
 
 def image_thumbnail(
-    image: ImageLike | Shape, side: int = SIDE, *, crop: Box | None = None, max_pixels: int
+    image: ImageLike | Shape, side: int = SIDE, *, region: Region = WHOLE, max_pixels: int
 ) -> bytes:
     """A PNG of anything that can be searched with. Raises ImageError if it cannot be read."""
     if isinstance(image, Shape):
         return _encoded(to_image(shape_drawing(image, side)))
-    picture = decode(image, max_pixels=max_pixels, whole=crop is not None)
-    return _encoded((picture.crop(crop) if crop else picture).preview(side))
+    with turn():
+        page = page_of(image, region, max_pixels)
+        return _encoded((page.crop(region.box) if region.box else page).preview(side))
 
 
 @lru_cache(maxsize=2)
-def _page(path: Path, digest: bytes, max_pixels: int) -> Picture:
+def _page(path: Path, page: int | None, digest: bytes, max_pixels: int) -> Picture:
     """A page is decoded once for a run of its regions. `digest` keeps the cache true."""
-    return decode(path, max_pixels=max_pixels, whole=True)
+    return decode(path, page=page, max_pixels=max_pixels, whole=True)
 
 
 def _encoded(image: Image.Image) -> bytes:

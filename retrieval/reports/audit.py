@@ -5,6 +5,7 @@ from pathlib import Path
 
 from indexer.errors import ImageError
 from indexer.pipeline.open_index import OpenIndex
+from indexer.region import Region
 from indexer.store.records import Member
 from retrieval.audit.findings import Audit, Shared
 from retrieval.pictures.thumbnails import SIDE, Thumbnails, image_thumbnail
@@ -25,7 +26,9 @@ def audit_report(index: OpenIndex, audit: Audit) -> Report:
             return Thumbnails(index, [image]).png(image)
         try:
             file = Path(audit.against or "", image.path)
-            return image_thumbnail(file, SIDE, crop=image.box, max_pixels=max_pixels)
+            return image_thumbnail(
+                file, SIDE, region=Region(image.page, image.box), max_pixels=max_pixels
+            )
         except ImageError:
             return None
 

@@ -92,5 +92,5 @@ def _plan(hits: Hits, hit: Hit, thumbnails: Thumbnails, align: str | None) -> st
 def _query_thumbnail(hits: Hits) -> bytes:
     limit = hits.found_in.snapshot.options.max_pixels
     with suppress(ImageError):
-        return image_thumbnail(hits.image, SIDE, crop=hits.crop, max_pixels=limit)
+        return image_thumbnail(hits.image, SIDE, region=hits.region, max_pixels=limit)
     return image_thumbnail(hits.shape, SIDE, max_pixels=limit)

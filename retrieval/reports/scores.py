@@ -7,6 +7,7 @@ from indexer.drawing.figure import shape_drawing
 from indexer.drawing.svg import to_svg
 from indexer.errors import ImageError, InvalidInputError
 from indexer.pipeline.open_index import OpenIndex
+from indexer.region import Region
 from indexer.store.records import Member
 from indexer.store.rows import NONE
 from retrieval.evaluation.metrics import RECALL_LEVELS
@@ -41,7 +42,9 @@ def evaluation_report(
             if member.id != NONE:
                 return thumbnail(index, member)
             limit = snapshot.options.max_pixels
-            return image_thumbnail(member.path, crop=member.box, max_pixels=limit)
+            return image_thumbnail(
+                member.path, region=Region(member.page, member.box), max_pixels=limit
+            )
         except (ImageError, InvalidInputError):  # it has gone since the evaluation
             return None
 

@@ -11,7 +11,7 @@ from indexer.pipeline.batch import ShapeBatch
 from indexer.pipeline.extraction import listed, naming, shape_of
 from indexer.pipeline.open_index import OpenIndex
 from indexer.reading.decode import ImageLike
-from indexer.region import Box, region_name
+from indexer.region import WHOLE, Region, region_name
 from indexer.runtime.threads import map_threads, spans
 from indexer.shape import Shape
 from indexer.shapes.recipe import CODE_LIMIT
@@ -33,18 +33,18 @@ class Asked(NamedTuple):
 
     name: str
     image: Any
-    crop: Box | None
+    region: Region
     shape: Shape
 
 
 def shape_for(
-    snapshot: Snapshot, image: ImageLike | Shape, crop: Box | None, position: int | None = None
+    snapshot: Snapshot, image: ImageLike | Shape, region: Region, position: int | None = None
 ) -> Shape:
     """The Shape of an image; or a given Shape, once it is known to fit this index."""
     if not isinstance(image, Shape):
         with naming(image, position):
             return shape_of(
-                image, snapshot.settings, box=crop, max_pixels=snapshot.options.max_pixels
+                image, snapshot.settings, region=region, max_pixels=snapshot.options.max_pixels
             )
     recipe, expected = (
         snapshot.stack.recipe,
@@ -57,8 +57,10 @@ def shape_for(
             f"{image!r} does not fit: get a Shape from shape_of()"
         )
     limit = CODE_LIMIT * recipe.step
-    if crop is not None or not np.isclose(image.weights.sum(), 1):
-        raise InvalidInputError("a Shape to search with has weights that sum to 1, and no crop")
+    if region != WHOLE or not np.isclose(image.weights.sum(), 1):
+        raise InvalidInputError(
+            "a Shape to search with has weights that sum to 1, and no crop or page"
+        )
     if np.abs(recipe.posed_points(image)).max() > 2 * limit:
         raise InvalidInputError(f"the Shapes of this index lie within {limit:g} of the origin")
     return Shape(image.points, image.weights, layout=recipe.layout)
@@ -72,7 +74,7 @@ def search_all(
     label: str | None,
     group: str | None,
     where: Where | None,
-    crop: Box | None,
+    region: Region,
 ) -> list[Hits]:
     """The hits of each image."""
     snapshot = index.snapshot
@@ -89,14 +91,14 @@ def search_all(
                 zip(snapshot.fields(rows), distances.tolist(), strict=True)
             )
         )
-        name, image, box, shape = asked
-        return Hits(hits, query=name, image=image, crop=box, shape=shape, found_in=index)
+        name, image, part, shape = asked
+        return Hits(hits, query=name, image=image, region=part, shape=shape, found_in=index)
 
-    return _each(index, snapshot, images, crop, "Searching", find)
+    return _each(index, snapshot, images, region, "Searching", find)
 
 
 def classify_all(
-    index: OpenIndex, images: Images, k: int, crop: Box | None
+    index: OpenIndex, images: Images, k: int, region: Region
 ) -> list[list[ClassMatch]]:
     """The k nearest classes of each image."""
     snapshot = index.snapshot
@@ -107,7 +109,7 @@ def classify_all(
         pairs = zip(codes.tolist(), distances.tolist(), strict=True)
         return [ClassMatch(snapshot.labels[code], distance) for code, distance in pairs]
 
-    return _each(index, snapshot, images, crop, "Classifying", classify)
+    return _each(index, snapshot, images, region, "Classifying", classify)
 
 
 def percentiles(
@@ -127,26 +129,26 @@ def _each(
     index: OpenIndex,
     snapshot: Snapshot,
     images: Images,
-    crop: Box | None,
+    region: Region,
     stage: str,
     work: Callable[[Asked, int | None], Result],
 ) -> list[Result]:
     """One query may use every core; of many, each takes one."""
-    if isinstance(images, ShapeBatch) and crop is not None:
-        raise InvalidInputError("a crop is given when a batch is read, not after")
+    if isinstance(images, ShapeBatch) and region != WHOLE:
+        raise InvalidInputError("a crop or page is given when a batch is read, not after")
     given: list[Any] = images.entries if isinstance(images, ShapeBatch) else listed(images)
     alone = len(given) == 1
 
     def one(at: int) -> Result:
         if isinstance(images, ShapeBatch):
-            shape = shape_for(snapshot, images.stack.shape(at), None)
+            shape = shape_for(snapshot, images.stack.shape(at), WHOLE)
             entry = images.entries[at]
-            asked = Asked(images.names[at], images.source / entry.path, entry.region.box, shape)
+            asked = Asked(images.names[at], images.source / entry.path, entry.region, shape)
         else:
             image = given[at]
             name = os.fspath(image) if isinstance(image, str | os.PathLike) else f"image {at}"
-            shape = shape_for(snapshot, image, crop, None if alone else at)
-            asked = Asked(region_name(name, crop), image, crop, shape)
+            shape = shape_for(snapshot, image, region, None if alone else at)
+            asked = Asked(region_name(name, region.box, region.page), image, region, shape)
         return work(asked, index.jobs if alone else 1)
 
     if alone:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from indexer.pipeline.open_index import OpenIndex
+from indexer.region import Region
 from indexer.shape import Shape
 from indexer.store.records import Member
 
@@ -49,7 +50,8 @@ class Hit(Member):
 class Hits(list[Hit]):
     """A list of hits, best first, that knows its query's name and Shape, and its index.
 
-    `image` is what was asked for: a path, an array, a PIL image or a Shape, cut to `crop` if set.
+    `image` is what was asked for: a path, an array, a PIL image or a Shape, and `region` the part
+    of it.
     """
 
     def __init__(
@@ -58,12 +60,12 @@ class Hits(list[Hit]):
         *,
         query: str,
         image: Any,
-        crop: Any,
+        region: Region,
         shape: Shape,
         found_in: OpenIndex,
     ) -> None:
         super().__init__(hits)
-        self.query, self.image, self.crop = query, image, crop
+        self.query, self.image, self.region = query, image, region
         self.shape, self.found_in = shape, found_in
 
     def as_dict(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ export function showMatch(query, hits, at) {
   shown = { query, hits, at };
   byId("match-thumbnail").src = hit.thumbnail;
   byId("match-title").textContent = hit.label ?? fileName(hit.path);
-  byId("match-path").replaceChildren(...pathParts(hit.path), hit.box ? ` at ${hit.box}` : "");
+  byId("match-path").replaceChildren(...pathParts(hit.path), hit.page ? `, page ${hit.page}` : "", hit.box ? ` at ${hit.box}` : "");
   byId("match-facts").textContent = facts(hit, hits.length);
   byId("match-class").hidden = hit.label === null;
   byId("match-class").href = `#images?${parameters({ label: hit.label })}`;

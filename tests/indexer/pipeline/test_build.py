@@ -13,7 +13,7 @@ from indexer import (
     SourceError,
     StoreError,
 )
-from indexer.pipeline import extraction
+from indexer.pipeline import extractor
 from indexer.pipeline import prototypes as stored_module
 from indexer.runtime import workers
 from indexer.store.catalogue import Catalogue
@@ -32,8 +32,8 @@ def build(own_glyphs, tmp_path):
 @pytest.fixture
 def described(monkeypatch):
     """A list that grows by one for every Shape that is extracted."""
-    calls, original = [], extraction.stored_shape
-    monkeypatch.setattr(extraction, "stored_shape", lambda *a: calls.append(1) or original(*a))
+    calls, original = [], extractor.stored_shape
+    monkeypatch.setattr(extractor, "stored_shape", lambda *a: calls.append(1) or original(*a))
     return calls
 
 
@@ -147,10 +147,8 @@ def test_regions_of_a_page_are_items_and_the_page_is_decoded_once(tmp_path, monk
     Index.build(source, tmp_path / "index", labels=table)
     with table.open("a") as file:
         file.write("page.png,d,64,0,64,64,bo\npage.png,9,128,0,64,64,bo\npage.png,x,900,0,9,9,bo\n")
-    decodes, original = [], extraction.decode
-    monkeypatch.setattr(
-        extraction, "decode", lambda *a, **k: decodes.append(1) or original(*a, **k)
-    )
+    decodes, original = [], extractor.decode
+    monkeypatch.setattr(extractor, "decode", lambda *a, **k: decodes.append(1) or original(*a, **k))
     index = Index.build(source, tmp_path / "index")
     assert (index.report.added, len(index.report.skipped), len(decodes)) == (2, 1, 1)
     hit = index.query(source / "page.png", crop=(64, 0, 64, 64))[0]

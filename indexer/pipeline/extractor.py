@@ -1,0 +1,157 @@
+"""Turn many files into items with Shapes, a batch at a time, within the memory budget."""
+
+import errno
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.errors import ClusterError, ImageError, SourceError
+from indexer.pipeline.extraction import foreground_of, item_of, page_of, settle, stored_shape
+from indexer.pipeline.tasks import Failure, FileResult, FileTask, by_page
+from indexer.reading.budget import SMALL_PICTURE, memory_budget, turn
+from indexer.reading.decode import decode
+from indexer.reading.document import open_document
+from indexer.reading.formats import may_have_pages
+from indexer.reading.memory import most_memory_needed
+from indexer.reading.picture import Picture
+from indexer.region import Region, on_pages
+from indexer.runtime.workers import Workers
+from indexer.shapes.settings import Settings
+from indexer.store.records import Item, digest_of
+
+SAMPLE_REGIONS = 50  # of one page
+BATCH_FILES, BATCH_BYTES = 96, 4 << 20
+READ_AT_ONCE = 8 << 20  # a larger file is judged by its header before it is read
+
+
+class _Unfinished(NamedTuple):
+    """A task's items with their ink, which is yet to be described."""
+
+    items: list[tuple[Item, np.ndarray]]
+    failures: list[Failure]
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """Turns the files under `source` into Shapes."""
+
+    source: Path
+    settings: Settings
+    max_pixels: int
+
+    def settled(self, tasks: Sequence[FileTask]) -> Settings:
+        """The settings for a new index of these files. Raises if none of them holds a shape."""
+        if not tasks:
+            raise SourceError(f"no images were found in {self.source}")
+        if settings := settle(self.settings, self._sample(tasks)):
+            return settings
+        failures, files = self._file(tasks[0]).failures, len({task.path for task in tasks})
+        cause = f" ({tasks[0].path}: {failures[0].cause})" if failures else ""
+        raise SourceError(f"none of the {files:,} files in {self.source} gave a shape{cause}")
+
+    def run(self, tasks: Sequence[FileTask], workers: Workers) -> Iterator[list[FileResult]]:
+        """The results of `tasks`, in order, a batch at a time."""
+        files = {task.path: task.file_size for task in tasks}
+        needed = most_memory_needed(self.source, files.items(), self.max_pixels)
+        fitting = memory_budget(self.max_pixels) // needed
+        if not workers.caller_works and needed < SMALL_PICTURE:
+            fitting = 1  # small images hold the GIL, so threads would only get in each other's way
+        workers = workers.at_most(max(fitting, 1))
+        size = min(BATCH_FILES, len(tasks) // (16 * (workers.count + 1)) + 1)
+        work = self._remote_batch if workers.remote else self.batch
+        return workers.map(work, _batches(tasks, size))
+
+    def batch(self, tasks: Sequence[FileTask]) -> list[FileResult]:
+        """Extract some files, decoding each page once.
+
+        Finding all the ink first, and then all the Shapes, keeps each stage's code in the cache.
+        """
+        found = [self._file(task) for task in tasks]
+        return [
+            FileResult(task, [(i, stored_shape(ink, self.settings)) for i, ink in items], failures)
+            for task, (items, failures) in zip(tasks, found, strict=True)
+        ]
+
+    def _remote_batch(self, tasks: Sequence[FileTask]) -> list[FileResult]:
+        if not any(self.source.glob("*")):
+            raise ClusterError(f"a worker cannot see {self.source}: all need it at that path")
+        return self.batch(tasks)
+
+    def _sample(self, tasks: Sequence[FileTask]) -> Iterator[Picture]:
+        """The readable pictures, in an order that is mixed but always the same."""
+        for index in np.random.RandomState(0).permutation(len(tasks)):
+            for regions in by_page(tasks[index].regions).values():
+                with suppress(ImageError):
+                    fullest = max(regions, key=lambda region: region.box is not None)
+                    page = page_of(self.source / tasks[index].path, fullest, self.max_pixels)
+                    for _, box, _ in regions[:: -(-len(regions) // SAMPLE_REGIONS)]:
+                        with suppress(ImageError):
+                            yield page if box is None else page.crop(box)
+
+    def _file(self, task: FileTask) -> _Unfinished:
+        result = _Unfinished([], [])
+        with ExitStack() as opened:
+            try:
+                content, pages, read = self._open(task, opened)
+            except (OSError, ImageError) as error:
+                return _Unfinished([], [_failure(region, error) for region in task.regions])
+            for number, regions in by_page(on_pages(task.regions, pages)).items():
+                try:
+                    with turn():
+                        page = read(number or 1, any(region.box for region in regions))
+                        task = task if task.digest else task._replace(digest=digest_of(content))
+                        self._page(task, page, regions, result)
+                        del page  # or it would be held while the next is decoded
+                except (OSError, ImageError) as error:
+                    result.failures.extend(_failure(region, error) for region in regions)
+        return result
+
+    def _open(
+        self, task: FileTask, opened: ExitStack
+    ) -> tuple[bytes | Path, int, Callable[[int, bool], Picture]]:
+        """A file's content or path, its number of pages, and a function that decodes one."""
+        path = self.source / task.path
+        with path.open("rb", buffering=0) as file:
+            content = file.read() if task.file_size <= READ_AT_ONCE else path
+        if may_have_pages(task.path):
+            document = opened.enter_context(open_document(content, max_pixels=self.max_pixels))
+            return content, document.pages, lambda page, whole: document.picture(page, whole=whole)
+        limit = self.max_pixels
+        return content, 1, lambda n, whole: decode(content, page=n, max_pixels=limit, whole=whole)
+
+    def _page(
+        self, task: FileTask, page: Picture, regions: list[Region], result: _Unfinished
+    ) -> None:
+        for region in regions:
+            try:
+                found = foreground_of(page, self.settings, region)
+            except ImageError as error:
+                result.failures.append(_failure(region, error))
+            else:
+                item = item_of(task.path, region, task.digest, page, found)
+                result.items.append((item, found.ink))
+
+
+def _failure(region: Region, error: OSError | ImageError) -> Failure:
+    if isinstance(error, OSError):
+        return Failure(region, f"cannot be read: {error.strerror}", passing=True)
+    cause = error.__cause__
+    passing = isinstance(cause, MemoryError) or getattr(cause, "errno", 0) == errno.EIO
+    return Failure(region, str(error), passing)
+
+
+def _batches(tasks: Sequence[FileTask], files: int) -> Iterator[list[FileTask]]:
+    batch: list[FileTask] = []
+    size = 0
+    for task in tasks:
+        batch.append(task)
+        size += task.file_size
+        if len(batch) == files or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
