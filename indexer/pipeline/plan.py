@@ -88,7 +88,7 @@ def update_plan(
 def _with_tasks(
     plan: BuildPlan, collection: Collection, settled: set[object], paged: set[str]
 ) -> BuildPlan:
-    """Pages are counted in files that are known to have some, and in new ones that are not small."""
+    """Pages are counted in files that are known to have some, and in new ones unless small."""
     for path, cause in collection.listing.unreadable.items():
         plan.skipped[Skipped(path, None, cause)] = (None, None)
     for path, (size, _) in collection.listing.files.items():
