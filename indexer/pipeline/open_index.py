@@ -10,14 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from indexer.errors import InvalidInputError, check_count
+from indexer.errors import InvalidInputError, StoreError, check_count
 from indexer.pipeline.refresh import current
 from indexer.pipeline.upgrade import upgraded
 from indexer.region import Box
 from indexer.runtime.progress import Progress, silent
 from indexer.shape import Shape
 from indexer.store.database import FORMAT_VERSION
-from indexer.store.folder import Folder, PathLike, real_path, user_path
+from indexer.store.folder import FileVersions, Folder, PathLike, real_path, user_path
 from indexer.store.records import Member
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class OpenIndex:
         self.directory = real_path(directory)
         self.jobs = None if jobs is None else check_count("jobs", jobs)
         self.progress = progress
-        self._loaded: tuple[object, Snapshot] | None = None
+        self._loaded: tuple[FileVersions, Snapshot] | None = None
         self._loading = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -137,22 +137,28 @@ class OpenIndex:
         loaded = self._loaded
         if loaded and loaded[0] == self.folder.version() and loaded[1].derived.is_intact:
             return loaded[1]
+        with self._loading:
+            loaded = self._loaded if self._loaded and self._loaded[1].derived.is_intact else None
+            try:
+                self._loaded = self._load(loaded[1] if loaded else None)
+            except StoreError:  # a backup may be half copied, and the derived files still stand
+                if loaded and loaded[0].derived == self.folder.version().derived:
+                    return loaded[1]
+                raise
+            return self._loaded[1]
 
+    def _load(self, earlier: "Snapshot | None") -> tuple[FileVersions, "Snapshot"]:
         from indexer.store.snapshot import Snapshot
 
-        with self._loading:
-            snapshot = None
-            if self._loaded:
-                snapshot = self._loaded[1] if self._loaded[1].derived.is_intact else None
-                # A backup that an earlier release made may have been restored.
-                self.folder = upgraded(self.folder, jobs=self.jobs, progress=self.progress)
-            version = self.folder.version()
-            if snapshot is None or snapshot.revision != self.folder.state().revision:
-                derived = current(self.folder, progress=self.progress)
-                if snapshot is None or snapshot.revision != derived.facts["revision"]:
-                    snapshot = Snapshot(derived)
-            self._loaded = version, snapshot
-            return snapshot
+        if self._loaded:  # a backup that an earlier release made may have been restored
+            self.folder = upgraded(self.folder, jobs=self.jobs, progress=self.progress)
+        version = self.folder.version()
+        if earlier is not None and earlier.revision == self.folder.state().revision:
+            return version, earlier
+        derived = current(self.folder, progress=self.progress)
+        if earlier is not None and earlier.revision == derived.facts["revision"]:
+            return version, earlier  # a writer is at work, and has published nothing yet
+        return version, Snapshot(derived)
 
     def _reader(self, cluster: str | None = None) -> "BatchReader":
         from indexer.pipeline.batch import BatchReader

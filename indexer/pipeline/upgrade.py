@@ -93,7 +93,7 @@ def remake_shapes(draft: Folder, ids: Sequence[int], workers: Workers, progress:
             damaged = catalogue.items("id", list(lost))
             exchange(catalogue, damaged, [])
         for item in damaged.values():
-            _say(f"dropped {item.path}, whose stored ink is damaged")
+            _say(f"dropped {item.name}, whose stored ink is damaged")
 
 
 def _is_outdated(folder: Folder) -> bool:

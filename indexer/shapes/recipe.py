@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Recipe:
     weighted: whether points differ in weight.
     locate: for a Shape that `describe` made from this ink, the (n, 2) places of its points in the
         ink's pixels, (0, 0) being the centre of the first pixel.
+    remake: makes this recipe again in another process. `Settings` fills it in.
     """
 
     layout: Layout
@@ -42,6 +44,10 @@ class Recipe:
     poses: np.ndarray
     centre: float = 0.0
     weighted: bool = False
+    remake: Callable[[], "Recipe"] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.remake, ()
 
     def shape_of(self, ink: np.ndarray, points: int) -> Shape:
         """The Shape of `ink`, at its stored precision."""

@@ -2,7 +2,7 @@
 
 import io
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
 from numbers import Real
 from pathlib import Path
@@ -163,4 +163,5 @@ def _recipe(function: str, invariance: str, weights: bytes) -> "Recipe":
 
     module, name = function.split(".")
     make = getattr(import_module(f"indexer.shapes.{module}"), name)
-    return make(invariance, dict(np.load(io.BytesIO(weights)))) if weights else make(invariance)
+    made = make(invariance, dict(np.load(io.BytesIO(weights)))) if weights else make(invariance)
+    return replace(made, remake=partial(_recipe, function, invariance, weights))

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from indexer.errors import IndexBusyError, StoreError
 from indexer.sources.options import Options
@@ -40,6 +40,13 @@ def transaction(
     from indexer.store import catalogue
 
     return catalogue.transaction(file, write=write, create=create)
+
+
+class FileVersions(NamedTuple):
+    """What the file system says of the catalogue, and of the stamp of the derived files."""
+
+    catalogue: object
+    derived: object
 
 
 @dataclass(frozen=True)
@@ -77,9 +84,9 @@ class Folder:
         """The transaction that makes a draft's catalogue."""
         return transaction(self.catalogue, create=True)
 
-    def version(self) -> object:
+    def version(self) -> FileVersions:
         """A value that changes whenever the catalogue or the derived files do. It is quick."""
-        return _version(self.catalogue), _version(self._stamp)
+        return FileVersions(_version(self.catalogue), _version(self._stamp))
 
     def size(self) -> int:
         """The bytes that the index takes."""

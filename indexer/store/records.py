@@ -76,6 +76,11 @@ class Item(NamedTuple):
     own_group: str | None = None
 
     @property
+    def name(self) -> str:
+        """The path, with the page and box if there are any."""
+        return region_name(self.path, self.region.box, self.region.page)
+
+    @property
     def key(self) -> int:
         """A hash of name and content. It breaks ties, and finds the item in derived files."""
         page, box, polygon = self.region

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from retrieval.cli.terminal import printable
-from retrieval.reports.spreadsheet import write_csv
+from retrieval.spreadsheet import write_csv
 
 
 def print_json(value: Any) -> None:

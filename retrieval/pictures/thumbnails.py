@@ -27,7 +27,9 @@ SIDE = 96
 class Thumbnails:
     """Pictures of some `members` of an index, whose records are read in one transaction.
 
-    The index may have changed since they were found. An id is never given to another item.
+    The index may have changed since they were found. One that was made anew, or restored from a
+    backup, may have given an id to another item. So a member is shown only while its id still
+    stands for its name.
     """
 
     def __init__(self, index: OpenIndex, members: Iterable[Member]) -> None:
@@ -35,9 +37,11 @@ class Thumbnails:
         self._max_pixels = index.snapshot.options.max_pixels
         self._items: dict[int, Item] = {}
         self._inks: dict[int, bytes] = {}
-        if ids := [member.id for member in members if 0 < member.id < ID_LIMIT]:
+        if names := {member.id: member.name for member in members if 0 < member.id < ID_LIMIT}:
             with suppress(StoreError), index.folder.read() as catalogue:
-                self._items = catalogue.items("id", ids)
+                stored = catalogue.items("id", list(names))
+                self._items = {n: item for n, item in stored.items() if item.name == names[n]}
+                ids = list(self._items)
                 self._inks = {n: shape.ink for n, shape in catalogue.sound_shapes(ids).items()}
 
     def png(self, member: Member, side: int = SIDE) -> bytes | None:
@@ -58,7 +62,9 @@ class Thumbnails:
         """The stored Shape; None if the member has gone."""
         snapshot = self._index.snapshot
         with suppress(InvalidInputError):
-            return snapshot.stack.shape(snapshot.row_of(member.id))
+            row = snapshot.row_of(member.id)
+            if snapshot.members([row])[0].name == member.name:
+                return snapshot.stack.shape(row)
         return None
 
     def _original(self, item: Item) -> Picture | None:
@@ -85,7 +91,7 @@ def thumbnail(index: OpenIndex, member: Member, side: int = SIDE) -> bytes:
     """
     png = Thumbnails(index, [member]).png(member, check_count("side", side))
     if png is None:
-        raise InvalidInputError(f"no indexed image has the id {member.id}")
+        raise InvalidInputError(f"no indexed image has the id {member.id} and is {member.name}")
     return png
 
 

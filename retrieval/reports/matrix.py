@@ -19,8 +19,8 @@ from indexer.store.folder import user_path
 from indexer.store.records import Member
 from indexer.store.snapshot import Snapshot
 from retrieval.pictures.files import free_path
-from retrieval.reports.spreadsheet import write_csv
 from retrieval.search.filters import allowed_rows
+from retrieval.spreadsheet import write_csv
 
 CELL = np.dtype(np.float32)  # its rounding is a hundredth of the solver's tolerance
 DECIMALS = 7

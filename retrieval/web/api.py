@@ -178,7 +178,7 @@ def prototype_picture(view: Current, item: int, revision: str | None = None) -> 
 
 
 def _picture(content: bytes | str, kind: str, revision: str | None) -> Response:
-    """An id may mean another image after a rebuild, so only a URL with a revision is cached."""
+    """An id may mean another image in a new index, so only a URL with a revision is cached."""
     caching = "no-store" if revision is None else "private, max-age=86400, immutable"
     return Response(content, media_type=kind, headers={"Cache-Control": caching})
 

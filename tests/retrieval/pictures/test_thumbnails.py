@@ -74,11 +74,13 @@ def test_a_member_that_the_index_does_not_hold_is_refused(index, tmp_path, chang
         thumbnail(index, replace(index.members()[0], **change))
 
 
-def test_an_id_that_a_rebuild_gave_away_never_shows_its_new_image(index):
+def test_an_id_that_a_new_index_gave_away_never_shows_its_new_image(index):
     (member,) = index.members()
     (index.source / "a.bmp").unlink()
     red_glyph("x").save(index.source / "other.bmp")
-    Index.build(index.source, index.folder.path, rebuild=True, prune=True)
+    source = index.source
+    shutil.rmtree(index.directory)
+    Index.build(source, index.directory)
     assert index.member(member.id).path == "other.bmp"
     thumbnails = Thumbnails(index, [member])
     assert (thumbnails.png(member), thumbnails.ink(member), thumbnails.shape(member)) == (

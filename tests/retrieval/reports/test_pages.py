@@ -121,8 +121,9 @@ def test_pages_survive_a_rebuild_after_the_search(own_glyphs, tmp_path):
     build(rebuild=True, points=20)
     page = Page(query_report(hits).html)
     assert (len(page.all("img")), len(page.all("svg"))) == (4, 1)
-    min(own_glyphs.glob("*/*")).unlink()  # every id now stands for the next image
-    build(rebuild=True)
+    min(own_glyphs.glob("*/*")).unlink()
+    shutil.rmtree(index.directory)
+    build()  # every id now stands for the next image
     assert len(Page(query_report(hits).html).all("span", "missing")) == 3
     assert not Page(audit_report(index, found).html).all("img")
 

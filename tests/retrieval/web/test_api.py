@@ -188,7 +188,8 @@ def test_updates_and_rebuilds_are_picked_up_and_never_cached_wrongly(serve, own_
     build(rebuild=True)
     assert client.get("/api/index").json()["identity"] != before["identity"]
     assert client.get(old["thumbnail"]).status_code == 409
-    new = client.get("/api/images/1").json()
+    assert client.get("/api/images/1").status_code == 404
+    new = client.get("/api/images/2").json()
     shown = client.get(new["thumbnail"]).content
     assert pixels(shown) == pixels((own_glyphs / new["path"]).read_bytes())
 
