@@ -184,11 +184,11 @@ class Index(OpenIndex):
 
         return edit.set_own(self.folder, ids, own_group=edit.given_name(group) or "")
 
-    def reset_labels(self, ids: Ids) -> int:
-        """Let items have the label and group that their folder or the label file gives."""
+    def reset_labels(self, ids: Ids, *, groups: bool = False) -> int:
+        """Give items back the label, or else the group, of their folder or the label file."""
         from indexer.pipeline import edit
 
-        return edit.set_own(self.folder, ids, own_label=None, own_group=None)
+        return edit.set_own(self.folder, ids, **{"own_group" if groups else "own_label": None})
 
     def shape_of(self, image: "ImageLike | Shape", *, crop: Box | None = None) -> Shape:
         """The Shape that this index would store for an image, or for a region of it."""

@@ -34,7 +34,6 @@ CREATE TABLE items (
     source_label TEXT,
     source_group TEXT,
     meta TEXT,
-    listed_as TEXT,
     own_label TEXT,
     own_group TEXT,
     label TEXT GENERATED ALWAYS AS (nullif(coalesce(own_label, source_label), '')),
@@ -58,6 +57,11 @@ CREATE TABLE prototypes (
     codes BLOB NOT NULL,
     weights BLOB,
     PRIMARY KEY (label, number)
+);
+
+CREATE TABLE renames (
+    former TEXT NOT NULL,
+    present TEXT NOT NULL
 );
 
 CREATE TABLE retired (

@@ -58,7 +58,7 @@ class BatchReader:
             label_level=self.options.label_level,
         )
         real = source.resolve()
-        collection, _ = read_collection(real, scan(real), options, {})
+        collection, _ = read_collection(real, scan(real), options)
         plan = first_plan(collection)
         tasks = (
             [t._replace(regions=(Region(box=crop),)) for t in plan.tasks] if crop else plan.tasks

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from indexer.errors import InvalidInputError
-from indexer.pipeline.labelling import label_file_place, read_collection, with_copied_label_file
+from indexer.pipeline.labelling import label_file_place, read_collection, with_moved_label_file
 from indexer.pipeline.moves import find_moves, refuse_losses
 from indexer.pipeline.plan import BuildPlan, first_plan, update_plan
 from indexer.pipeline.refresh import refresh
@@ -61,7 +61,7 @@ class Build:
 
     def _first(self, asked: Settings) -> BuildReport:
         options = self._options(Options())
-        collection, text = read_collection(self.source, self._scan(options), options, {})
+        collection, text = read_collection(self.source, self._scan(options), options)
         update = Update(collection, options, text, first_plan(collection))
         with self._working(update.plan) as workers:
             settings = self._settled(asked, update)
@@ -77,7 +77,7 @@ class Build:
             if not self.rebuild:
                 settings.refuse_changes(self.settings)
             places = self.folder.source_places(stored)
-            stored = with_copied_label_file(stored, self.source)
+            stored = with_moved_label_file(stored, self.source, self.folder.path)
             options = self._options(stored)
             listing = self._scan(options)
             moves = find_moves(self.source, listing, catalogue, self.progress)
@@ -88,7 +88,7 @@ class Build:
                 )
             same_file = catalogue if options.labels == stored.labels else None
             collection, text = read_collection(
-                self.source, listing, options, moves.renamed, same_file, trusting=self.prune
+                self.source, listing, options, moves, same_file, trusting=self.prune
             )
             retry = options.max_pixels != stored.max_pixels
             plan = update_plan(collection, catalogue, moves, retry=retry, rebuild=self.rebuild)

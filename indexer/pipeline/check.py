@@ -30,6 +30,8 @@ def check(folder: Folder, *, progress: Progress = silent) -> CheckReport:
         unsound = not catalogue.has_sound_fit() or b"" in catalogue.class_digests().values()
     derived = Derived.open(folder.derived, verify=True)
     repaired = []
+    if folder.stand_in:  # a read-only index of an earlier release has no files that we could use
+        return CheckReport(images, [], sorted(item.path for item in damaged.values()))
     if derived is None:
         repaired.append("the derived files were missing or damaged, and were rebuilt")
     elif derived.facts["revision"] != revision:

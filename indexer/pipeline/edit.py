@@ -9,6 +9,7 @@ import numpy as np
 
 from indexer.errors import InvalidInputError, NoShapeError, check_count
 from indexer.pipeline.extraction import foreground_of, item_of, listed, naming, settle, stored_shape
+from indexer.pipeline.moves import IndexedFile, followed_renames, paired
 from indexer.pipeline.plan import SOURCE_COLUMNS
 from indexer.pipeline.refresh import refresh
 from indexer.pipeline.succession import exchange
@@ -53,8 +54,11 @@ def add(folder: Folder, images: Iterable[ImageLike], labels: Names, groups: Name
     with folder.locked():
         with folder.read() as catalogue:
             settings, options = catalogue.settings, catalogue.options
-        new = _items(listed(images), labels, groups, settings, options, folder.source(options))
+        source = folder.source(options)
+        new = _items(listed(images), labels, groups, settings, options, source)
         with folder.write() as catalogue:
+            if source:
+                _follow_renames(catalogue, [item for item, _ in new if item.stamp], source)
             paths = _insert(catalogue, new)
         refresh(folder)
     return paths
@@ -93,7 +97,7 @@ def set_own(folder: Folder, given: Ids, **values: str | None) -> int:
 def given_name(name: object) -> str | None:
     """Any value as a label or group; None if it is blank, or NaN as in a data frame."""
     missing = name is None or (isinstance(name, float) and math.isnan(name))
-    return None if missing else as_label(str(name)) or None
+    return None if missing or not str(name).strip() else as_label(str(name))
 
 
 def _items(
@@ -142,6 +146,24 @@ def _extracted(
     return item, shape
 
 
+def _follow_renames(catalogue: Catalogue, items: list[Item], source: Path) -> None:
+    """Give its present path to each indexed file that has been renamed to one of `items`."""
+    indexed = {old.path for old in catalogue.items("path", [item.path for item in items]).values()}
+    unknown = {item.path: item.digest for item in items if item.path not in indexed}
+    missing = {
+        number: old
+        for number, old in catalogue.items("digest", list(unknown.values())).items()
+        if old.stamp is not None and not (source / old.path).exists()
+    }
+    homes = paired({IndexedFile(old.path, old.digest) for old in missing.values()}, unknown)
+    steps = {file.path: home for file, home in homes.items()}
+    catalogue.rewrite(
+        {n: old._replace(path=steps[old.path]) for n, old in missing.items() if old.path in steps}
+    )
+    if steps and catalogue.options.labels:
+        catalogue.renames = followed_renames(catalogue.renames, steps)
+
+
 def _insert(catalogue: Catalogue, new: list[tuple[Item, StoredShape]]) -> list[str]:
     """A file of the source takes the place of its old item, and keeps what is said of that. Any
     other image, and a file that is indexed by parts, gets a name of its own."""
@@ -151,7 +173,7 @@ def _insert(catalogue: Catalogue, new: list[tuple[Item, StoredShape]]) -> list[s
     by_parts = {old.path for old in scanned.values()} - whole.keys()
     free_names = _free_names(catalogue)
     stored: dict[tuple[str, bool], tuple[Item, StoredShape]] = {}
-    replaced, paths = {}, []
+    replaced, paths, by_label_file = {}, [], catalogue.options.labels
     for item, shape in new:
         if item.stamp is None or item.path in by_parts:
             name = free_names(f"added/{Path(item.path).name}")
@@ -160,7 +182,8 @@ def _insert(catalogue: Catalogue, new: list[tuple[Item, StoredShape]]) -> list[s
             catalogue.clear_skipped(item.path)
             if number := whole.get(item.path):
                 replaced[number] = old = scanned[number]
-                item = item._replace(**{name: getattr(old, name) for name in SOURCE_COLUMNS})
+                if by_label_file:
+                    item = item._replace(**{name: getattr(old, name) for name in SOURCE_COLUMNS})
         stored[item.path, item.stamp is None] = item, shape
         paths.append(item.path)
     exchange(catalogue, replaced, list(stored.values()))

@@ -30,12 +30,12 @@ class Moves:
     """What became of the indexed files whose size or stamp is not as it was.
 
     now: by the id of each of their items, the path that holds that content, or None if none does.
-    renamed: the present path for each former one that is no file now.
+    renames: the present path for each former one that is no file now.
     lost, total: the indexed files whose content is nowhere, and how many there were in all.
     """
 
     now: dict[int, str | None] = field(default_factory=dict)
-    renamed: dict[str, str] = field(default_factory=dict)
+    renames: dict[str, str] = field(default_factory=dict)
     lost: list[str] = field(default_factory=list)
     total: int = 0
 
@@ -56,17 +56,21 @@ def find_moves(source: Path, listing: Listing, catalogue: "Catalogue", progress:
 
     unknown = (path for path in files if path not in in_place) if displaced else ()
     digests = _digests(source, [path for path in unknown if files[path][0] in sizes], progress)
-    homes = _paired(displaced, digests)
+    homes = paired(displaced, digests)
     for file, items in displaced.items():
         moves.now |= dict.fromkeys(items, homes.get(file))
     moves.lost = [file.path for file in displaced if file not in homes]
     moves.total = len(in_place) + len(displaced)
 
-    moves.renamed = {file.path: home for file, home in homes.items() if file.path not in files}
-    for item, path, former in catalogue.columns("id", "path", "listed_as", having="listed_as"):
-        if former not in files and (present := moves.now.get(item) or path) in files:
-            moves.renamed.setdefault(former, present)
+    steps = {file.path: home for file, home in homes.items() if home != file.path}
+    followed = followed_renames(catalogue.renames, steps)
+    moves.renames = {former: now for former, now in followed.items() if former not in files}
     return moves
+
+
+def followed_renames(renames: dict[str, str], steps: dict[str, str]) -> dict[str, str]:
+    """Earlier renames, brought up to date with some more."""
+    return {former: steps.get(present, present) for former, present in renames.items()} | steps
 
 
 def refuse_losses(
@@ -100,7 +104,7 @@ def _digests(source: Path, paths: list[str], progress: Progress) -> dict[str, by
     return digests
 
 
-def _paired(missing: Iterable[IndexedFile], digests: dict[str, bytes]) -> dict[IndexedFile, str]:
+def paired(missing: Iterable[IndexedFile], digests: dict[str, bytes]) -> dict[IndexedFile, str]:
     """Give each missing file a path of its own that has its content.
 
     Among identical files, the same path goes first, then the same name in another folder.

@@ -150,8 +150,8 @@ class OpenIndex:
     def _load(self, earlier: "Snapshot | None") -> tuple[FileVersions, "Snapshot"]:
         from indexer.store.snapshot import Snapshot
 
-        if self._loaded:  # a backup that an earlier release made may have been restored
-            self.folder = upgraded(self.folder, jobs=self.jobs, progress=self.progress)
+        if self._loaded:  # the catalogue may be one of an earlier release, such as a backup
+            self.folder = upgraded(Folder(self.directory), jobs=self.jobs, progress=self.progress)
         version = self.folder.version()
         if earlier is not None and earlier.revision == self.folder.state().revision:
             return version, earlier

@@ -14,7 +14,7 @@ from indexer.store.records import Skipped, Skips
 if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue
 
-SOURCE_COLUMNS = ("source_label", "source_group", "meta", "listed_as")
+SOURCE_COLUMNS = ("source_label", "source_group", "meta")
 
 
 @dataclass
@@ -22,12 +22,14 @@ class BuildPlan:
     """The changes that need no image to be read, the files to read, and what they will replace.
 
     moved: by id, the present path of each item whose file was renamed or touched.
+    renames: what `Catalogue.renames` is to be.
     relabelled: by id, the SOURCE_COLUMNS of each item of which the source now says something else.
     outdated: by path and page, the ids of items that are no longer right. Each stays until what
         replaces it is stored, or until the end of the run.
     """
 
     moved: dict[int, str] = field(default_factory=dict)
+    renames: dict[str, str] = field(default_factory=dict)
     relabelled: dict[int, dict[str, Any]] = field(default_factory=dict)
     tasks: list[FileTask] = field(default_factory=list)
     outdated: dict[tuple[str, int], list[int]] = field(default_factory=lambda: defaultdict(list))
@@ -39,9 +41,9 @@ class BuildPlan:
         return sum(len(task.regions) for task in self.tasks)
 
 
-def source_columns(path: str, entry: Entry) -> dict[str, Any]:
-    """The SOURCE_COLUMNS of the item at `path` that has this entry."""
-    return dict(zip(SOURCE_COLUMNS, _said(path, entry), strict=True))
+def source_columns(entry: Entry) -> dict[str, Any]:
+    """The SOURCE_COLUMNS of an item that has this entry."""
+    return dict(zip(SOURCE_COLUMNS, (entry.label, entry.group, entry.meta), strict=True))
 
 
 def first_plan(collection: Collection) -> BuildPlan:
@@ -55,6 +57,7 @@ def update_plan(
     """Files that gave no Shape wait until they change, unless `retry`. A `rebuild` reads all."""
     listing, plan = collection.listing, BuildPlan()
     files = listing.files
+    plan.renames = {} if collection.table is None else moves.renames
     settled: set[object] = set()
     columns = catalogue.columns("id", "path", *Region._fields, *SOURCE_COLUMNS, having="stamp")
     for item, path, page, box, polygon, *said in columns:
@@ -64,8 +67,8 @@ def update_plan(
         if now and item in moves.now:
             plan.moved[item] = path = now
         entry = collection.entry(path, region) if now else None
-        if entry and _said(path, entry) != said:
-            plan.relabelled[item] = source_columns(path, entry)
+        if entry and [entry.label, entry.group, entry.meta] != said:
+            plan.relabelled[item] = source_columns(entry)
         if entry and not rebuild:
             settled.add(_name(path, region))
         else:
@@ -88,10 +91,6 @@ def _with_tasks(plan: BuildPlan, collection: Collection, settled: set[object]) -
         if regions := tuple([region for region in wanted if _name(path, region) not in settled]):
             plan.tasks.append(FileTask(path, size, regions))
     return plan
-
-
-def _said(path: str, entry: Entry) -> list[str | None]:
-    return [entry.label, entry.group, entry.meta, None if entry.path == path else entry.path]
 
 
 def _name(path: str, region: Region) -> object:

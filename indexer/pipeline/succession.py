@@ -20,19 +20,28 @@ SAME_PLACE = 0.7  # the overlap from which a box that was drawn or found again i
 def exchange(
     catalogue: "Catalogue", old: Mapping[int, Item], new: Sequence[tuple[Item, StoredShape]]
 ) -> None:
-    """Remove `old` items and store `new` ones. One that is the same as before keeps its id."""
+    """Remove `old` items and store `new` ones. One that is the same as before stays itself."""
+    ids = {item.key: number for number, item in old.items()}
+    leaving, items, strangers = dict(old), [], []
+    for at, (item, _) in enumerate(new):
+        if before := leaving.pop(ids.get(item.key, 0), None) if old else None:
+            item = _inheriting(item, before)
+        else:
+            strangers.append(at)
+        items.append(item)
     catalogue.change_retired(
         add=[
             Retired(item.path, *item.region[:2], item.digest, item.own_label, item.own_group)
-            for item in old.values()
+            for item in leaving.values()
             if item.own_label is not None or item.own_group is not None
         ]
     )
+    if strangers and catalogue.has_retired():
+        heirs = _with_inheritance(catalogue, [items[at] for at in strangers])
+        for at, heir in zip(strangers, heirs, strict=True):
+            items[at] = heir
     catalogue.remove(list(old))
-    if new and catalogue.has_retired():
-        heirs = _with_inheritance(catalogue, [item for item, _ in new])
-        new = [(heir, shape) for heir, (_, shape) in zip(heirs, new, strict=True)]
-    catalogue.add(new, {item.key: number for number, item in old.items()})
+    catalogue.add([(item, shape) for item, (_, shape) in zip(items, new, strict=True)], ids)
 
 
 def needless_paths(catalogue: "Catalogue") -> dict[int, Retired]:
@@ -69,14 +78,17 @@ def _with_inheritance(catalogue: "Catalogue", items: list[Item]) -> list[Item]:
                 claims.append((one.digest == item.digest, one.path == item.path, fit, number, -at))
     heirs, taken = list(items), {}
     for *_, number, place in sorted(claims, reverse=True):
-        item, one = items[-place], retired[number]
-        if number not in taken and heirs[-place] is item:
-            taken[number] = heirs[-place] = item._replace(
-                own_label=one.own_label if item.own_label is None else item.own_label,
-                own_group=one.own_group if item.own_group is None else item.own_group,
-            )
+        if number not in taken and heirs[-place] is items[-place]:
+            taken[number] = heirs[-place] = _inheriting(items[-place], retired[number])
     catalogue.change_retired(drop=list(taken))
     return heirs
+
+
+def _inheriting(item: Item, before: Item | Retired) -> Item:
+    return item._replace(
+        own_label=before.own_label if item.own_label is None else item.own_label,
+        own_group=before.own_group if item.own_group is None else item.own_group,
+    )
 
 
 def _fit(a: Box | None, b: Box | None) -> float:

@@ -47,6 +47,7 @@ class Update:
         with folder.read() as catalogue:
             settings = catalogue.settings
             same = catalogue.options == self.options and catalogue.skipped() == plan.skipped
+            same = same and catalogue.renames == plan.renames
             same_text = self.label_text is None or self.label_text == last_copy(catalogue)
         if plan.moved or plan.relabelled or not (same and same_text):
             with folder.write() as catalogue:
@@ -74,7 +75,7 @@ class Update:
 
     def _begin(self, catalogue: "Catalogue") -> None:
         plan, files = self.plan, self.collection.listing.files
-        catalogue.options = self.options
+        catalogue.options, catalogue.renames = self.options, plan.renames
         if self.label_text is not None:
             keep_copy(catalogue, self.label_text)
         ids = list(plan.moved.keys() | plan.relabelled.keys())
@@ -99,7 +100,7 @@ class Update:
         for (path, *_), items, failures in results:
             size, stamp = status = self.collection.listing.files[path]
             for item, shape in items:
-                said = source_columns(path, self.collection.entry(path, item.region) or Entry(path))
+                said = source_columns(self.collection.entry(path, item.region) or Entry(path))
                 new.append((item._replace(file_size=size, stamp=stamp, **said), shape))
                 pages.append((path, item.region.page or 1))
             for (page, box, _), cause, passing in failures:

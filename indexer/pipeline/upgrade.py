@@ -9,19 +9,17 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from indexer.errors import IndexBusyError, LabelFileError, StoreError
-from indexer.pipeline.labelling import keep_copy
+from indexer.errors import IndexBusyError, StoreError
 from indexer.pipeline.refresh import complete
 from indexer.pipeline.succession import exchange
 from indexer.runtime.progress import Progress, silent
 from indexer.runtime.threads import spans
 from indexer.runtime.workers import Workers, extraction_workers
 from indexer.shapes.settings import Settings
-from indexer.sources.labels import label_text
 from indexer.store import database
 from indexer.store.folder import CATALOGUE, Folder
 from indexer.store.records import StoredShape
@@ -122,7 +120,7 @@ def _upgrade_into(draft: Folder, old: Folder, jobs: int | None, progress: Progre
 
 
 def _fill_in(draft: Folder, settings: Settings, progress: Progress) -> None:
-    """Add what format 1 lacked: weights, the sizes that its ink tells, the label file's text."""
+    """Add what format 1 lacked: the recipe's weights, and the sizes that its ink tells."""
     from indexer.segmentation.foreground import unpack_ink
     from indexer.segmentation.size import diameter
 
@@ -136,10 +134,6 @@ def _fill_in(draft: Folder, settings: Settings, progress: Progress) -> None:
             known = {n: ink for n, ink in inks.items() if max(ink.shape) < unscaled}
             catalogue.change({n: {"size": diameter(ink)} for n, ink in known.items()})
             progress("Upgrading", span.stop, len(ids))
-        options = catalogue.options
-        if options.labels:
-            with suppress(LabelFileError):
-                keep_copy(catalogue, label_text(Path(draft.source(options) or "", options.labels)))
 
 
 @contextmanager

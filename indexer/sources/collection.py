@@ -13,10 +13,7 @@ from indexer.sources.scan import Listing
 
 @dataclass(frozen=True)
 class Collection:
-    """`table` holds a label file's entries by path and region; without one, folders give labels.
-
-    An entry's own `path` is the one under which the label file knows the image.
-    """
+    """`table` holds a label file's entries by path and region; without one, folders give labels."""
 
     source: Path
     listing: Listing
@@ -33,30 +30,40 @@ class Collection:
         *,
         column: str | None = None,
         text: str | None = None,
-        renamed: Mapping[str, str] | None = None,
+        renames: Mapping[str, str] | None = None,
     ) -> "Collection":
-        """Label a listing from a file. `renamed` gives the present path for each former one."""
-        finder = ImageFinder(listing.files, source, file.parent, renamed or ())
+        """Label a listing from a file. `renames` gives the present path for each former one.
+
+        Rows of a former path hold, unless a later path has a row for the same region.
+        """
+        known = {old: new for old, new in (renames or {}).items() if new in listing.files}
+        finder = ImageFinder(listing.files, source, file.parent, known)
         read = read_labels(file, finder, column=column, text=text)
-        return cls.of_entries(source, listing, read.entries, read.problems, renamed or {})
+        entries = read.entries
+        if known:
+            age = {former: number - len(known) for number, former in enumerate(known)}
+            latest = {
+                (known.get(entry.path, entry.path), entry.region): entry
+                for entry in sorted(entries, key=lambda entry: age.get(entry.path, 0))
+            }
+            places = ((known.get(entry.path, entry.path), entry.region) for entry in entries)
+            entries = [latest[place]._replace(path=place[0]) for place in places]
+        return cls.of_entries(source, listing, entries, read.problems)
 
     @classmethod
     def of_entries(
-        cls,
-        source: Path,
-        listing: Listing,
-        entries: Iterable[Entry],
-        problems: list[str],
-        renamed: Mapping[str, str],
+        cls, source: Path, listing: Listing, entries: Iterable[Entry], problems: list[str]
     ) -> "Collection":
-        """Label a listing from entries. Those of a former path hold unless the present has any."""
+        """Label a listing from entries; a file without any is unlabelled."""
         table: dict[str, dict[Region, Entry]] = {}
         for entry in entries:
             table.setdefault(entry.path, {})[entry.region] = entry
-        for former, present in renamed.items():
-            if former in table:
-                table.setdefault(present, table.pop(former))
         return cls(source, listing, None, table, problems)
+
+    @property
+    def entries(self) -> list[Entry]:
+        """All of the table's, file by file in the order in which they were first named."""
+        return [entry for named in (self.table or {}).values() for entry in named.values()]
 
     @property
     def unnamed(self) -> int:

@@ -123,6 +123,17 @@ class Catalogue:
     def options(self, options: Options) -> None:
         self.set("options", asdict(options))
 
+    @property
+    def renames(self) -> dict[str, str]:
+        """The present path for each that a file had while a label file was in use, oldest first."""
+        rows = self._run(select(tables.renames).order_by(literal_column("rowid")))
+        return {row.former: row.present for row in rows}
+
+    @renames.setter
+    def renames(self, renames: Mapping[str, str]) -> None:
+        self._run(delete(tables.renames))
+        self._insert(tables.renames, [{"former": a, "present": b} for a, b in renames.items()])
+
     def columns(self, *names: str, having: str | None = None) -> Iterator[Sequence[Any]]:
         """Those columns of every item, or of each `having` some column, oldest first."""
         query = select(*(items.c[name] for name in names)).order_by(items.c.id)

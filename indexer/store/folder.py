@@ -86,7 +86,7 @@ class Folder:
 
     def version(self) -> FileVersions:
         """A value that changes whenever the catalogue or the derived files do. It is quick."""
-        return FileVersions(_version(self.catalogue), _version(self._stamp))
+        return FileVersions(*map(_version, self._watched))
 
     def size(self) -> int:
         """The bytes that the index takes."""
@@ -149,8 +149,8 @@ class Folder:
         (self.path / DRAFT).replace(self.catalogue)
 
     @cached_property
-    def _stamp(self) -> Path:
-        return self.derived / STAMP
+    def _watched(self) -> tuple[Path, Path]:
+        return self.path / CATALOGUE, self.derived / STAMP
 
     def _existing(self) -> Path:
         if not self.catalogue.is_file():

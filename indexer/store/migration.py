@@ -12,7 +12,7 @@ _FROM_FORMAT_1 = """
 INSERT INTO items (id, key, path, box, digest, width, height, origin, file_size, stamp,
                    source_label, source_group, own_label, own_group)
 SELECT id, key, path, box, digest, width, height, 0, size, stamp,
-       iif(own_label, NULL, label), iif(own_label, NULL, "group"),
+       iif(stamp IS NULL, NULL, label), iif(stamp IS NULL, NULL, "group"),
        iif(own_label, label, NULL), iif(own_label, "group", NULL)
 FROM old_items;
 DELETE FROM sqlite_sequence WHERE name = 'items';
@@ -29,7 +29,7 @@ def migrate(file: Path) -> None:
         connection.execute("BEGIN")
         for name in ("items", "skipped"):
             _run(connection, f"DROP INDEX ix_{name}_path; ALTER TABLE {name} RENAME TO old_{name}")
-        for table in (tables.items, tables.skipped, tables.retired, tables.blobs):
+        for table in (tables.items, tables.skipped, tables.retired, tables.renames, tables.blobs):
             _run(connection, ";".join(tables.creating(table)))
         _run(connection, _FROM_FORMAT_1)
         _run(connection, f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT")

@@ -54,7 +54,6 @@ class Item(NamedTuple):
     width, height: of its page, in pixels.
     size, size_mm: its greatest diameter in pixels and in millimetres, as far as they are known.
     source_label, source_group, meta: what its folder or the label file says of it.
-    listed_as: its former path, if the label file still knows it by that.
     own_label, own_group: what a person set. `tables.shown` says which label wins.
     """
 
@@ -71,7 +70,6 @@ class Item(NamedTuple):
     source_label: str | None = None
     source_group: str | None = None
     meta: str | None = None
-    listed_as: str | None = None
     own_label: str | None = None
     own_group: str | None = None
 

@@ -111,7 +111,6 @@ items = Table(  # `records.Item` explains the columns
     Column("source_label", Text),
     Column("source_group", Text),
     Column("meta", Text),
-    Column("listed_as", FileName),
     Column("own_label", Text),
     Column("own_group", Text),
     shown("label"),
@@ -128,6 +127,12 @@ retired = Table(
     Column("digest", LargeBinary, nullable=False, index=True),
     Column("own_label", Text),
     Column("own_group", Text),
+)
+renames = Table(  # a label file may still know an image by its former path
+    "renames",
+    metadata,
+    Column("former", FileName, nullable=False),
+    Column("present", FileName, nullable=False),
 )
 shapes = Table(
     "shapes",

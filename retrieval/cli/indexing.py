@@ -133,9 +133,7 @@ def label(
     group: Annotated[bool, typer.Option("--group", help="Set the group, not the label.")] = False,
     reset: Annotated[
         bool,
-        typer.Option(
-            "--reset", help="Give only ids: they take the source's label and group again."
-        ),
+        typer.Option("--reset", help="Give only ids: they take the source's label again."),
     ] = False,
 ) -> None:
     """Label some indexed images, by the ids that `query` shows.
@@ -147,14 +145,14 @@ def label(
         wanted = "only ids" if reset else "a label and then ids"
         raise InvalidInputError(f"give {wanted}, which are whole numbers, not {' '.join(words)!r}")
     ids = list(map(int, numbers))
+    what = "group" if group else "label"
     with opened(directory) as found:
         if reset:
-            note(f"{counted(found.reset_labels(ids), 'image')} labelled as the source says")
+            count, given = found.reset_labels(ids, groups=group), f"the source's {what}"
         else:
             count = (found.regroup if group else found.relabel)(ids, name)
-            what = "group" if group else "label"
-            given = f"the {what} {name}" if name else f"no {what}"
-            note(f"{counted(count, 'image')} given {given}")
+            given = f"the {what} {name}" if name and name.strip() else f"no {what}"
+    note(f"{counted(count, 'image')} given {given}")
 
 
 @app.command()

@@ -38,17 +38,17 @@ def allowed_rows(
 
 
 def _having(snapshot: Snapshot, key: str, value: str) -> np.ndarray:
-    """A column of the label file that is named like a field counts as well as that field."""
-    line = meta_line(tidy_text(key) or "", tidy_text(value) or "")
-    mask = _holding(snapshot, "meta", line.encode())
     if key in ("label", "group"):
         names = snapshot.labels if key == "label" else snapshot.groups
-        if (name := unicodedata.normalize("NFC", value)) in names:
-            mask |= snapshot.rows[key] == names.index(name)
-    elif key == "page" and value.isdecimal() and len(value) < 10 and int(value):
-        mask |= snapshot.rows["page"] == int(value)
-    elif key == "path" and value:
-        mask |= _holding(snapshot, "path", value.encode(errors="surrogateescape"), whole=True)
+        name = unicodedata.normalize("NFC", value)
+        mask = snapshot.rows[key] == (names.index(name) if name in names else len(names))
+    elif key == "path":
+        mask = _holding(snapshot, "path", value.encode(errors="surrogateescape"), whole=True)
+    else:
+        line = meta_line(tidy_text(key) or "", tidy_text(value) or "")
+        mask = _holding(snapshot, "meta", line.encode())
+    if key == "page" and value.isdecimal() and len(value) < 10 and int(value):
+        mask |= snapshot.rows["page"] == int(value)  # for a single picture, it is a column of meta
     if mask.any():
         return mask
     keys = [*FIELDS, *(name for name in snapshot.meta_keys if name not in FIELDS)]
@@ -66,5 +66,5 @@ def _holding(snapshot: Snapshot, column: str, text: bytes, *, whole: bool = Fals
     if not len(places):
         return np.zeros(len(starts), bool)
     if whole:
-        return np.isin(starts, places) & (ends - starts == len(text))
+        return np.isin(starts, places) & (ends - starts == len(text)) & bool(text)
     return np.greater(places.searchsorted(ends), places.searchsorted(starts))

@@ -107,7 +107,7 @@ class History:
         self.own.setdefault(path, {})[field] = name
 
     def relabel_by_adding(self):
-        path, field = self.pick("renamed"), self.random.choice(["label", "group"])
+        path, field = self.pick(), self.random.choice(["label", "group"])
         self.index.add([self.source / path], **{f"{field}s": ["z"]})
         self.own.setdefault(path, {})[field] = "z"
 

@@ -46,10 +46,14 @@ def test_a_label_file_still_labels_files_that_were_renamed_again_and_again(proje
 def test_a_label_file_that_is_cut_anywhere_loses_no_label_but_its_last(project):
     file, text = project / "labels.csv", (project / "labels.csv").read_text()
     last_line = text.rindex("d/03.png")
-    assert all(is_cut_short(text[:end], text) for end in range(last_line - 1))
+    assert all(
+        is_cut_short(text[:end], text)
+        for end in range(len(text) - 1)
+        if end not in (last_line - 1, last_line)
+    )
     before = labels(build(project, labels=file))
-    for end in (0, len(text) // 2):
-        file.write_text(text[:end])
+    for start in ("", text[: len(text) // 2], text[: text.index("d/00")].replace("label 0", "x")):
+        file.write_text(start)
         index = build(project, labels=file)
         assert (labels(index), "half written" in index.report.problems[0]) == (before, True)
     file.write_text(text[:last_line])
@@ -62,7 +66,11 @@ def test_a_copied_project_reads_its_own_label_file_and_scans(project, tmp_path):
     before = labels(build(project, labels=project / "labels.csv"))
     copy = shutil.copytree(project, tmp_path / "copy")
     assert Index.open(copy / "index").source == copy / "scans"
-    (copy / "labels.csv").write_text((copy / "labels.csv").read_text().replace("label 0", "mine"))
+    (copy / "labels.csv").unlink()
+    assert labels(build(copy)) == before
+    (copy / "labels.csv").write_text(
+        (project / "labels.csv").read_text().replace("label 0", "mine")
+    )
     assert labels(build(copy)) == before | {1: "mine"}
     assert labels(build(project)) == before
 
@@ -120,4 +128,44 @@ def test_another_column_can_hold_the_labels_and_the_rest_filter_a_search(project
     member = build(project, label_column="year").member(1)
     assert (member.label, member.meta) == ("1900", {"label": "label 0"})
     assert build(project).info().label_column == "year"
+    with pytest.raises(InvalidInputError, match="the label 'label 0'"):
+        index.members(label="label 0")
     assert build(project, folder_labels=True).member(1).meta == {}
+
+
+def test_a_former_path_is_remembered_while_its_rows_or_its_file_are_away(project):
+    file, text = project / "labels.csv", (project / "labels.csv").read_text()
+    before = labels(build(project, labels=file))
+    (project / "scans/b").rename(project / "scans/z")
+    file.write_text("path,label\n" + "".join(f"d/0{n}.png,x\n" for n in range(4)))
+    assert set(labels(build(project)).values()) == {None, "x"}
+    file.write_text(text)
+    build(project, exclude=["z"])
+    assert sorted(labels(build(project, exclude=[])).values()) == sorted(before.values())
+
+
+def test_stored_labels_follow_their_images_when_folders_swap_names(project):
+    before = labels(build(project, labels=project / "labels.csv"))
+    (project / "labels.csv").unlink()
+    for old, new in ("bz", "db", "zd"):
+        (project / "scans" / old).rename(project / "scans" / new)
+    assert labels(build(project)) == before
+
+
+def test_adding_a_renamed_file_finds_its_item(project):
+    index = build(project, labels=project / "labels.csv")
+    index.relabel(1, "mine")
+    before = labels(index)
+    (project / "scans/b").rename(project / "scans/z")
+    index.add([project / "scans/z/00.png", project / "scans/z/01.png"], groups="ann")
+    assert labels(build(project)) == before
+    assert [member.id for member in index.members(group="ann")] == [1, 2]
+
+
+def test_a_rebuild_gives_no_survivor_the_label_of_a_deleted_image(project):
+    shutil.copy(project / "scans/d/00.png", project / "scans/d/copy.png")
+    index = build(project)
+    index.relabel([1, 9], "junk")
+    (project / "scans/b/01.png").replace(project / "scans/b/00.png")
+    (project / "scans/d/copy.png").unlink()
+    assert set(labels(build(project, rebuild=True)).values()) == {"b", "d"}
