@@ -59,7 +59,7 @@ class BatchReader:
             label_level=self.options.label_level,
         )
         real = source.resolve()
-        collection, _ = read_collection(real, scan(real), options, {})
+        collection, _ = read_collection(real, scan(real), options)
         plan = first_plan(collection)
         files = collection.listing.files
         if part == WHOLE:
