@@ -11,7 +11,7 @@ from zlib_ng import zlib_ng
 from indexer.region import Region
 from indexer.sources.collection import Collection
 from indexer.sources.entry import Entry
-from indexer.sources.labels import label_text
+from indexer.sources.labels import label_text, versions
 from indexer.sources.options import Options
 from indexer.sources.scan import Listing
 from indexer.store.folder import real_path
@@ -65,9 +65,11 @@ def read_collection(
     if stored and not os.path.exists(file):  # noqa: PTH110 - it never raises
         return _kept(source, listing, renamed, stored, f"{file} is gone"), None
     text = label_text(file)
-    if stored and not trusting and is_cut_short(text, last_copy(stored)):
-        cause = f"{file} seems half written (if it is whole, add --prune)"
-        return _kept(source, listing, renamed, stored, cause), None
+    if stored and not trusting:
+        for part, now, before in versions(file, text, last_copy(stored)):
+            if is_cut_short(now, before):
+                cause = f"{part} seems half written (if it is whole, add --prune)"
+                return _kept(source, listing, renamed, stored, cause), None
     read = Collection.from_label_file(
         source, listing, file, column=options.label_column, text=text, renamed=renamed
     )

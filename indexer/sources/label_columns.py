@@ -11,40 +11,20 @@ from typing import NamedTuple
 
 from indexer.errors import LabelFileError
 from indexer.sources.entry import tidy_text
+from indexer.sources.label_headings import (
+    HEADINGS,
+    KNOWN,
+    NEVER_STEMS,
+    PAGE_HEADINGS,
+    PATH_HEADINGS,
+    UNITS,
+    plain_heading,
+)
 from indexer.sources.label_paths import INVISIBLE, ImageFinder, has_image_suffix
 
 DELIMITERS = ("\t", ";", ",", "|", " ")  # of two that fit equally, the earlier is taken
 SAMPLE_ROWS = 200
 _COMMENT_MARKS = ("#", "```")
-
-# Headings, in lower case and without punctuation. An earlier line wins over a later one.
-HEADINGS = {
-    "path": (
-        "path filepath imagepath imgpath relativepath file filename image imagefile imagename"
-        " imagefilename img fname picture photo scan",
-    ),
-    "label": (
-        "label labels",
-        "class classname labelname category categoryname",
-        "character char letter glyph digit symbol species transcription text tag target",
-        "classid labelid categoryid name type",
-    ),
-    "group": (
-        "group groups groupid groupname",
-        "writer writerid scribe hand author",
-        "manuscript document",
-    ),
-    "x": ("x left xmin minx x0", "x1"),
-    "y": ("y top ymin miny y0", "y1"),
-    "width": ("width w",),
-    "height": ("height h",),
-    "right": ("right xmax maxx x2", "x1"),
-    "bottom": ("bottom ymax maxy y2", "y1"),
-}
-_KNOWN = {word for lines in HEADINGS.values() for line in lines for word in line.split()}
-_PATH_HEADINGS = set(HEADINGS["path"][0].split())
-_NEVER_STEMS = _KNOWN - _PATH_HEADINGS - {"name"}
-_UNIT_OR_PUNCTUATION = re.compile(r"\(.*\)|\[.*\]|[\W_]+px$|[\W_]")
 
 
 class Row(NamedTuple):
@@ -56,7 +36,11 @@ class Row(NamedTuple):
 class Columns:
     """Where a table keeps each field.
 
-    box: the columns of x, y, width and height or, if `corners`, of x, y, right and bottom.
+    box: the columns of x, y, width and height in the `form` "size", or in "centre" where x and y
+        are the box's middle; of x, y, right and bottom in "corners".
+    unit: that of the box, if a heading states it.
+    image_size: the columns of the whole image's width and height.
+    label_studio: whether those have the names that Label Studio gives them beside per cent.
     meta: the heading and place of each other column.
     count: how many columns there are. A row with more holds a delimiter that was not quoted.
     """
@@ -66,8 +50,12 @@ class Columns:
     count: int
     group: int | None = None
     box: tuple[int, ...] = ()
-    corners: bool = False
+    form: str = "size"
     meta: tuple[tuple[str, int], ...] = ()
+    unit: str | None = None
+    image_size: tuple[int, ...] = ()
+    label_studio: bool = False
+    page: int | None = None
 
 
 def read_table(
@@ -177,23 +165,21 @@ def _score_columns(
     for line in islice(filter(str.strip, io.StringIO(text)), limit):
         for row in _rows(line, delimiter):
             if not images:
-                headings |= {c: h for c, h in enumerate(map(_heading, row.cells)) if h in _KNOWN}
+                headings |= {
+                    c: h for c, h in enumerate(map(plain_heading, row.cells)) if h in KNOWN
+                }
             files = [column for column, value in enumerate(row.cells) if has_image_suffix(value)]
             # Only a row without a file name is searched for stems.
             for column in files or range(len(row.cells)):
-                if (files or headings.get(column) not in _NEVER_STEMS) and (
+                if (files or headings.get(column) not in NEVER_STEMS) and (
                     found := find(row.cells[column])
                 ):
                     images[column].add(found[0])
                     suffixed.update(files)
     return {
-        column: _Score(column in suffixed, headings.get(column) in _PATH_HEADINGS, len(found))
+        column: _Score(column in suffixed, headings.get(column) in PATH_HEADINGS, len(found))
         for column, found in images.items()
     }
-
-
-def _heading(text: str) -> str:
-    return _UNIT_OR_PUNCTUATION.sub("", text.casefold())
 
 
 def _find_header(
@@ -201,10 +187,10 @@ def _find_header(
 ) -> int | None:
     """The row with the most known headings, of those before the first image."""
     best, most = None, 0
-    headings = _KNOWN | ({_heading(label_heading)} if label_heading else set())
+    headings = KNOWN | ({plain_heading(label_heading)} if label_heading else set())
     for position, row in enumerate(rows):
         name = cell(row, path)
-        known = sum(_heading(value) in headings for value in row.cells)
+        known = sum(plain_heading(value) in headings for value in row.cells)
         if has_image_suffix(name) or (known < 2 and name and finder.resembles(name)):
             break
         # Among stems, "missing-stem,letter" is a row and "id,label" a header.
@@ -248,7 +234,7 @@ def _columns_by_content(rows: Sequence[Row], path: int) -> Columns:
 
 
 def _columns_by_heading(header: Row, path: int, label_heading: str | None) -> Columns:
-    free = {c: _heading(value) for c, value in enumerate(header.cells) if value and c != path}
+    free = {c: plain_heading(value) for c, value in enumerate(header.cells) if value and c != path}
 
     def take(field: str) -> int | None:
         for words in HEADINGS[field]:
@@ -271,18 +257,28 @@ def _columns_by_heading(header: Row, path: int, label_heading: str | None) -> Co
         del free[named]
     at |= {field: take(field) for field in HEADINGS if field != "path" and field not in at}
     # Beside corners, or with no x and y, a width and a height are those of the whole image.
-    corners = at["right"] is not None and at["bottom"] is not None
-    fields = ("x", "y", "right", "bottom") if corners else ("x", "y", "width", "height")
+    form, fields = "size", ("x", "y", "width", "height")
+    if at["right"] is not None and at["bottom"] is not None:
+        form, fields = "corners", ("x", "y", "right", "bottom")
+    elif at["x"] is None and None not in (at["centre x"], at["width"]):
+        form, fields = "centre", ("centre x", "centre y", "width", "height")
     box = tuple(column for field in fields if (column := at[field]) is not None)
-    if at["x"] is None and at["y"] is None:
+    if form == "size" and at["x"] is None and at["y"] is None:
         box = ()
     elif missing := [field for field in fields if at[field] is None]:
         raise LabelFileError(
             f"line {header.line}: a region needs the columns x, y, width and height, "
             f"and {', '.join(missing)} cannot be found"
         )
+    sides = at["image width"], at["image height"]
+    if form == "corners" and None in sides:
+        sides = at["width"], at["height"]
+    image_size = () if None in sides else tuple(side for side in sides if side is not None)
+    page = next((column for column, heading in free.items() if heading in PAGE_HEADINGS), None)
     label = at["label"]
-    unknown = [column for column, heading in free.items() if heading not in _KNOWN | {"id"}]
+    unknown = [column for column, heading in free.items() if heading not in KNOWN | {"id"}]
+    if box or len(unknown) > 1:
+        unknown = [column for column in unknown if column != page]
     if label is None and len(unknown) == 1:
         label = unknown[0]
     elif label is None and (unknown or (not box and at["group"] is None)):
@@ -295,12 +291,35 @@ def _columns_by_heading(header: Row, path: int, label_heading: str | None) -> Co
     for column, text in enumerate(header.cells):
         if column not in (path, label, at["group"], *box) and (key := tidy_text(text)):
             meta[f"{key} ({column + 1})" if key in meta else key] = column
-    return Columns(path, label, len(header.cells), at["group"], box, corners, tuple(meta.items()))
+    return Columns(
+        path,
+        label,
+        len(header.cells),
+        at["group"],
+        box,
+        form,
+        tuple(meta.items()),
+        _stated_unit(header, box),
+        image_size,
+        any(plain_heading(header.cells[column]) == "originalwidth" for column in image_size),
+        None if page == label else page,
+    )
+
+
+def _stated_unit(header: Row, box: Sequence[int]) -> str | None:
+    texts = [header.cells[column].casefold() for column in box]
+    units = [unit for unit, mark in UNITS.items() if any(map(mark.search, texts))]
+    if len(units) > 1 or units == ["length"]:
+        raise LabelFileError(
+            f"line {header.line}: the columns {_listed(header, box)} must all be in pixels, "
+            "in per cent or in fractions"
+        )
+    return units[0] if units else None
 
 
 def _named(header: Row, columns: list[int], name: str) -> int:
     """The one of `columns` whose heading is `name`, or else is but for case and punctuation."""
-    for spell in (tidy_text, _heading):
+    for spell in (tidy_text, plain_heading):
         if len(found := [c for c in columns if spell(header.cells[c]) == spell(name)]) == 1:
             return found[0]
     raise LabelFileError(

@@ -4,7 +4,7 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -12,12 +12,25 @@ from indexer.reading.formats import IMAGE_SUFFIXES, UNREADABLE_SUFFIXES
 
 _SUFFIXES = IMAGE_SUFFIXES | UNREADABLE_SUFFIXES
 _ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/")
+_EXAMPLES = 3  # how many of the images that fit an ambiguous name are shown
 INVISIBLE = " \u200b\u200e\u200f\u202a\u202c\ufeff"  # what copying and pasting leaves around text
 
 
 def has_image_suffix(name: str) -> bool:
     """Whether `name` is written like the name of an image file."""
     return name[name.rfind(".") :].lower() in _SUFFIXES
+
+
+def only_image(name: str, found: list[str]) -> str:
+    """The one image that was `found` for a name. Raises ValueError for none or several."""
+    if not name:
+        raise ValueError("no image is named")
+    if not found:
+        raise ValueError(f"no image matches {name!r}")
+    if len(found) > 1:
+        examples = ", ".join(map(repr, found[:_EXAMPLES])) + ", ..." * (len(found) > _EXAMPLES)
+        raise ValueError(f"{name!r} is ambiguous: it fits {examples}; give the full path")
+    return found[0]
 
 
 class ImageFinder:
@@ -53,6 +66,15 @@ class ImageFinder:
                 if found := self._ending_in(reading, whole=True):
                     return found
         return self._ending_in(name, whole=False)
+
+    def file(self, path: str) -> Path:
+        """Where an image that was found is now."""
+        renamed = self._former if isinstance(self._former, Mapping) else {}
+        return self.source / renamed.get(path, path)
+
+    def former_root_notice(self, root: str) -> str:
+        """What to say of the guess that `adopt_former_root` returned."""
+        return f"{root!r} does not exist, and is taken to mean {self.source}"
 
     def resembles(self, name: str) -> list[str]:
         """Like `find`, but content with any folders in front of an image's path."""

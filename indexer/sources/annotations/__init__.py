@@ -1,0 +1,1 @@
+"""Annotation files: one module reads each format, and `formats` holds the table of them."""
