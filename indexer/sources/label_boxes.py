@@ -19,9 +19,8 @@ _OUTLINE_HEADING = re.compile(
     r"box|polygon|points|segmentation|coord|geometry|rect|roi$|region|xywh"
 )
 _FOUR_NUMBERS = re.compile(r"[A-Z =\[(]*(-?[\d.]+[\s,;()\[\]]+){3,}-?[\d.]+[\])]*")
-_COORDINATE_HEADING = re.compile(
-    r"(?!.*(dpi|res))(.*(left|top|right|bottom|width|height|row|col)|[xy]|.*[xywh]\d?$)"
-)
+_ACROSS_AND_DOWN = (("x", "y"), ("left", "top"), ("col", "row"), ("width", "height"), ("w", "h"))
+_NO_PLACE = re.compile(r"dpi|res|id$")
 _WHOLE_SIDE = {"per cent": 100, "fraction": 1}
 _ROUNDING = 1.005  # shares that were rounded may add up to a little more than the whole
 _MOST_OF_FRACTIONS = 2  # a centre plus a width, each of them a fraction
@@ -99,23 +98,26 @@ class RegionReader:
         columns = self._columns
         if any(cell(row, column).endswith("%") for column in columns.box for row in rows):
             return "per cent"
-        reach, whole_numbers, names = 0.0, True, set()
+        reach, whole_numbers, found = 0.0, True, set()
         for row in rows:
             try:
-                reach = max(reach, *self._edges(row))
+                numbers = [self._number(cell(row, column)) for column in columns.box]
             except ValueError:
                 continue
-            if reach > 100 * _ROUNDING:
-                return "pixel"
-            whole_numbers &= all(self._number(cell(row, c)).is_integer() for c in columns.box)
-            names.add(cell(row, columns.path))
+            if paths := self._finder.find(cell(row, columns.path)):  # a row of totals shows nothing
+                if max(numbers) > 100 * _ROUNDING:
+                    return "pixel"
+                reach = max(reach, *self._edges(row))
+                whole_numbers &= all(number.is_integer() for number in numbers)
+                found.update(paths)
+        if not found:
+            return "pixel"
         if whole_numbers and not columns.label_studio:
             return "pixel"
         if columns.label_studio and not whole_numbers and reach > _ROUNDING:
             return "per cent"
         if reach <= _ROUNDING and columns.form != "size":
             return "fraction"
-        found = (path for name in names for path in self._finder.resembles(name))
         # Boxes that fill much of a small image are in pixels. In a large one, they would all
         # have to lie in its first corner.
         pages = (size for path in found for size in self._sizes(path))
@@ -150,7 +152,7 @@ def refuse_unread_regions(rows: Sequence[Row], columns: Columns) -> None:
             )
     if columns.box:
         return
-    sample, numeric = rows[:SAMPLE_ROWS], []
+    sample, numeric = rows[:SAMPLE_ROWS], {}
     for heading, column in columns.meta:
         values = [value for row in sample if (value := cell(row, column))]
         outline = _OUTLINE_HEADING.search(plain_heading(heading))
@@ -159,20 +161,26 @@ def refuse_unread_regions(rows: Sequence[Row], columns: Columns) -> None:
                 JSON_CELL.match(value) and (outline or re.search(r"""["'](x|points)["']""", value))
             ):
                 raise LabelFileError(f"the column {heading!r} holds regions; {advice}")
-        if values and all(_NUMBER.fullmatch(_bare(value)) for value in values):
-            numeric.append((heading, column))
-    # Boxes show by their headings or, in any language, by differing between rows of one image.
+        plain = plain_heading(heading)
+        if (
+            values
+            and not _NO_PLACE.search(plain)
+            and all(map(_NUMBER.fullmatch, map(_bare, values)))
+        ):
+            numeric[plain] = heading, column
+    # Boxes show by pairs of headings or, in any language, by differing between rows of one image.
+    paired = {
+        name
+        for across in numeric
+        for old, new in _ACROSS_AND_DOWN
+        if old in across and (down := new.join(across.rsplit(old, 1))) in numeric
+        for name in (across, down)
+    }
     first: dict[str, Row] = {}
-    pairs = [(first.setdefault(cell(row, columns.path), row), row) for row in sample]
-    suspects = [
-        heading
-        for heading, column in numeric
-        if _COORDINATE_HEADING.match(plain_heading(heading))
-        or any(cell(a, column) != cell(b, column) for a, b in pairs)
-    ]
-    varied = any(a.cells != b.cells for a, b in pairs)
-    if len(suspects) >= 4 or (len(suspects) >= 2 and len(numeric) >= 4 and varied):
-        listed = ", ".join(map(repr, suspects))
+    twins = [(first.setdefault(cell(row, columns.path), row), row) for row in sample]
+    varied = [c for _, c in numeric.values() if any(cell(a, c) != cell(b, c) for a, b in twins)]
+    if len(paired) >= 4 or (len(varied) >= 2 and len(numeric) >= 4):
+        listed = ", ".join(repr(heading) for heading, _ in numeric.values())
         raise LabelFileError(f"the columns {listed} seem to hold boxes; {advice}")
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from indexer.errors import LabelFileError
 from indexer.sources.entry import tidy_text
 from indexer.sources.label_headings import (
+    BOX_PREFIX,
     HEADINGS,
     KNOWN,
     NEVER_STEMS,
@@ -235,10 +236,15 @@ def _columns_by_content(rows: Sequence[Row], path: int) -> Columns:
 
 def _columns_by_heading(header: Row, path: int, label_heading: str | None) -> Columns:
     free = {c: plain_heading(value) for c, value in enumerate(header.cells) if value and c != path}
+    at: dict[str, int | None] = {}
 
     def take(field: str) -> int | None:
         for words in HEADINGS[field]:
             found = [column for column, heading in free.items() if heading in words.split()]
+            if len(found) > 1 and field.endswith(("width", "height")):
+                if at["x"] is None and at["centre x"] is None:
+                    return None  # without a box, sizes only describe the image
+                found = [c for c in found if BOX_PREFIX.match(header.cells[c].lower())] or found
             if len(found) > 1:
                 raise LabelFileError(
                     f"line {header.line}: the columns {_listed(header, found)} could each be "
@@ -251,11 +257,12 @@ def _columns_by_heading(header: Row, path: int, label_heading: str | None) -> Co
                 return found[0]
         return None
 
-    at: dict[str, int | None] = {}
     if label_heading is not None:
         at["label"] = named = _named(header, list(free), label_heading)
         del free[named]
-    at |= {field: take(field) for field in HEADINGS if field != "path" and field not in at}
+    for field in HEADINGS:
+        if field != "path" and field not in at:
+            at[field] = take(field)
     # Beside corners, or with no x and y, a width and a height are those of the whole image.
     form, fields = "size", ("x", "y", "width", "height")
     if at["right"] is not None and at["bottom"] is not None:

@@ -36,7 +36,7 @@ _BOX_HEADINGS = {word for field in _BOX_FIELDS for line in HEADINGS[field] for w
 PATH_HEADINGS = set(HEADINGS["path"][0].split())
 NEVER_STEMS = KNOWN - PATH_HEADINGS - {"name"}
 _UNIT_OR_PUNCTUATION = re.compile(r"\(.*\)|\[.*\]|[\W_]+px$|[\W_]")
-_BOX_PREFIX = re.compile(r"^(boundingbox|bbox|bndbox|box|bb|rect|roi|region)(?=.)")
+BOX_PREFIX = re.compile(r"^(boundingbox|bbox|bndbox|box|bb|rect|roi|region)(?=.)")
 _UNIT_SUFFIX = re.compile(r"(pixels?|pct|percent|fraction|norm|normali[sz]ed|rel|relative|mm|cm)$")
 UNITS = {
     "pixel": re.compile(r"[\W_](px|pixels?)\W*$"),
@@ -53,5 +53,5 @@ def plain_heading(text: str) -> str:
     plain = _UNIT_OR_PUNCTUATION.sub("", text.casefold())
     if plain in KNOWN:
         return plain
-    bare = _BOX_PREFIX.sub("", _UNIT_SUFFIX.sub("", plain))
+    bare = BOX_PREFIX.sub("", _UNIT_SUFFIX.sub("", plain))
     return bare if bare in _BOX_HEADINGS else plain

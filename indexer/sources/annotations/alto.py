@@ -48,7 +48,8 @@ def _annotations(page: Element, level: str) -> list[Annotation]:
         and strings[0].find("Shape") is None
         and all(strings[0].get(key) in (None, line.get(key)) for key in _BOX)
     }
-    found = (element for element in page.iter() if element.tag in _TAGS[level])
+    # Some engines write the space between two words as a String.
+    found = (e for e in page.iter() if e.tag in _TAGS[level] and e.get("CONTENT") != " ")
     return [
         Annotation(
             f"{element.tag} {element.get('ID', position)}",

@@ -20,12 +20,14 @@ class Annotation(NamedTuple):
 
     outline: gives the ring round each of its parts, or raises one of MALFORMED. It is called only
         if the image is in the source. None stands for the whole image.
+    box: the corners of a box that the file states beside the outline.
     """
 
     place: str
     label: str | None
     outline: Callable[[], list[Ring]] | None
     meta: Mapping[str, str] = {}
+    box: Ring | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class AnnotatedImage:
     unit: "pixel"; a unit of length, which needs a `size`; or "per cent" of each side.
     upward: whether y counts from the bottom.
     level: which of LEVELS the annotations are, in a format that has levels.
+    aliases: other paths that the image may have, with any folders in front.
     """
 
     name: str
@@ -46,6 +49,7 @@ class AnnotatedImage:
     unit: str = "pixel"
     upward: bool = False
     level: str | None = None
+    aliases: tuple[str, ...] = ()
 
 
 def stated_size(width: Any, height: Any) -> Size | None:

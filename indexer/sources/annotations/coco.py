@@ -7,6 +7,7 @@ from typing import Any
 
 from indexer.errors import LabelFileError
 from indexer.sources.annotations.annotation import (
+    MALFORMED,
     AnnotatedImage,
     Annotation,
     stated_size,
@@ -60,7 +61,16 @@ def _annotation(
         meta["iscrowd"] = "1"
     outline = partial(_outline, item, size, meta.get("rotation"))
     place = f"annotation {item.get('id', position)}"
-    return Annotation(place, text_of(category.get("name")), outline, meta)
+    return Annotation(place, text_of(category.get("name")), outline, meta, _stated_box(item))
+
+
+def _stated_box(item: Any) -> Ring | None:
+    if not item.get("segmentation"):
+        return None
+    try:
+        return rectangle(*item["bbox"])
+    except MALFORMED:  # the segmentation is enough
+        return None
 
 
 def _outline(item: Any, size: Size | None, rotation: str | None) -> list[Ring]:

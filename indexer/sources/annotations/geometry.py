@@ -88,13 +88,19 @@ def bounds(points: Sequence[tuple[float, float]]) -> tuple[float, float, float, 
     return min(xs), min(ys), max(xs), max(ys)
 
 
-def enclosed(rings: list[Ring], size: tuple[int, int] | None, page: int | None) -> Region | None:
-    """The region within rings of pixels, cut to the image; None if it lies outside the image."""
+def enclosed(
+    rings: list[Ring], stated: Ring, size: tuple[int, int] | None, page: int | None
+) -> Region | None:
+    """The region within rings of pixels, cut to the image; None if it lies outside the image.
+
+    Its box also covers the points of `stated`.
+    """
     left, top, right, bottom = bounds([point for part in rings for point in part])
     if right - left < 1 - _SLACK or bottom - top < 1 - _SLACK or max(right, bottom) <= 1:
         raise ValueError("it is no more than a pixel; give pixels, not fractions")
     if len(rings) > MAX_PARTS:
         raise ValueError(f"it has more than {MAX_PARTS:,} parts")
+    left, top, right, bottom = bounds([(left, top), (right, bottom), *stated])
     x, y = max(math.floor(left + _SLACK), 0), max(math.floor(top + _SLACK), 0)
     far_x, far_y = math.ceil(right - _SLACK), math.ceil(bottom - _SLACK)
     if size:

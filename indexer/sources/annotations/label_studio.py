@@ -23,14 +23,13 @@ from indexer.sources.annotations.geometry import (
     rectangle,
     turned,
 )
-from indexer.sources.annotations.records import headings, records
-from indexer.sources.label_paths import has_image_suffix
+from indexer.sources.annotations.records import has_image, headings, records
 from indexer.sources.sizes import Size
 
 _BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
 _GEOMETRY = ("x", "y", "width", "height", "radiusX", "radiusY", "rotation", "points", "rle")
 # An upload is stored under eight random digits; a local file is served through a query.
-_SERVED = re.compile(r"^/data/(upload/(\d+/)?([0-9a-f]{8}-)?|local-files/\?d=)")
+_SERVED = re.compile(r"/data/(upload/(?:\d+/)?|local-files/\?d=)((?:[0-9a-f]{8}-)?(.+))")
 _REGION_CELL = re.compile(r'\[\{"".*""(original_width|\w+labels)""')
 
 
@@ -52,6 +51,8 @@ def read(data: Any, column: str | None) -> Iterator[AnnotatedImage]:
     tasks = data if isinstance(data, list) else [data]
     # Of several annotations of one task, the last is taken.
     for name, task in {_address(task.get("data", task)): task for task in tasks}.items():
+        if not name:
+            raise ValueError("a task names no image")
         regions, said = _nested(task) if "data" in task else _flat(task, name)
         sizes = (stated_size(r.get("original_width"), r.get("original_height")) for r in regions)
         size = next(filter(None, sizes), None)
@@ -60,10 +61,14 @@ def read(data: Any, column: str | None) -> Iterator[AnnotatedImage]:
             _annotation(f"region {position} of {place}", region, size)
             for position, region in enumerate(regions, start=1)
         ]
+        said = {key: value for key, value in said.items() if '{"' not in value}
         if said and not regions:
             annotations = [Annotation(place, label_among(said, column), None, said)]
-        path = unquote(_SERVED.sub("", name)) if _SERVED.match(name) else name
-        yield AnnotatedImage(path, annotations, size, unit="pixel" if size else "per cent")
+        served = _SERVED.match(name)
+        aliases = (unquote(served[2]), unquote(served[3])) if served else ()
+        yield AnnotatedImage(
+            name, annotations, size, unit="pixel" if size else "per cent", aliases=aliases
+        )
 
 
 def read_csv(text: str, column: str | None) -> Iterator[AnnotatedImage]:
@@ -72,9 +77,9 @@ def read_csv(text: str, column: str | None) -> Iterator[AnnotatedImage]:
 
 def _address(fields: Any) -> str:
     for value in fields.values():
-        if isinstance(value, str) and any(map(has_image_suffix, value.split("?"))):
+        if isinstance(value, str) and has_image(value):
             return value
-    raise ValueError("a task names no image")
+    return str(fields.get("image") or fields.get("ocr") or "")
 
 
 def _nested(task: Any) -> tuple[list[Any], dict[str, str]]:

@@ -23,7 +23,7 @@ def run_outlines(counts: str | Sequence[int], width: int, height: int) -> list[R
     # Only the columns that the object reaches are drawn.
     first, last = int(ends[0]) // height, -(-int(ends[1::2][-1]) // height)
     _check_area(last - first, height)
-    lengths = np.diff(np.clip(ends, first * height, last * height), prepend=first * height)
+    lengths: np.ndarray = np.diff(ends.clip(first * height, last * height), prepend=first * height)
     columns = np.repeat((np.arange(len(runs)) % 2).astype(np.uint8), lengths).reshape(-1, height)
     # A corner of the grid belongs to the outline if any of the four pixels round it is set.
     corners = cv2.dilate(np.pad(columns.T, (0, 1)), np.ones((2, 2), np.uint8), anchor=(1, 1))

@@ -3,7 +3,7 @@
 import filecmp
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -15,33 +15,45 @@ from indexer.sources.label_paths import ImageFinder, has_image_suffix, only_imag
 
 # With more than this share of them outside the image, annotations were made for another one.
 OUTSIDE_SHARE = 0.25
+_KIND = re.compile(r"([._-](page|alto|gt|ocr))+$", re.IGNORECASE)  # as in "0001.gt.page.xml"
 _URL = re.compile(r"[a-z][a-z0-9]+://[^/]*([^?#]*)")
 
 
-def find_image(name: str, file: Path, own_name: str | None, finder: ImageFinder) -> str:
-    """The image that `file` means by `name`. Raises ValueError if there is not exactly one.
+def find_image(
+    image: AnnotatedImage,
+    file: Path,
+    own_name: str | None,
+    finder: ImageFinder,
+    report: Callable[[str], None],
+) -> str:
+    """The image that `file` describes. Raises ValueError if there is not exactly one.
 
     own_name: for a file about one image, its own path within the folder of annotations. Such files
         name their images by the folders and formats of another day, so looser readings are tried.
     """
-    url = _URL.match(name)
-    name = (unquote(url[1]) if url else name).replace("\\", "/")
+    name, aliases = image.name.replace("\\", "/"), image.aliases
+    if url := _URL.match(name):
+        aliases = (name := unquote(url[1]),)
     beside = posixpath.normpath(posixpath.join(file.parent.resolve().as_posix(), name))
-    readings = [name] if name else []
+    readings, guesses = [name], []
     if own_name is not None:
-        own = posixpath.splitext(own_name)[0]
         base = posixpath.basename(name)
         stem = posixpath.splitext(base)[0] if has_image_suffix(base) else base
-        mirrored = posixpath.join(posixpath.dirname(own), base)
+        readings = [beside, posixpath.join(posixpath.dirname(own_name), base), name, base, stem]
         own_beside = (file.parent.resolve() / file.stem).as_posix()
-        readings = [beside, mirrored, name, base, stem] if name else []
-        readings += [own_beside, own, file.stem, file.stem.partition(".")[0]]
-    look_up = finder.resembles if url else finder.find
-    found = next(filter(None, map(look_up, filter(None, readings))), [])
-    path = only_image(name or file.stem, found)
-    if own_name is not None and _differ(Path(beside), finder.file(path)):
+        guesses = [own_beside, posixpath.splitext(own_name)[0], file.stem, _KIND.sub("", file.stem)]
+
+    named = (_first(finder.find, readings) or _first(finder.resembles, aliases)) if name else []
+    path = only_image(name or file.stem, named or _first(finder.find, guesses))
+    if name and own_name is not None and _differ(Path(beside), finder.file(path)):
         raise ValueError(f"it is about {beside}, which is not in the source")
+    if name and not named:
+        report(f"no image matches {name!r}, so it is taken to mean {path!r}")
     return path
+
+
+def _first(look_up: Callable[[str], list[str]], names: Sequence[str]) -> list[str]:
+    return next(filter(None, map(look_up, filter(None, names))), [])
 
 
 def _differ(named: Path, found: Path) -> bool:
@@ -57,7 +69,7 @@ def regions(
     image: AnnotatedImage,
     pages: list[tuple[int, int]],
     report: Callable[[str], None],
-) -> Iterator[tuple[Annotation, Region]]:
+) -> list[tuple[Annotation, Region]]:
     """The region of each annotation that can be used, on an image whose `pages` have these sizes.
 
     The others are reported. Raises ValueError if the annotations do not fit the image at all.
@@ -73,8 +85,9 @@ def regions(
         region: Region | None = Region()
         try:
             if annotation.outline:
-                rings = [[(x * across, top + y * down) for x, y in r] for r in annotation.outline()]
-                region = enclosed(rings, size, page)
+                outline = [annotation.box or [], *annotation.outline()]
+                box, *rings = ([(x * across, top + y * down) for x, y in r] for r in outline)
+                region = enclosed(rings, box, size, page)
         except MALFORMED as error:
             report(f"{annotation.place}: {cause(error)}")
             continue
@@ -86,7 +99,7 @@ def regions(
         raise ValueError(f"{len(outside)} of its {len(outlined)} annotations lie outside it")
     for annotation in outside:
         report(f"{annotation.place}: it lies outside the image")
-    return iter(placed)
+    return placed
 
 
 def cause(error: Exception) -> str:

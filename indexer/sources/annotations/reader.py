@@ -28,6 +28,7 @@ from indexer.sources.label_headings import plain_heading
 from indexer.sources.label_paths import ImageFinder, has_image_suffix
 
 _UNKNOWN = "it is in no known annotation format; export COCO, PAGE XML, ALTO or a CSV table"
+_NONE = "it holds none (for the regions of PAGE XML or ALTO, add --label-column region)"
 _SAMPLED_FILES = 20  # of a folder without annotation files, to name what it holds
 
 
@@ -53,7 +54,7 @@ def read_annotations(
         raise LabelFileError(f"cannot use the label file {place}: {refused}")
     table = reading.table()
     if not table.entries:
-        why = table.problems[0] if table.problems else "it holds none"
+        why = table.problems[0] if table.problems else _NONE
         raise LabelFileError(f"no annotation in {place} can be used; {why}")
     return table
 
@@ -135,7 +136,8 @@ class _Reading:
     def _images(self, file: Path, form: AnnotationFormat, content: Any) -> list[AnnotatedImage]:
         try:
             images = [image for image in form.read(content, self.column) if image.annotations]
-            if not form.sidecar and (root := self.finder.adopt_former_root(i.name for i in images)):
+            paths = (image.name for image in images if not (image.aliases or "://" in image.name))
+            if not form.sidecar and (root := self.finder.adopt_former_root(paths)):
                 self.problems.append(self.finder.former_root_notice(root))
         except (LabelFileError, *MALFORMED) as error:
             why = str(error) if isinstance(error, LabelFileError) else cause(error)
@@ -148,11 +150,12 @@ class _Reading:
         def report(problem: str) -> None:
             self.problems.append(f"{name}: {problem}")
 
+        own_name = name if form.sidecar else None
         pages_named = Counter(str(image.name) for image in images if image.page)
         known: dict[str, list[tuple[int, int]]] = {}
         for image in images:
             try:
-                path = find_image(image.name, file, name if form.sidecar else None, self.finder)
+                path = find_image(image, file, own_name, self.finder, report)
             except MALFORMED as error:
                 report(cause(error))
                 continue

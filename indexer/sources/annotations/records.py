@@ -8,22 +8,29 @@ from typing import Any
 from indexer.errors import LabelFileError
 from indexer.sources.annotations.files import HEAD_BYTES, parse_json
 from indexer.sources.label_headings import JSON_CELL
+from indexer.sources.label_paths import has_image_suffix
+
+_TITLE_LINES = 20
+_USUAL = {"filename", "region_id", "region_attributes", "image", "ocr", "id", "annotator", "label"}
 
 
 def headings(text: str) -> list[str]:
-    """The cells of the first line."""
-    return [cell.strip(' "#') for cell in _first_line(text).split(_delimiter(text))]
+    """The cells of the header, spelled as the tools spell them."""
+    return _header(text)[2]
 
 
 def records(text: str) -> Iterator[dict[str, Any]]:
-    """Each row by its headings, with its cells of JSON parsed."""
-    reader = csv.reader(io.StringIO(text.lstrip()), delimiter=_delimiter(text), strict=True)
-    names = headings(text)
+    """Each row that names an image, by its headings, with its cells of JSON parsed."""
+    position, delimiter, names = _header(text)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
     try:
-        next(reader)
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if not any(cells) or cells == names:
+            if (
+                reader.line_num <= position
+                or _names(cells) == names
+                or not any(map(has_image, cells))
+            ):
                 continue
             if len(cells) < len(names) or any(cells[len(names) :]):
                 raise ValueError(f"{len(cells)} cells where {len(names)} are expected")
@@ -33,9 +40,21 @@ def records(text: str) -> Iterator[dict[str, Any]]:
         raise LabelFileError(f"line {reader.line_num}: {error}; export JSON in its place") from None
 
 
-def _first_line(text: str) -> str:
-    return text[:HEAD_BYTES].lstrip().partition("\n")[0]
+def has_image(address: str) -> bool:
+    """Whether a path or an address, with any query, names an image."""
+    return any(map(has_image_suffix, address.split("?")))
 
 
-def _delimiter(text: str) -> str:
-    return max(",;\t", key=_first_line(text).count)
+def _names(cells: list[str]) -> list[str]:
+    return ["_".join(cell.strip(' "#').lower().split()) for cell in cells]
+
+
+def _header(text: str) -> tuple[int, str, list[str]]:
+    """The number, delimiter and cells of the early line with the most usual headings."""
+    lines = text[:HEAD_BYTES].split("\n")[:_TITLE_LINES]
+    readings = (
+        (position, delimiter, _names(line.split(delimiter)))
+        for position, line in enumerate(lines, start=1)
+        for delimiter in ",;\t"
+    )
+    return max(readings, key=lambda reading: len(_USUAL.intersection(reading[2])))
