@@ -17,8 +17,8 @@ from indexer.shapes.settings import Settings
 from indexer.shapes.stack import Stack
 from indexer.sources.entry import Entry
 from indexer.sources.options import Options
-from indexer.sources.pages import page_count
 from indexer.sources.scan import scan
+from indexer.sources.sizes import page_count
 from indexer.store.records import Skipped
 from indexer.store.snapshot import stack_of
 

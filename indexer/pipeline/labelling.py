@@ -14,7 +14,7 @@ from indexer.pipeline.plan import SOURCE_COLUMNS
 from indexer.region import Region
 from indexer.sources.collection import Collection
 from indexer.sources.entry import Entry
-from indexer.sources.labels import label_text
+from indexer.sources.labels import label_text, versions
 from indexer.sources.options import Options
 from indexer.sources.scan import Listing
 from indexer.store.folder import real_path
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue
 
 LAST_COPY = "label file"  # the name of the blob that holds its last whole text
+HALF_WRITTEN = "seems half written (if it is whole, add --prune)"
 DELETED_SHARE = 0.1  # a file that has lost no more than this share of its last lines was edited
 
 
@@ -86,9 +87,10 @@ def read_collection(
     text = label_text(file)
     if not stored or trusting or text == (before := last_copy(stored)):
         return read(text), text
-    doubt = f"{file} seems half written (if it is whole, add --prune)"
-    if is_cut_short(text, before):
-        return kept(stored, doubt), None
+    for part, now, earlier in versions(file, text, before):
+        if is_cut_short(now, earlier):
+            return kept(stored, f"{part} {HALF_WRITTEN}"), None
+    doubt = f"{file} {HALF_WRITTEN}"
     collection, stopped = read(text), False
     if not before:  # an upgraded index has no copy, and cannot tell where the rows stood
         stopped = _loses_many(collection.entries, kept(stored, doubt).entries, listing)

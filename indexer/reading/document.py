@@ -68,6 +68,15 @@ class Document:
         except Exception as error:
             raise_explained(error, self._kind)
 
+    def size(self, page: int = 1) -> tuple[int, int]:
+        """A page's width and height as a viewer shows it. Nothing is decoded."""
+        width, height, _ = self.header(page)
+        try:
+            with quiet():
+                return (height, width) if self._reader.is_sideways(page - 1) else (width, height)
+        except Exception as error:
+            raise_explained(error, self._kind)
+
     def picture(self, page: int = 1, *, whole: bool = False) -> Picture:
         """Decode a page, once other threads have left room for it in the memory budget.
 

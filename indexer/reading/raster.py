@@ -5,6 +5,8 @@ from functools import cache
 from importlib import import_module
 from typing import IO, Any
 
+from PIL import ExifTags, Image
+
 from indexer.errors import ImageError
 from indexer.reading.animation import check_frames, finished_frame, gif_frames
 from indexer.reading.causes import UNSUPPORTED
@@ -12,6 +14,7 @@ from indexer.reading.density import UNKNOWN, Density
 from indexer.reading.picture import Picture
 from indexer.reading.pillow import (
     BAD_HEADER,
+    SIDEWAYS,
     as_shown,
     open_header,
     pixel_bytes,
@@ -48,6 +51,11 @@ class PillowReader(Reader):
         # Once the decoder is done, turning or stretching the picture takes a copy of it.
         copy = (1 if cost <= 3 else 4) * max(density.stretch) ** 2
         return Header(width, height, int(width * height * (cost + max(self.extra(image), copy))))
+
+    def is_sideways(self, page: int) -> bool:
+        """The PNG reader's own `getexif` would decode all the pixels."""
+        self._unread = self._unread or self.open()
+        return Image.Image.getexif(self._unread).get(ExifTags.Base.Orientation) in SIDEWAYS
 
     def read(self, page: int, whole: bool) -> Picture:
         image, self._unread = self._unread or self.open(), None

@@ -37,5 +37,9 @@ class Reader(ABC):
     def read(self, page: int, whole: bool) -> Picture:
         """Decode a page. Unless `whole` is set, the Picture may be a draft of reduced size."""
 
+    def is_sideways(self, page: int) -> bool:
+        """Whether standing the page upright exchanges its header's width and height."""
+        return False
+
     def close(self) -> None:  # noqa: B027 - most readers hold nothing but the file
         """Release what the decoder holds. The file is the Document's to close."""

@@ -9,8 +9,8 @@ from indexer.region import WHOLE, Region, on_pages
 from indexer.sources.entry import Entry
 from indexer.sources.label_paths import ImageFinder
 from indexer.sources.labels import folder_label, read_labels
-from indexer.sources.pages import page_count
 from indexer.sources.scan import Listing
+from indexer.sources.sizes import page_count
 
 
 @dataclass(frozen=True)

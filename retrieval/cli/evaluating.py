@@ -26,7 +26,7 @@ def evaluate(
         typer.Option(metavar="FOLDER", help="Labelled queries; by default, leave-one-out."),
     ] = None,
     query_labels: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The label file of those queries.")
+        Path | None, typer.Option(metavar="FILE_OR_FOLDER", help="The labels of those queries.")
     ] = None,
     method: Annotated[
         list[shared.MethodChoice] | None, typer.Option(help="Repeat to compare; rerank by default.")

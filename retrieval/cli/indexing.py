@@ -23,7 +23,10 @@ def index(
     source: Annotated[Path, typer.Argument(help="The folder of images.")],
     directory: shared.IndexOption = DEFAULT_INDEX,
     labels: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A CSV or TSV file of paths and labels.")
+        Path | None,
+        typer.Option(
+            metavar="FILE_OR_FOLDER", help="A table of paths and labels, or annotation files."
+        ),
     ] = None,
     label_column: Annotated[
         str | None, typer.Option(metavar="NAME", help="The label file's column that holds labels.")

@@ -80,8 +80,8 @@ def test_a_label_file_names_pages_and_a_folio_number_stays_meta(tmp_path):
         index = build(tmp_path, labels=tmp_path / "labels.csv")
         assert [(m.name, m.label, m.meta) for m in index.members()] == [
             ("book.tif#page=1", "all", {}),
-            ("book.tif#page=2", "d", {}),
-            ("book.tif#page=3&xywh=0,0,60,64", "9", {}),
+            ("book.tif#page=2", "d", {"page": "2"}),
+            ("book.tif#page=3&xywh=0,0,60,64", "9", {"page": "3"}),
             ("leaf.tif", "q", {"page": "270"}),
         ]
     assert index.report.added == 0
