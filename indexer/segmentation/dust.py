@@ -6,8 +6,8 @@ import numpy as np
 
 from indexer.runtime.kernel import kernel
 
-# A row of the table of runs. Columns from _AREA on describe a whole part, at its first run.
-_Y, _START, _END, _PART, _AREA, _EDGES, _LEFT, _RIGHT, _BOTTOM, _COLUMNS = range(10)
+# A row of the table of runs. Columns from AREA on describe a whole part, at its first run.
+Y, START, END, PART, AREA, EDGES, LEFT, RIGHT, BOTTOM, _COLUMNS = range(10)
 
 _MAIN_AREA = 0.2  # a main part has this share of the largest area,
 _MAIN_LENGTH = 0.5  # or this share of the greatest length
@@ -27,6 +27,7 @@ class Parts(NamedTuple):
 
     parts, area, longest: the number of connected parts, their pixels and the longest side of
         any, dust included.
+    holes, runs: the number of holes and the table of runs, dust included.
     """
 
     ink: np.ndarray
@@ -35,12 +36,14 @@ class Parts(NamedTuple):
     parts: int
     area: int
     longest: int
+    holes: int
+    runs: np.ndarray
 
 
 def without_dust(ink: np.ndarray) -> Parts | None:
     """The drawing in `ink`, with a fringe of one pixel about it; None if nothing is above 127."""
     height, width = ink.shape
-    runs = np.empty((height * ((width + 1) // 2), _COLUMNS), np.int32)
+    runs = _room_for_runs(ink)
     count, parts, holes = _label(ink, 0, runs)
     if not count:
         return None
@@ -50,15 +53,20 @@ def without_dust(ink: np.ndarray) -> Parts | None:
     if right - left < width or bottom - top < height:
         clean = clean[top:bottom, left:right].copy()
     if holes and (pinhole := _PINHOLE * pen * pen) >= 1:
-        _fill_pinholes(clean, pinhole, runs)
-    return Parts(clean, left, top, parts, area, longest)
+        _fill_pinholes(clean, pinhole)
+    return Parts(clean, left, top, parts, area, longest, holes, runs[:count])
 
 
-def _fill_pinholes(ink: np.ndarray, largest: float, runs: np.ndarray) -> None:
+def _room_for_runs(ink: np.ndarray) -> np.ndarray:
+    return np.empty((len(ink) * ((ink.shape[1] + 1) // 2), _COLUMNS), np.int32)
+
+
+def _fill_pinholes(ink: np.ndarray, largest: float) -> None:
     height, width = ink.shape
+    runs = _room_for_runs(ink)
     runs = runs[: _label(ink, 255, runs)[0]]
-    small = runs[runs[runs[:, _PART], _AREA] <= largest]
-    for y, start, end, part in small[:, :_AREA].tolist():
+    small = runs[runs[runs[:, PART], AREA] <= largest]
+    for y, start, end, part in small[:, :AREA].tolist():
         top, *_, left, right, bottom = runs[part].tolist()
         if top > 0 and left > 0 and right < width and bottom < height:
             ink[y, start:end] = 255
@@ -86,40 +94,40 @@ def _label(ink: np.ndarray, flip: int, runs: np.ndarray) -> tuple[int, int, int]
                 end += 1
             if start == end:
                 break
-            while above < first and runs[above, _END] < start:
+            while above < first and runs[above, END] < start:
                 above += 1
             part, other, edges = count, above, 2 * (end - start + 1)
-            runs[count, _PART] = count
-            while other < first and runs[other, _START] <= end:
-                stop = runs[other, _END] if runs[other, _END] < end else end
+            runs[count, PART] = count
+            while other < first and runs[other, START] <= end:
+                stop = runs[other, END] if runs[other, END] < end else end
                 edges -= 2 * (
-                    stop - (runs[other, _START] if runs[other, _START] > start else start)
+                    stop - (runs[other, START] if runs[other, START] > start else start)
                 )
                 root = other
-                while runs[root, _PART] != root:
-                    runs[root, _PART] = runs[runs[root, _PART], _PART]
-                    root = runs[root, _PART]
+                while runs[root, PART] != root:
+                    runs[root, PART] = runs[runs[root, PART], PART]
+                    root = runs[root, PART]
                 if root < part:
                     root, part = part, root
-                runs[root, _PART] = part
+                runs[root, PART] = part
                 other, links = other + 1, links + 1
-            runs[count, _Y], runs[count, _BOTTOM] = y, y + 1
-            runs[count, _START] = runs[count, _LEFT] = start
-            runs[count, _END] = runs[count, _RIGHT] = end
-            runs[count, _AREA], runs[count, _EDGES] = end - start, edges
+            runs[count, Y], runs[count, BOTTOM] = y, y + 1
+            runs[count, START] = runs[count, LEFT] = start
+            runs[count, END] = runs[count, RIGHT] = end
+            runs[count, AREA], runs[count, EDGES] = end - start, edges
             count += 1
         above = first
     parts = 0
     for run in range(count):  # a parent comes before its children, so it already names the root
-        part = runs[run, _PART] = runs[runs[run, _PART], _PART]
+        part = runs[run, PART] = runs[runs[run, PART], PART]
         if part == run:
             parts += 1
             continue
-        runs[part, _AREA] += runs[run, _AREA]
-        runs[part, _EDGES] += runs[run, _EDGES]
-        runs[part, _BOTTOM] = runs[run, _BOTTOM]
-        runs[part, _LEFT] = min(runs[part, _LEFT], runs[run, _LEFT])
-        runs[part, _RIGHT] = max(runs[part, _RIGHT], runs[run, _RIGHT])
+        runs[part, AREA] += runs[run, AREA]
+        runs[part, EDGES] += runs[run, EDGES]
+        runs[part, BOTTOM] = runs[run, BOTTOM]
+        runs[part, LEFT] = min(runs[part, LEFT], runs[run, LEFT])
+        runs[part, RIGHT] = max(runs[part, RIGHT], runs[run, RIGHT])
     return count, parts, links - count + parts
 
 
@@ -131,49 +139,49 @@ def _mark_dust(runs: np.ndarray, count: int) -> tuple[int, int, float]:
     """
     total = largest = longest = 0
     for run in range(count):
-        if runs[run, _PART] == run:
-            wide, tall = runs[run, _RIGHT] - runs[run, _LEFT], runs[run, _BOTTOM] - runs[run, _Y]
+        if runs[run, PART] == run:
+            wide, tall = runs[run, RIGHT] - runs[run, LEFT], runs[run, BOTTOM] - runs[run, Y]
             # Until a part is judged, its root holds minus its length in place of its own number.
-            runs[run, _PART] = -max(wide, tall)
-            total += runs[run, _AREA]
-            largest = max(largest, runs[run, _AREA])
-            longest = max(longest, -runs[run, _PART])
+            runs[run, PART] = -max(wide, tall)
+            total += runs[run, AREA]
+            largest = max(largest, runs[run, AREA])
+            longest = max(longest, -runs[run, PART])
     left = top = 1 << 30
     right = bottom = area = edges = 0
     for run in range(count):
-        length = -runs[run, _PART]
+        length = -runs[run, PART]
         if length > 0 and (
-            runs[run, _AREA] >= _MAIN_AREA * largest or length >= _MAIN_LENGTH * longest
+            runs[run, AREA] >= _MAIN_AREA * largest or length >= _MAIN_LENGTH * longest
         ):
-            left, top = min(left, runs[run, _LEFT]), min(top, runs[run, _Y])
-            right = max(right, runs[run, _RIGHT])
-            bottom = max(bottom, runs[run, _BOTTOM])
-            area, edges = area + runs[run, _AREA], edges + runs[run, _EDGES]
-            runs[run, _PART] = run
+            left, top = min(left, runs[run, LEFT]), min(top, runs[run, Y])
+            right = max(right, runs[run, RIGHT])
+            bottom = max(bottom, runs[run, BOTTOM])
+            area, edges = area + runs[run, AREA], edges + runs[run, EDGES]
+            runs[run, PART] = run
     size, breadth = max(right - left, bottom - top), min(right - left, bottom - top)
     pen = 2 * area / edges
     pen = pen if pen < _WIDEST_PEN * size else _WIDEST_PEN * size
     strays = stray_area = 0
     for run in range(count):
-        length = -runs[run, _PART]
+        length = -runs[run, PART]
         if length <= 0:
             continue
-        gap_x = max(left - runs[run, _RIGHT], runs[run, _LEFT] - right)
-        gap = max(gap_x, max(top - runs[run, _BOTTOM], runs[run, _Y] - bottom))
+        gap_x = max(left - runs[run, RIGHT], runs[run, LEFT] - right)
+        gap = max(gap_x, max(top - runs[run, BOTTOM], runs[run, Y] - bottom))
         stray = gap > (1.0 if length >= _DOT * size else _REACH) * size + _REACH_OWN * length
-        strays, stray_area = strays + stray, stray_area + stray * runs[run, _AREA]
+        strays, stray_area = strays + stray, stray_area + stray * runs[run, AREA]
         lone_pixel = length == 1 and size >= _COARSE
-        speck = lone_pixel or runs[run, _AREA] < _SPECK * pen * pen or length < _FINEST * breadth
+        speck = lone_pixel or runs[run, AREA] < _SPECK * pen * pen or length < _FINEST * breadth
         if speck or stray:
-            runs[run, _AREA] = 0
-        elif gap < _BESIDE * size and runs[run, _AREA] >= pen * pen:
-            runs[run, _PART] = run
+            runs[run, AREA] = 0
+        elif gap < _BESIDE * size and runs[run, AREA] >= pen * pen:
+            runs[run, PART] = run
     # What lies far off shows how large this page's dust is.
     dust = _LIKE_DUST * stray_area / strays if strays >= _DUSTY else 0.0
     for run in range(count):
-        if runs[run, _PART] < 0:
-            runs[run, _PART] = run
-            runs[run, _AREA] *= runs[run, _AREA] > dust
+        if runs[run, PART] < 0:
+            runs[run, PART] = run
+            runs[run, AREA] *= runs[run, AREA] > dust
     return total, longest, pen
 
 
@@ -185,10 +193,10 @@ def _copy_parts(
     height, width = ink.shape
     left, top, right, bottom = width, height, 0, 0
     for run in range(count):
-        if not runs[runs[run, _PART], _AREA]:
+        if not runs[runs[run, PART], AREA]:
             continue
-        start, end = max(runs[run, _START] - 1, 0), min(runs[run, _END] + 1, width)
-        for y in range(max(runs[run, _Y] - 1, 0), min(runs[run, _Y] + 2, height)):
+        start, end = max(runs[run, START] - 1, 0), min(runs[run, END] + 1, width)
+        for y in range(max(runs[run, Y] - 1, 0), min(runs[run, Y] + 2, height)):
             row, inked = np.uint64(y), 0
             for x in range(np.uint64(start), np.uint64(end)):
                 clean[row, x] = ink[row, x]

@@ -1,10 +1,16 @@
-"""The ink of a picture: which pixels are the drawing, and how fully it covers each."""
+"""The ink of a picture: which pixels are the drawing, and how fully it covers each.
+
+A picture is paper, ink, and clutter that is neither. It is first read as ink on bare paper. If
+that shows a sign of anything else, the clutter is painted over with paper and it is read again.
+"""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import ceil, floor
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 from zlib_ng import zlib_ng
@@ -13,16 +19,21 @@ from indexer.choices import INK_COLOURS, POLARITIES
 from indexer.errors import InvalidInputError, NoShapeError, check_choice, check_count
 from indexer.reading.picture import Picture
 from indexer.region import Box
+from indexer.segmentation.clutter import FRAMES, Certainty, Clutter
+from indexer.segmentation.dither import undithered
 from indexer.segmentation.dust import Parts
 from indexer.segmentation.polarity import CLEAR
 from indexer.segmentation.scale import shrink_ink
-from indexer.segmentation.separation import InkOptions, separate
-from indexer.segmentation.tone import plane_of
+from indexer.segmentation.separation import InkOptions, Separation, separate
+from indexer.segmentation.signs import is_mask, may_hold_more
+from indexer.segmentation.tone import Plane, plane_of
 
 _SHARP = 256  # a drawing found at fewer pixels is looked at again, closer
 _FAINTEST = 0.6  # strokes down to half this share of the ink's contrast are kept
 _FAINTEST_OPACITY = 0.8  # stricter, so that drop shadows are not
 _MIXED = 0.05  # a collection is mixed if more than this share is clearly of each polarity
+_EVERYWHERE = 0.8  # a frame round this share of a collection tells none of its shapes apart
+_FILLED = 0.8  # shapes that span this share of their pictures leave no room for a frame
 
 _PACKED = struct.Struct("<HHB")
 _BITS, _DEFLATED = 1, 2
@@ -36,11 +47,15 @@ class Foreground:
     ink: tightly cropped (h, w) uint8 coverage: background 0, ink 255, the edge at 127.5.
     box: where it lies, in the pixels of the picture's original.
     polarity: dark or light.
+    clutter: what was set aside.
+    other: the picture's second reading, if a frame or rule may or may not belong to the shape.
     """
 
     ink: np.ndarray
     box: Box
     polarity: str
+    clutter: tuple[Clutter, ...] = ()
+    other: "Foreground | None" = None
 
 
 def find_foreground(
@@ -50,40 +65,58 @@ def find_foreground(
     polarity: str = "auto",
     assumed: str | None = None,
     threshold: float | None = None,
+    frames: str = "keep",
 ) -> Foreground:
     """Separate the ink from its background, and reduce it to a long side of at most `detail`.
 
     polarity: the ink's colour, or auto.
     assumed: the collection's polarity, which decides where the picture is not clear by itself.
     threshold: where the ink's edge lies in the full range from black (0) to white (1).
+    frames: whether to keep or drop a frame or rule that may belong to the shape.
 
     Raises NoShapeError if the picture is blank.
     """
     check_choice("polarity", polarity, POLARITIES)
+    check_choice("frames", frames, FRAMES)
     if assumed is not None:
         check_choice("the assumed polarity", assumed, INK_COLOURS)
     if threshold is not None and not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
         raise InvalidInputError(f"threshold must lie between 0 and 1, not {threshold!r}")
     options = InkOptions(check_count("detail", detail), polarity, assumed, threshold)
-    return _find(picture, options)[0]
+    return _find(picture, options, frames)[0]
 
 
 def choose_polarity(pictures: Iterable[Picture]) -> str | None:
     """The polarity of a collection, from a sample of it; None if it is mixed or shows neither."""
-    options = InkOptions(128, "auto", None, None)
     dark = light = 0
     lean = 0.0
-    for picture in pictures:
-        try:
-            evidence = _find(picture, options)[1]
-        except NoShapeError:
-            continue
-        finally:
-            del picture  # or it would be held while the next is decoded
+    for _, evidence, _ in _sampled(pictures, None):
         dark, light, lean = dark + (evidence > CLEAR), light + (evidence < -CLEAR), lean + evidence
     if min(dark, light) > _MIXED * (dark + light) or not lean:
         return None
     return "dark" if (dark - light or lean) > 0 else "light"
+
+
+def choose_frames(pictures: Iterable[Picture], assumed: str | None = None) -> str:
+    """Whether a collection's doubtful frames and rules belong to its shapes: keep or drop.
+
+    国 is as large as the characters beside it, while a letter in a form's box is as large as other
+    letters only without the box. So each doubtful picture votes for the reading whose size is
+    nearer to that of the undoubted shapes. `assumed` is the collection's polarity.
+    """
+    sure, doubtful = [], []
+    for found, _, size in _sampled(pictures, assumed):
+        readings = [found, found.other] if found.other else [found]
+        spans = [np.divide(reading.box[2:], size).max() for reading in readings]
+        if any(clutter.certainty is Certainty.DOUBTFUL for clutter in readings[-1].clutter):
+            doubtful.append(spans)
+        else:
+            sure.append(spans[0])
+    if len(doubtful) > _EVERYWHERE * (len(sure) + len(doubtful)):
+        return "drop"
+    usual = np.median(sure) if sure else 1.0
+    lead = sum(1 if abs(kept - usual) <= abs(bare - usual) else -1 for kept, bare in doubtful)
+    return "keep" if lead > 0 or (lead == 0 and usual >= _FILLED) else "drop"
 
 
 def pack_ink(ink: np.ndarray) -> bytes:
@@ -106,23 +139,84 @@ def unpack_ink(packed: bytes) -> np.ndarray:
     return ink.reshape(height, width)
 
 
-def _find(
-    picture: Picture, options: InkOptions, whole_page: bool = True
-) -> tuple[Foreground, float]:
+def _sampled(
+    pictures: Iterable[Picture], assumed: str | None
+) -> Iterator[tuple[Foreground, float, tuple[int, int]]]:
+    """The foreground, the evidence that it is dark, and the size of each picture with a shape."""
+    options = InkOptions(128, "auto", assumed, None)
+    for picture in pictures:
+        with suppress(NoShapeError):
+            yield *_find(picture, options, "keep"), (picture.width, picture.height)
+        del picture  # or it would be held while the next is decoded
+
+
+class _Plain(NamedTuple):
+    """A picture read as ink on bare paper, and its own evidence that the ink is dark.
+
+    look: its plane, and what a look at the whole of that found; None if it can hold no clutter.
+    """
+
+    foreground: Foreground | None
+    evidence: float
+    look: tuple[Plane, Separation] | None
+
+
+def _find(picture: Picture, options: InkOptions, frames: str) -> tuple[Foreground, float]:
     """The foreground, and the picture's own evidence that it is dark."""
+    if options.threshold is None:
+        picture = undithered(picture)
+    reading, other = _read(picture, options), None
+    if reading.look and may_hold_more(*reading.look):
+        mask = is_mask(*reading.look)
+        reading, other = _read_cluttered(picture, options, frames, reading, mask)
+    if not reading.foreground:
+        raise NoShapeError("no shape found")
+    found = replace(reading.foreground, other=other) if other else reading.foreground
+    return found, reading.evidence
+
+
+def _read_cluttered(
+    picture: Picture, options: InkOptions, frames: str, plain: _Plain, mask: bool
+) -> tuple[_Plain, Foreground | None]:
+    """The reading that `frames` asks for, and the other one if anything may belong to the shape."""
+    from indexer.segmentation.cleaning import Cleaner
+
+    expected = (options.assumed or "dark") if options.polarity == "auto" else options.polarity
+    cleaner = Cleaner(picture, is_mask=mask, expected=expected)
+
+    def keeping(*kept: Certainty) -> _Plain:
+        if not (cleaned := cleaner.cleaned(kept)):
+            return plain
+        reading = _read(cleaned[0], options)
+        found = reading.foreground and replace(reading.foreground, clutter=cleaned[1])
+        return reading._replace(foreground=found)
+
+    bare = keeping()
+    if not bare.foreground:
+        return plain, None
+    certainties = {clutter.certainty for clutter in bare.foreground.clutter}
+    if Certainty.DOUBTFUL in certainties:
+        whole = keeping(Certainty.DOUBTFUL)
+        return (whole, bare.foreground) if frames == "keep" else (bare, whole.foreground)
+    return bare, keeping(Certainty.LIKELY).foreground if Certainty.LIKELY in certainties else None
+
+
+def _read(picture: Picture, options: InkOptions) -> _Plain:
+    """Take everything that is not paper or dust for ink."""
     brightness = options.threshold is not None
-    plane, cutout = plane_of(picture.pixels, options.polarity, brightness=brightness)
+    seen = plane_of(picture.pixels, options.polarity, brightness=brightness)
+    plane, cutout, _ = seen
     span, faintest = ((0.0, 1.0), _FAINTEST_OPACITY) if cutout else (picture.span, _FAINTEST)
     asked = options._replace(polarity="light", assumed=None) if cutout else options
     scale_x, scale_y = picture.width / plane.shape[1], picture.height / plane.shape[0]
     if picture.in_full:
         asked = asked._replace(draft=scale_x)
-    separation = separate(plane, span, faintest, asked, whole_page=whole_page)
+    separation = separate(plane, span, faintest, asked)
+    # Transparency or a threshold says outright what is ink.
+    look = None if cutout or brightness or not separation else (seen, separation)
     page = max(picture.width, picture.height)
     if not separation or _only_specks(separation.drawing, separation.cell * scale_x, page):
-        if picture.in_full:
-            return _find(picture.in_full(), options)
-        raise NoShapeError("no shape found")
+        return _read(picture.in_full(), options) if picture.in_full else _Plain(None, 0.0, look)
 
     evidence, x, y = separation.evidence, 0, 0
     length = max(separation.drawing.ink.shape)
@@ -132,13 +226,14 @@ def _find(
     if picture.in_full and length * separation.cell < min(options.detail, _SHARP):
         x, y, width, height = _in_original(around, scale_x, scale_y, picture)
         region = picture.crop((x, y, width, height))
-        found, _ = _find(region, options._replace(polarity=separation.polarity), whole_page=False)
-        left, top, width, height = found.box
-        return replace(found, box=(x + left, y + top, width, height)), evidence
+        if found := _read(region, options._replace(polarity=separation.polarity)).foreground:
+            left, top, width, height = found.box
+            found = replace(found, box=(x + left, y + top, width, height))
+        return _Plain(found, evidence, look)
     if separation.cell > 1 and length < max(options.detail, _SHARP):
         part = np.ascontiguousarray(plane[around[1] : around[3], around[0] : around[2]])
         asked = asked._replace(polarity=separation.polarity, draft=1.0)
-        if closer := separate(part, span, faintest, asked, whole_page=False):
+        if closer := separate(part, span, faintest, asked):
             separation, (x, y) = closer, around[:2]
 
     ink = separation.drawing.ink
@@ -146,7 +241,7 @@ def _find(
         ink = shrink_ink(ink, options.detail)
     left, top, right, bottom = separation.bounds
     box = _in_original((x + left, y + top, x + right, y + bottom), scale_x, scale_y, picture)
-    return Foreground(ink, box, cutout or separation.polarity), evidence
+    return _Plain(Foreground(ink, box, cutout or separation.polarity), evidence, look)
 
 
 def _in_original(

@@ -7,6 +7,7 @@ import numpy as np
 from indexer.runtime.kernel import kernel
 
 NOISE_REACH = 4  # noise stays within this many standard deviations
+MOST_NOISE = 16.0  # levels of an 8-bit picture; more variation than this is drawing
 _INK_QUANTILE = 0.7  # of contrast, weighted by contrast: neither specks nor fringes set the tone
 _NOISE_LAG = 3  # pixels this far apart have independent noise, even after JPEG or smoothing
 _NOISE_QUANTILE, _STEP_PER_SIGMA = 1 / 3, 0.61  # that quantile of |a - b| for Gaussian a and b
@@ -20,14 +21,19 @@ class Tones(NamedTuple):
 
     noise: the standard deviation about them.
     plain: the share of pixels that lie on either.
-    exact: whether there are no other levels at all.
+    levels: how many different levels there are.
     """
 
     dark: int
     light: int
     noise: float
     plain: float
-    exact: bool
+    levels: int
+
+    @property
+    def exact(self) -> bool:
+        """Whether there are no other levels at all."""
+        return self.levels <= 2
 
     @property
     def contrast(self) -> int:
@@ -64,7 +70,7 @@ def coverage(
 @kernel
 def _tones(
     plane: np.ndarray, most_noise: float, work: np.ndarray
-) -> tuple[int, int, float, float, bool]:
+) -> tuple[int, int, float, float, int]:
     height, width = plane.shape
     for y in range(height):
         for x in range(width):  # four tallies, so that equal neighbours do not wait on each other
@@ -77,7 +83,7 @@ def _tones(
             common = level if 2 * seen < plane.size else common
             seen += work[0, level]
     if kinds <= 2:
-        return lowest, highest, 0.0, 1.0, True
+        return lowest, highest, 0.0, 1.0, kinds
 
     noise, pairs = 0.0, 0
     if plane.size >= _NOISE_PIXELS:
@@ -103,7 +109,7 @@ def _tones(
     for offset in range(int(NOISE_REACH * noise) + 1, abs(end - common) + 1):
         mass += work[0, common + way * offset] * offset
     if mass == 0:
-        return common, common, noise, 0.0, False
+        return common, common, noise, 0.0, kinds
     rare, beyond = end, work[0, end] * abs(end - common)
     while beyond < (1 - _INK_QUANTILE) * mass:
         rare -= way
@@ -121,7 +127,7 @@ def _tones(
         if abs(level - common) <= _ON_TONE or abs(level - rare) <= _ON_TONE:
             on_tone += work[0, level]
     dark, light = (common, rare) if way > 0 else (rare, common)
-    return dark, light, noise, on_tone / plane.size, False
+    return dark, light, noise, on_tone / plane.size, kinds
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Faults of the background: a scanner's dark border, uneven light and grain."""
+"""Faults of the paper itself: uneven light and grain."""
 
 from typing import Any
 
@@ -9,57 +9,12 @@ from indexer.reading.picture import grey_array
 from indexer.runtime.kernel import kernel
 from indexer.segmentation.scale import pool
 
-_SMALLEST_PAGE = 128
-_BORDER_DEPTH = 0.2  # of the side
-_SOLID_SIDE = 0.95
-_STRAY = 0.02  # a line with no more dark than this is paper
-_PAGE_INK = (0.0002, 0.15)  # the share of a page within a border that is ink
-
 _GRID = 48  # the light is measured in this many cells along the longer side
 _EDGE = 0.25  # a cell holds an edge if its range is this share of that of the strong edges
 _UNEVEN = 0.1  # light is evened out if it varies by this share of that range
 _VEIL = 24  # levels added before taking ratios, or noise near black would look like edges
 _SLACK = 6  # levels by which even the cleanest background may vary
 _UNSEEN, _QUEUED, _OUTLINE, _INK, _PAPER = range(5)
-
-
-def inside_border(plane: np.ndarray, split: int) -> tuple[slice, slice] | None:
-    """The rows and columns of the page within a dark border, if there is one.
-
-    A border runs the whole of at least one side, starts from a corner on every side that it
-    touches, and is parted by clean paper from sparse ink. A tightly cropped glyph is not so.
-    """
-    if min(plane.shape) < _SMALLEST_PAGE:
-        return None
-    sides = (plane[0], plane[-1], plane[:, 0], plane[:, -1])
-    shares = [np.count_nonzero(side < split) / len(side) for side in sides]
-    if max(shares) < _SOLID_SIDE:
-        return None
-    pairs = zip(sides, shares, strict=True)
-    if any(share > _STRAY and min(side[0], side[-1]) >= split for side, share in pairs):
-        return None
-    height, width = plane.shape
-    deep, wide = int(_BORDER_DEPTH * height), int(_BORDER_DEPTH * width)
-    if sum(plane[y, x] < split for y in (deep, -1 - deep) for x in (wide, -1 - wide)) > 1:
-        return None  # too deep for a border: a quick way out for light shapes on a dark ground
-    dark = plane < split
-    depths = [0, 0, 0, 0]
-    while True:
-        page = dark[depths[0] : height - depths[1], depths[2] : width - depths[3]]
-        rims = (page[0], page[-1], page[:, 0], page[:, -1])
-        shares = [np.count_nonzero(rim) / len(rim) for rim in rims]
-        worst = shares.index(max(shares))
-        if shares[worst] <= _STRAY:
-            break
-        length = plane.shape[worst // 2]
-        depths[worst] += 1 + length // 128
-        if depths[worst] > _BORDER_DEPTH * length:
-            return None
-    # A little more takes the border's soft edge and the tips of its wedges.
-    top, bottom, left, right = (d + 2 + min(plane.shape) // 64 if d else 0 for d in depths)
-    inside = slice(top, height - bottom), slice(left, width - right)
-    page = dark[inside]
-    return inside if _PAGE_INK[0] < np.count_nonzero(page) / page.size < _PAGE_INK[1] else None
 
 
 def evenly_lit(plane: np.ndarray) -> np.ndarray:
@@ -73,7 +28,7 @@ def evenly_lit(plane: np.ndarray) -> np.ndarray:
     paper, strong = _background(low, mean, high)
     if not paper.any() or np.ptp(mean[paper]) <= max(_UNEVEN * strong, 2):
         return plane
-    light = np.where(paper, mean, _interpolated(mean, paper)).astype(np.float32)
+    light = np.where(paper, mean, interpolated(mean, paper)).astype(np.float32)
 
     height, width = plane.shape
     # One more cell all round continues the slope to the very edge.
@@ -95,7 +50,7 @@ def smoothed(plane: np.ndarray) -> np.ndarray:
     return grey_array(Image.fromarray(plane).filter(ImageFilter.BoxBlur(1)))
 
 
-def _interpolated(levels: np.ndarray, known: np.ndarray) -> np.ndarray:
+def interpolated(levels: np.ndarray, known: np.ndarray) -> np.ndarray:
     """A quadratic surface through the known levels, plus what it misses, spread by nearness."""
     y, x = np.indices(levels.shape) * (2 / max(levels.shape)) - 1
     terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=-1)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.segmentation.dust import Parts, without_dust
-from indexer.segmentation.levels import NOISE_REACH, Tones, coverage, tones_of
-from indexer.segmentation.paper import evenly_lit, inside_border, smoothed
+from indexer.segmentation.levels import MOST_NOISE, NOISE_REACH, Tones, coverage, tones_of
+from indexer.segmentation.paper import evenly_lit, smoothed
 from indexer.segmentation.polarity import CLEAR, darkness
 from indexer.segmentation.scale import grown, shrink_page
 
@@ -19,7 +19,6 @@ _STROKE_SIDE = 8  # an image of one colour that is no wider than this may be all
 
 _LEAST_CONTRAST = 10  # levels
 _LOW_CONTRAST = 64  # below this, what looks like a drawing may be noise
-_MOST_NOISE = 16.0
 _HAIRLINE = 0.4  # the least share of a line that falls in one pixel across it
 _GRAINY = 10  # a picture is smoothed if its contrast is below this many times its noise
 
@@ -36,13 +35,24 @@ class InkOptions(NamedTuple):
 
 class Separation(NamedTuple):
     """A drawing seen at 1/`cell` size, its bounds (left, top, right, bottom) at full size, and
-    the log-odds of its being dark."""
+    the log-odds of its being dark.
+
+    The rest is how it was found, at that size: the plane, its number of levels, the plane under
+    even light, the levels of paper, ink and noise there, and the coverage with its dust.
+    """
 
     drawing: Parts
     cell: int
     bounds: tuple[int, int, int, int]
     polarity: str
     evidence: float
+    plane: np.ndarray
+    levels: int
+    even: np.ndarray
+    paper: int
+    ink: int
+    noise: float
+    covered: np.ndarray
 
 
 def separate(
@@ -50,28 +60,25 @@ def separate(
     span: tuple[float, float],
     faintest: float,
     options: InkOptions,
-    *,
-    whole_page: bool,
 ) -> Separation | None:
     """Find the drawing in `plane`, at reduced size if that is large.
 
     None if it is blank, or is a draft that does not show the whole drawing.
     `span` is the Picture's. Strokes count down to half of `faintest` times the ink's contrast.
-    Only a `whole_page` may have a scanner's border.
     """
     cell = min(-(-max(plane.shape) // max(_WORK_SIDE, 2 * options.detail)), _LARGEST_CELL)
     if cell == 1:
-        return _separate(plane, 1, span, faintest, options, whole_page)
+        return _separate(plane, 1, span, faintest, options)
     dark, light, likely_dark = shrink_page(plane, cell)
     if options.polarity != "auto":
         likely_dark = options.polarity == "dark"
     separation = _separate(
-        dark if likely_dark else light, cell, span, faintest, options, whole_page
+        dark if likely_dark else light, cell, span, faintest, options
     )
     if not separation or (separation.polarity == "dark") == likely_dark:
         return separation
     options = options._replace(polarity=separation.polarity)
-    again = _separate(light if likely_dark else dark, cell, span, faintest, options, whole_page)
+    again = _separate(light if likely_dark else dark, cell, span, faintest, options)
     return again and again._replace(evidence=separation.evidence)
 
 
@@ -81,21 +88,17 @@ def _separate(
     span: tuple[float, float],
     faintest: float,
     options: InkOptions,
-    whole_page: bool,
 ) -> Separation | None:
     """Find the drawing in a plane of working size."""
     _, polarity, assumed, threshold, draft = options
     unit = span[1] - span[0]  # a level here, in levels of an 8-bit original
-    tones, x, y = tones_of(plane, _MOST_NOISE / unit), 0, 0
+    tones = tones_of(plane, MOST_NOISE / unit)
+    given, levels = plane, tones.levels
     if tones.exact and not tones.contrast:
         return _all_ink(plane, cell, span, options)
     if threshold is None:
-        paper_page = whole_page and "light" not in (polarity, assumed)
-        if paper_page and (page := inside_border(plane, tones.split)):
-            plane, x, y = np.ascontiguousarray(plane[page]), page[1].start, page[0].start
-            tones = tones_of(plane, _MOST_NOISE / unit)
         if not tones.exact:
-            plane, tones = _cleaned(plane, tones, _MOST_NOISE / unit)
+            plane, tones = _cleaned(plane, tones, MOST_NOISE / unit)
         if _is_blank(tones, unit):
             return None
         split = tones.split
@@ -126,9 +129,10 @@ def _separate(
         and tones.contrast * unit < _LOW_CONTRAST
     ):
         return None
-    left, top, (height, width) = x + drawing.left, y + drawing.top, drawing.ink.shape
+    left, top, (height, width) = drawing.left, drawing.top, drawing.ink.shape
     bounds = (left * cell, top * cell, (left + width) * cell, (top + height) * cell)
-    return Separation(drawing, cell, bounds, polarity, evidence)
+    working = given, levels, plane, paper, ink, tones.noise, covered
+    return Separation(drawing, cell, bounds, polarity, evidence, *working)
 
 
 def _cleaned(plane: np.ndarray, tones: Tones, most_noise: float) -> tuple[np.ndarray, Tones]:
@@ -177,5 +181,7 @@ def _all_ink(
     expected = (options.assumed or "dark") if options.polarity == "auto" else options.polarity
     if colour != expected or min(height, width) * cell > _STROKE_SIDE or plane.size == 1:
         return None
-    drawing = Parts(np.full_like(plane, 255), 0, 0, 1, plane.size, max(height, width))
-    return Separation(drawing, cell, (0, 0, width * cell, height * cell), colour, 0.0)
+    covered = np.full_like(plane, 255)
+    drawing, bounds = without_dust(covered), (0, 0, width * cell, height * cell)
+    working = plane, 1, plane, 0, 0, 0.0, covered
+    return drawing and Separation(drawing, cell, bounds, colour, 0.0, *working)

@@ -9,6 +9,8 @@ from indexer.reading.picture import grey_array
 
 _SAMPLE_SIDE = 256
 _COLOUR_GAIN = 1.25  # a channel replaces brightness if its edges are this much stronger
+_EDGE, _EDGE_STRIDE = 48, 5  # a step of so many levels is an edge; every fifth step is looked at
+_HIDDEN = 0.05  # a plane is partial if it lacks this share of the edges
 _CLEAR = 0.25  # alpha is a cut-out if it falls below this share of its greatest value
 _OPAQUE = 0.9
 _SECOND_TONE = 48  # levels between the two tones of a painted cut-out
@@ -19,10 +21,11 @@ _PAPER = 190
 
 class Plane(NamedTuple):
     """(H, W) uint8 levels. If transparency marks the ink, they are its coverage, and `cutout`
-    is its colour: dark or light."""
+    is its colour: dark or light. If they are `partial`, some colours differ where they do not."""
 
     levels: np.ndarray
     cutout: str | None = None
+    partial: bool = False
 
 
 def plane_of(pixels: np.ndarray | Image.Image, polarity: str, *, brightness: bool) -> Plane:
@@ -33,7 +36,7 @@ def plane_of(pixels: np.ndarray | Image.Image, polarity: str, *, brightness: boo
         alpha = grey_array(pixels.getchannel("A"))
         if int(alpha.min()) <= _CLEAR * int(alpha.max()):
             return _cut_out(pixels, alpha, polarity)
-    return Plane(grey_array(pixels.convert("L")) if brightness else _strongest(pixels))
+    return Plane(grey_array(pixels.convert("L"))) if brightness else _strongest(pixels)
 
 
 def _sample(image: Image.Image) -> Image.Image:
@@ -42,7 +45,7 @@ def _sample(image: Image.Image) -> Image.Image:
     return image.resize(size, Image.Resampling.NEAREST)
 
 
-def _strongest(image: Image.Image) -> np.ndarray:
+def _strongest(image: Image.Image) -> Plane:
     """Of brightness, each channel, and the darkest and lightest channel, that with most contrast.
 
     A single channel tells apart colours of equal brightness. The darkest keeps yellow ink beside
@@ -59,8 +62,11 @@ def _strongest(image: Image.Image) -> np.ndarray:
     strength = np.einsum("ij,ij->i", steps, steps)
     strength[0] *= _COLOUR_GAIN**2
     best = int(strength.argmax())
+    sizes = np.abs(steps[:, ::_EDGE_STRIDE])
+    edges = sizes[3:].max(axis=0) > _EDGE
+    partial = bool(_HIDDEN * edges.sum() < (4 * sizes[best, edges] < _EDGE).sum())
     if best == 0:
-        return grey_array(image.convert("L"))
+        return Plane(grey_array(image.convert("L")), partial=partial)
     if best >= 3:
         plane = image.getchannel(best - 3)
     else:
@@ -69,7 +75,7 @@ def _strongest(image: Image.Image) -> np.ndarray:
     result = grey_array(plane)
     if np.einsum("i,i", steps[best], steps[0]) < 0:  # keep "dark" meaning less bright
         np.invert(result, out=result)
-    return result
+    return Plane(result, partial=partial)
 
 
 def _cut_out(image: Image.Image, alpha: np.ndarray, polarity: str) -> Plane:

@@ -1,0 +1,95 @@
+"""Marks that are paler than the main ink, or of another colour: more ink, or show-through.
+
+What was put on this side of the paper has edges as sharp as the ink's. What shows through from
+the reverse is blurred.
+"""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from PIL import Image, ImageChops
+
+from indexer.reading.picture import Picture, grey_array
+from indexer.segmentation.sheet import Sheet, cosine, grown, parts_of
+
+_MAIN = 0.65  # of the main ink's depth: anything deeper is that ink
+_DEEPEST = 0.98  # the quantile of the marks' contrast that the main ink reaches
+_OTHER_HUE = 0.9  # the cosine between two colours
+# The steepness of an edge, as a share of the main ink's. JPEG stores hue at half the resolution.
+_SHARP, _SHARP_IN_HUE = 0.72, 0.4
+_LEAST_SHARE = 0.02  # of the main ink's area
+_MOST_PARTS = 64
+_FLAT = 0.45  # this share of a printed tint lies within a tenth of its depth
+_RIPPLE = 45  # levels; a fainter, uneven hue may come from JPEG
+_ENCLOSING = 0.9  # a tint that holds this share of the ink's outline is the ground beneath it
+_OPEN = 0.15  # a tint with less of its outline on the paper is the filling of an outline
+_NEAR = np.ones((5, 5), np.uint8)
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+
+
+def in_one_ink(sheet: Sheet) -> Sheet | None:
+    """The sheet with every ink in the main one's colour and no show-through; None if it is so."""
+    if not sheet.marks.any():
+        return None
+    contrast = sheet.contrast
+    colour = sheet.colour_of(contrast >= np.quantile(contrast[sheet.marks], _DEEPEST))
+    depth = (sheet.pixels - sheet.paper) @ colour / max(colour @ colour, 1)
+    main = depth > _MAIN
+    if not main.any():
+        return None
+    # The main ink's own soft edge is wider the more the picture is blurred.
+    sharpness = _steepness(depth, depth > 0.5, main)
+    fringe = grown(main, int(np.clip(0.9 / sharpness, 1, 8)))
+    labels, table = parts_of(sheet.marks & ~fringe)
+    tints, ghosts = np.zeros_like(main), np.zeros_like(main)
+    outline = grown(fringe, 1) & ~fringe
+    for part in np.argsort(-table[:, 4])[:_MOST_PARTS]:
+        if table[part, 4] < max(_LEAST_SHARE * main.sum(), 4):
+            break
+        where = labels == part
+        own = sheet.colour_of(where)
+        level = contrast / max(np.abs(own).max(), 1)
+        body = where & (2 * contrast > cv2.dilate(contrast * where, _NEAR)) & (level > 0.25)
+        edge = grown(body, 1) & ~body
+        if (edge & ~fringe).sum() < _OPEN * edge.sum() or where[outline].mean() > _ENCLOSING:
+            continue
+        other_hue = cosine(own, colour) < _OTHER_HUE
+        steepness = _steepness(level, body | fringe, body & ~grown(fringe, 1)) / sharpness
+        flat = (np.abs(level[where] - 1) < 0.1).mean()
+        if steepness < (_SHARP_IN_HUE if other_hue else _SHARP):
+            ghosts |= where
+        elif flat > _FLAT or (other_hue and np.abs(own).max() > _RIPPLE):
+            tints |= body
+    if ghosts.sum() < 5 * _LEAST_SHARE * main.sum() and not tints.any():
+        return None
+    if tints.any():
+        near = grown(tints, 3)
+        cover = contrast / np.maximum(cv2.dilate(contrast * tints, _NEAR, iterations=2), 1)
+        cover[tints & ~grown(~sheet.marks, 1)] = 1  # where two tints meet
+        paint = sheet.paper + np.maximum(cover, depth).clip(0, 1)[..., None] * colour
+        sheet = sheet.repainted(near & ~main, paint)
+    if ghosts.any():
+        erased = grown(ghosts, 2) & ~grown((depth > 0.5) & fringe | tints, 1)
+        sheet = sheet.repainted(erased).noting(ghosts, "show-through or a shadow")
+    return sheet
+
+
+def as_two_tones(mask: Picture, background: np.ndarray) -> Picture:
+    """A mask with one tone for all that is not its `background`."""
+    pixels = mask.pixels
+    image = Image.fromarray(pixels) if isinstance(pixels, np.ndarray) else pixels
+    is_background = Image.new("L", image.size, 255)
+    for band, level in zip(image.split(), np.rint(background), strict=False):
+        matches = band.point([255 * (value == level) for value in range(256)])
+        is_background = ImageChops.darker(is_background, matches)
+    plane = grey_array(is_background)
+    light = background.mean() >= 128
+    return replace(mask, pixels=plane if light else ~plane, span=(0.0, 1.0), in_full=None)
+
+
+def _steepness(level: np.ndarray, inside: np.ndarray, where: np.ndarray) -> float:
+    """The usual step in `level` from one pixel to the next, on the outline of `inside`."""
+    edge = inside & cv2.dilate((~inside).view(np.uint8), _CROSS).view(bool) & grown(where, 1)
+    steps = level - cv2.erode(level, _CROSS)
+    return max(float(steps[edge].mean()), 0.01) if edge.any() else 1.0

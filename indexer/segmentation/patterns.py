@@ -1,0 +1,190 @@
+"""Patterns that run beneath the ink: rules, and the checkerboard that stands for transparency."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from indexer.segmentation.clutter import Certainty
+from indexer.segmentation.sheet import (
+    FINE,
+    LIGHTER,
+    Sheet,
+    commonest,
+    cosine,
+    greatest,
+    grown,
+    joined_to,
+    main_parts,
+    pen_of,
+    rim_of,
+    same_ink,
+)
+from indexer.segmentation.signs import STEEPEST_RULE, widest_rule
+
+_UNBROKEN = 0.8  # a rule marks this share of its way across the page,
+_IN_THE_OPEN = 0.08  # and for this share lies clear of the ink
+_MOSTLY = 0.6  # or for this share, if the ink too reaches the picture's edge
+_SAME_GREY = 0.98  # the cosine between two colours
+_RULING = 3  # so many lines are rules even if they stop short of the page's edges
+_FRINGE = 0.04  # a row beside a rule is its edge if it holds this share as much
+_SHORTEST = 0.15  # of the page: the piece of a skewed rule that cuts a corner
+_END = 0.03  # of the page: a rule that stops this near its edge runs off it
+_SLOPE_SAMPLE = 3000  # pixels
+_GRAINY = 2.0  # levels of noise
+
+_LEAST_SQUARES = 4  # along each side
+_CHECKERED = 0.8  # the correlation of the two tones with a perfect board
+
+
+class _Rules(NamedTuple):
+    """Parallel rules: all that they touch, the ink that shows through, and their middle rows.
+
+    run_off: whether they reach both edges of the page.
+    in_open: the share of their length that lies clear of the ink.
+    """
+
+    band: np.ndarray
+    spared: np.ndarray
+    core: np.ndarray
+    count: int
+    run_off: bool
+    in_open: float
+
+
+def without_rules(sheet: Sheet) -> Sheet | None:
+    """The sheet without the thin, straight lines that cross its page; None if it has none."""
+    found = [rules for turned in (False, True) if (rules := _rules(sheet, turned))]
+    if not found:
+        return None
+    band = np.logical_or.reduce([rules.band for rules in found])
+    spared = np.logical_and.reduce([rules.spared | ~rules.band for rules in found]) & band
+    if len(found) == 2:  # where rules cross they may be twice as dark
+        spared = joined_to(spared, ~(found[0].band & found[1].band))
+    core = sheet.strong(np.logical_or.reduce([rules.core for rules in found]))
+    cleaned = sheet.without_lines(band, max(pen_of(rules.band) for rules in found), spared)
+    ink = main_parts(cleaned.strong(~grown(~sheet.page, 2)))
+    if not ink.any() or not core.any():
+        return None
+    width = pen_of(sheet.strong(joined_to(band & sheet.marks, core) & ~ink))
+    run_off = all(rules.run_off for rules in found)
+    alike = same_ink(sheet.colour_of(core), cleaned.colour_of(ink))
+    if run_off and not rim_of(ink).any():
+        certainty = Certainty.LIKELY if width < FINE * max(band.shape) else Certainty.DOUBTFUL
+        certainty = certainty if alike else Certainty.SURE
+    elif min(rules.in_open for rules in found) < _MOSTLY:
+        return None  # the thin tips of a tightly cropped shape
+    elif cosine(sheet.colour_of(core), cleaned.colour_of(ink)) < _SAME_GREY or (
+        width < LIGHTER * pen_of(ink)
+    ):
+        certainty = Certainty.DOUBTFUL if alike else Certainty.LIKELY
+    else:
+        return None  # strokes that span a tightly cropped shape
+    reason = "ruled lines" if len(found) == 1 else "squared paper"
+    if len(found) == 1 and found[0].count == 1:
+        reason = "a line across the page"
+    return cleaned.noting(band, reason, certainty)
+
+
+def without_checkerboard(sheet: Sheet) -> Sheet | None:
+    """The sheet with both tones of a checkerboard made one; None if it lies on none."""
+    rim = rim_of(sheet.pixels)
+    first = commonest(rim)
+    others = rim[greatest((rim - first)[None])[0] > min(sheet.tolerance, 8)]
+    if 5 * len(others) < len(rim):
+        return None
+    step = commonest(others) - first
+    share = ((sheet.pixels - first) @ step / (step @ step)).clip(0, 1)
+    remainder = sheet.pixels - first - share[..., None] * step
+    board = greatest(remainder) <= sheet.tolerance
+    # A checkerboard is one row of signs times one column of signs.
+    signs = np.where(board, np.sign(share - 0.5), 0)
+    across = signs[np.abs(signs).sum(axis=1).argmax()]
+    down = np.sign(signs @ across)
+    across = np.sign(down @ signs)
+    squares = min(np.count_nonzero(np.diff(line[line != 0])) + 1 for line in (across, down))
+    balanced = max(abs(across.mean()), abs(down.mean())) < 0.4
+    if squares < _LEAST_SQUARES or not balanced or down @ signs @ across < _CHECKERED * board.sum():
+        return None
+    ink = main_parts(~board)
+    if not ink.any():
+        return None
+    # The tone that is nearer to the ink becomes the paper, so that no square lies between them.
+    paper = first + step * np.round(share[ink].mean())
+    cleaned = sheet.repainted(board, paper).on_paper(paper)
+    return cleaned.noting(board, "a checkerboard that stands for transparency")
+
+
+def _rules(sheet: Sheet, turned: bool) -> _Rules | None:
+    """The rules that run across the sheet, or down it if `turned`."""
+
+    def lying(array: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(array.swapaxes(0, 1)) if turned else array
+
+    contrast, page, marks = lying(sheet.contrast), lying(sheet.page), lying(sheet.marks)
+    if sheet.noise > _GRAINY:  # a pale rule stands out from grain only along its length
+        smooth = cv2.blur(lying(sheet.pixels - sheet.paper), (7, 1))
+        marks = greatest(smooth) > sheet.tolerance / 2
+    marks = marks & page
+    height, width = marks.shape
+    across = np.ones((widest_rule(max(height, width)) // 2 * 2 + 3, 1), np.uint8)
+    thin = cv2.morphologyEx(marks.view(np.uint8), cv2.MORPH_TOPHAT, across, borderValue=0) > 0
+    if thin.sum() < _IN_THE_OPEN * width:
+        return None
+
+    # Pixels are numbered by the sloping row that they lie in.
+    drop = np.rint(_slope(thin) * np.arange(width)).astype(np.intp)
+    rows = np.arange(height)[:, None] + (drop.max() - drop)
+    count = int(rows.max()) + 1
+
+    def tally(where: np.ndarray) -> np.ndarray:
+        return np.bincount(rows[where], minlength=count)
+
+    # A sloping line a pixel wide wavers between two rows.
+    wavering = marks | np.roll(marks, 1, axis=0) | np.roll(marks, -1, axis=0)
+    length, in_open = tally(page), tally(thin)
+    is_core = (tally(wavering & page) >= _UNBROKEN * length) & (tally(marks) >= 0.4 * length)
+    is_core &= in_open >= _IN_THE_OPEN * length
+    if not (is_core & (length > length.max() / 2)).any():
+        return None
+    is_core &= length > _SHORTEST * length.max()
+    beside = np.convolve(is_core, np.ones(3), "same") > 0
+    is_band = is_core | beside & (in_open > _FRINGE * length)
+    band, core = is_band[rows] & page, is_core[rows] & thin
+
+    # Ink shows through a rule wherever it is deeper than that row of the rule is in the open.
+    depth = np.zeros(count, np.float32)
+    own_rows, own = rows[band & thin], contrast[band & thin]
+    for row in np.unique(own_rows):
+        depth[row] = np.quantile(own[own_rows == row], 0.8)
+    if drop.any():
+        depth = cv2.dilate(depth[:, None], np.ones((3, 1), np.uint8))[:, 0]
+    spared = contrast > 1.2 * depth[rows] + sheet.tolerance
+    # It shows, too, where its hue is not the rule's.
+    departure = lying(sheet.pixels - sheet.paper)[band]
+    hue = np.median(lying(sheet.pixels - sheet.paper)[core], axis=0)
+    beside_hue = departure - (departure @ hue / max(hue @ hue, 1))[:, None] * hue
+    spared[band] |= np.abs(beside_hue).max(axis=1) > 3 * sheet.tolerance
+
+    spanned = np.flatnonzero((is_core[rows] & marks).any(axis=0))
+    run_off = np.ptp(spanned) >= (1 - _END) * np.ptp(np.flatnonzero(page.any(axis=0)))
+    lines = np.count_nonzero(np.diff(is_core, prepend=False) & is_core)
+    if not run_off and lines < _RULING:
+        return None
+    share = in_open[is_core].sum() / tally(marks)[is_core].sum()
+    return _Rules(lying(band), lying(spared), lying(core), int(lines), bool(run_off), share)
+
+
+def _slope(thin: np.ndarray) -> float:
+    """The slope along which most of these pixels fall into the same few rows."""
+    y, x = np.nonzero(thin)
+    chosen = np.random.default_rng(0).permutation(len(y))[:_SLOPE_SAMPLE]
+    y, x, width = y[chosen] + thin.shape[1], x[chosen], thin.shape[1]
+
+    def best(slopes: np.ndarray) -> float:
+        rows = y - np.rint(slopes[:, None] * x).astype(np.intp)
+        return float(slopes[np.argmax([np.square(np.bincount(row)).sum() for row in rows])])
+
+    steps = int(STEEPEST_RULE * width)
+    rough = best(np.array(sorted(range(-steps, steps + 1), key=abs)) / width)
+    return best(rough + np.array([0, -1, 1, -2, 2, -3, 3]) / (4 * width))

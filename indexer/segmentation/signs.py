@@ -1,0 +1,272 @@
+"""Quick tests for whether a picture may hold anything but one ink on bare paper.
+
+They cost a few microseconds, so that clean pictures pay next to nothing for the search for
+clutter. They decide nothing: a false alarm only wastes that search.
+"""
+
+import numpy as np
+
+from indexer.runtime.kernel import kernel, routine
+from indexer.segmentation.dust import BOTTOM, END, LEFT, PART, RIGHT, START, Y
+from indexer.segmentation.levels import NOISE_REACH
+from indexer.segmentation.separation import Separation
+from indexer.segmentation.tone import Plane
+
+STEEPEST_RULE = 0.12  # a slope of 7 degrees
+SHORTEST_BAR, BAR_ASPECT = 12, 4
+MASK_LEVELS = 32  # at most
+
+_LEAST_SIDE = 40  # a smaller picture has no room for clutter
+_PROBES = 16  # along a line
+_ROWS = 20  # that are sampled
+_PALE = 0.05  # of the ink's contrast: anything fainter is no mark
+_FAINTEST_RULE = 12  # levels
+
+
+def widest_rule(side: int) -> int:
+    """The greatest width of a rule in a picture of this size, in pixels."""
+    return 2 + side // 40
+
+
+def is_mask(seen: Plane, found: Separation) -> bool:
+    """Whether a plane, at full size, is a few exact levels in solid regions with hard edges."""
+    _, top, _, bottom = found.bounds
+    rows = seen.levels[max(top - 1, 0) : bottom + 1]
+    if not 2 < found.levels <= MASK_LEVELS:
+        return found.levels <= 2
+    return _has_ids(rows, found.paper, found.ink)
+
+
+def may_hold_more(seen: Plane, found: Separation) -> bool:
+    """Whether a picture that was read as clean shows any sign that it is not."""
+    plane, drawing = found.plane, found.drawing
+    if seen.partial or (found.levels > 2 and is_mask(seen, found)):
+        return True
+    if min(plane.shape) < _LEAST_SIDE:
+        return False
+    return _signs(
+        plane,
+        found.even,
+        found.covered,
+        drawing.runs,
+        drawing.parts,
+        drawing.holes,
+        found.paper,
+        abs(found.ink - found.paper) if found.levels > 2 else 0,
+        (NOISE_REACH + 1) * found.noise,
+        widest_rule(max(plane.shape)),
+    )
+
+
+@kernel
+def _has_ids(plane: np.ndarray, paper: int, ink: int) -> bool:
+    """Whether levels besides these two form regions of their own.
+
+    In a soft edge they are blends of their neighbours, and in JPEG's ripples they stand alone.
+    """
+    solid = loose = 0
+    for y in range(1, plane.shape[0] - 1, 1 + plane.shape[0] // (2 * _ROWS)):
+        for x in range(1, plane.shape[1] - 1):
+            level = np.int32(plane[y, x])
+            if level in (paper, ink):
+                continue
+            left, up = level - plane[y, x - 1], level - plane[y - 1, x]
+            blend = left * (plane[y, x + 1] - level) > 0 or up * (plane[y + 1, x] - level) > 0
+            equal = 0
+            for near in range(9):
+                equal += plane[y + near // 3 - 1, x + near % 3 - 1] == level
+            loose += blend or equal < 3
+            solid += not blend and 3 <= equal < 9
+        if loose > 20 + solid:
+            return False
+    return solid > 4 + 5 * loose
+
+
+@kernel
+def _signs(
+    plane: np.ndarray,
+    even: np.ndarray,
+    covered: np.ndarray,
+    runs: np.ndarray,
+    parts: int,
+    holes: int,
+    paper: int,
+    contrast: int,
+    noise: float,
+    widest: int,
+) -> bool:
+    """`contrast` is the ink's, or 0 if the picture has two levels and so nothing pale."""
+    faintest = max(noise, _FAINTEST_RULE)
+    return (
+        (parts + holes > 1 and _ink_lines_the_rim(covered, runs))
+        or ((holes > 0 or contrast > 0) and _ink_is_a_rectangle(covered, runs))
+        or (parts > 2 and _has_captioned_bar(runs))
+        or _has_rule(plane, widest, faintest, False)
+        or _has_rule(plane, widest, faintest, True)
+        or (contrast > 0 and _has_pale_marks(plane, even, covered, paper, contrast, noise))
+    )
+
+
+@routine
+def _ink_lines_the_rim(covered: np.ndarray, runs: np.ndarray) -> bool:
+    """Whether ink holds much of the picture's rim, and more lies within, as a surround's would."""
+    height, width = covered.shape
+    rim = 0
+    for x in range(width):
+        rim += (covered[0, x] > 127) + (covered[height - 1, x] > 127)
+    for y in range(height):
+        rim += (covered[y, 0] > 127) + (covered[y, width - 1] > 127)
+    if rim < 0.3 * (width + height):
+        return False
+    area = 0
+    for run in range(len(runs)):
+        area += runs[run, END] - runs[run, START]
+        within = runs[run, Y] > 0 and runs[run, LEFT] > 0 and runs[run, RIGHT] < width
+        if runs[run, PART] == run and within and runs[run, BOTTOM] < height:
+            return True
+    # A page or a board may have been taken for the ink, or the ink may touch its frame.
+    return min(height, width) >= 2 * _LEAST_SIDE and (
+        area > 0.4 * covered.size or rim > width + height
+    )
+
+
+@routine
+def _ink_is_a_rectangle(covered: np.ndarray, runs: np.ndarray) -> bool:
+    """Whether the widest part has straight sides between its four farthest corners."""
+    part = room = 0
+    for run in range(len(runs)):
+        size = (runs[run, RIGHT] - runs[run, LEFT]) * (runs[run, BOTTOM] - runs[run, Y])
+        if runs[run, PART] == run and size > room:
+            part, room = run, size
+    if room < _LEAST_SIDE**2 // 2:
+        return False
+    height, width = covered.shape
+    slack = 1 + int(room**0.5 / 24)
+    x = y = missed = 0
+    for corner in range(5):
+        way_x, way_y = 1 if corner & 3 in (1, 2) else -1, 1 if corner & 2 else -1
+        last_x, last_y, farthest = x, y, -(1 << 30)
+        for run in range(part, len(runs)):
+            end = runs[run, END] - 1 if way_x > 0 else runs[run, START]
+            if runs[run, PART] == part and way_x * end + way_y * runs[run, Y] > farthest:
+                farthest, x, y = way_x * end + way_y * runs[run, Y], end, runs[run, Y]
+        length = ((x - last_x) ** 2 + (y - last_y) ** 2) ** 0.5 + 1e-9
+        for probe in range(1, 8 if corner else 0):
+            outermost = -slack - 1
+            for out in range(-slack, slack + 2):
+                u = int(last_x + (x - last_x) * probe / 8 + out * (y - last_y) / length + 0.5)
+                v = int(last_y + (y - last_y) * probe / 8 - out * (x - last_x) / length + 0.5)
+                if 0 <= u < width and 0 <= v < height and covered[v, u] > 127:
+                    outermost = out
+            missed += abs(outermost) > slack
+        if missed > 2:
+            return False
+    return True
+
+
+@routine
+def _has_captioned_bar(runs: np.ndarray) -> bool:
+    """Whether a long, level, even part has two small ones near it."""
+    for bar in range(len(runs)):
+        wide, tall = runs[bar, RIGHT] - runs[bar, LEFT], runs[bar, BOTTOM] - runs[bar, Y]
+        length, breadth = max(wide, tall), min(wide, tall)
+        if runs[bar, PART] != bar or length < max(SHORTEST_BAR, BAR_ASPECT * breadth):
+            continue
+        area = spanning = signs = 0
+        for run in range(len(runs)):
+            if runs[run, PART] == bar:
+                span = runs[run, END] - runs[run, START]
+                area, spanning = area + span, spanning + span * (span >= wide - wide // 16)
+            elif runs[run, PART] == run:
+                high = runs[run, BOTTOM] - runs[run, Y]
+                gap_x = max(runs[run, LEFT] - runs[bar, RIGHT], runs[bar, LEFT] - runs[run, RIGHT])
+                gap_y = max(runs[run, Y] - runs[bar, BOTTOM], runs[bar, Y] - runs[run, BOTTOM])
+                signs += 2 < high <= length // 2 and gap_x <= 4 * high and gap_y <= 2 * high + 2
+        if signs > 1 and (2 * spanning > area if wide > tall else spanning == area):
+            return True
+    return False
+
+
+@routine
+def _ridge(plane: np.ndarray, along: int, across: int, widest: int, turned: bool) -> int:
+    """How far a pixel stands out from both sides of a line through it; below 0 if it is darker."""
+    last = plane.shape[1 if turned else 0] - 1
+    low, high = max(across - widest, 0), min(across + widest, last)
+    level = np.int64(plane[along, across] if turned else plane[across, along])
+    above = level - np.int64(plane[along, low] if turned else plane[low, along])
+    below = level - np.int64(plane[along, high] if turned else plane[high, along])
+    return max(min(above, below), 0) + min(max(above, below), 0)
+
+
+@routine
+def _tapers(plane: np.ndarray, end: int, inner: int, across: int, widest: int, turned: bool) -> bool:
+    """Whether a line holds less at its end than further in, as the tip of a stroke does."""
+    outer_sum = inner_sum = 0
+    for at in range(max(across - widest, 0), min(across + widest + 1, plane.shape[1 if turned else 0])):
+        outer_sum += _ridge(plane, end, at, widest + 1, turned)
+        inner_sum += _ridge(plane, inner, at, widest + 1, turned)
+    return 4 * abs(inner_sum - outer_sum) > abs(outer_sum)
+
+
+@routine
+def _has_rule(plane: np.ndarray, widest: int, faintest: float, turned: bool) -> bool:
+    """Whether a thin line leaves by two opposite sides, and runs straight between them."""
+    length, breadth = plane.shape[0 if turned else 1], plane.shape[1 if turned else 0]
+    reach = int(STEEPEST_RULE * length)
+    for start in range(breadth):
+        first = _ridge(plane, 0, start, widest, turned)
+        if abs(first) <= faintest or _tapers(plane, 0, 3, start, widest, turned):
+            continue
+        for end in range(max(start - reach, 0), min(start + reach + 1, breadth)):
+            if 2 * _ridge(plane, length - 1, end, widest, turned) * first < first * first:
+                continue
+            if _tapers(plane, length - 1, length - 4, end, widest, turned):
+                continue
+            seen = 0
+            for probe in range(1, _PROBES):
+                along = probe * (length - 1) // _PROBES
+                across = int(start + (end - start) * probe / _PROBES + 0.5)
+                level = np.int64(plane[along, across] if turned else plane[across, along])
+                level -= np.int64(plane[0, start] if turned else plane[start, 0])
+                on_line = 2 * _ridge(plane, along, across, widest, turned) * first > first * first
+                seen += on_line or 2 * level * first > -first * first  # or beneath the ink
+            if seen >= _PROBES - 2:
+                return True
+    return False
+
+
+@routine
+def _has_pale_marks(
+    plane: np.ndarray,
+    even: np.ndarray,
+    covered: np.ndarray,
+    paper: int,
+    contrast: int,
+    noise: float,
+) -> bool:
+    """Whether, away from the full ink, there is much that is not paper, or the paper has edges."""
+    height, width = plane.shape
+    faintest = max(noise, _PALE * contrast, 8)
+    full = 0.6 * contrast
+    inked = strokes = pale = edges = 0
+    for y in range(3, height - 3, 1 + height // _ROWS):
+        for x in range(3, width - 3):
+            depth = abs(np.int64(even[y, x]) - paper)
+            if depth > full and covered[y, x]:
+                inked, strokes = inked + 1, strokes + (abs(np.int64(even[y, x - 1]) - paper) <= full)
+                continue
+            step = abs(np.int64(plane[y, x + 1]) - np.int64(plane[y, x - 1]))
+            if depth <= faintest and step <= 2 * faintest:
+                continue
+            near = False
+            for v in range(y - 2, y + 3):
+                for u in range(x - 2, x + 3):
+                    near |= abs(np.int64(even[v, u]) - paper) > full and covered[v, u] > 0
+            if near:
+                continue
+            # JPEG's ripples change sign from one pixel to the next; a mark does not.
+            total = np.int64(even[y, x]) + even[y + 1, x] + even[y, x + 1] + even[y + 1, x + 1]
+            pale += abs(total - 4 * paper) > 4 * faintest
+            wide = np.int64(plane[y, x + 3]) + plane[y + 1, x + 2]
+            edges += abs(wide - plane[y, x - 3] - plane[y + 1, x - 2]) > 4 * faintest
+    return pale > 4 + inked // 6 or edges > 4 + strokes // 2
