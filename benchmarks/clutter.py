@@ -22,7 +22,7 @@ from indexer.pipeline.extraction import settle
 from indexer.reading.decode import decode
 from indexer.segmentation.foreground import Foreground, find_foreground
 from indexer.shapes.settings import Settings
-from indexer.transport.distance import emd
+from indexer.transport.distance import nearest_of
 
 Random = np.random.Generator
 Scene = tuple[np.ndarray, np.ndarray]  # a picture, and the shape's coverage in it from 0 to 1
@@ -281,7 +281,9 @@ def same_ink(found: Foreground, clean: Foreground) -> bool:
     masks, boxes = [], []
     for reading in (found, clean):
         canvas = Image.new("L", tuple(int(n * zoom) + 2 for n in np.maximum(*ends) - origin))
-        ink = Image.fromarray(reading.ink).resize([max(round(n * zoom), 1) for n in reading.box[2:]])
+        ink = Image.fromarray(reading.ink).resize(
+            [max(round(n * zoom), 1) for n in reading.box[2:]]
+        )
         canvas.paste(ink, tuple(round(n * zoom) for n in reading.box[:2] - origin))
         masks.append(np.asarray(canvas) > 127)
         boxes.append(canvas.point(lambda level: level > 127).getbbox())
@@ -311,17 +313,16 @@ def trial(shapes: list[np.ndarray], preset: str, kind: str, seed: int) -> tuple[
     originals = [decode(plain(cover)) for _, cover in scenes]
     settings = settle(Settings.asked(preset=preset), originals[:5])
     read = partial(find_foreground, detail=settings.recipe.detail, frames="drop")
-    shape_of = partial(settings.recipe.shape_of, n=settings.points)
     clean = [read(picture) for picture in originals]
-    references = [shape_of(found.ink) for found in clean]
+    references = [settings.recipe.shape_of(found.ink, settings.points) for found in clean]
     same = nearest = 0
     for at, (pixels, _) in enumerate(scenes):
         with suppress(NoShapeError):
             found = read(decode(pixels))
-            shape = shape_of(found.ink)
+            shape = settings.recipe.shape_of(found.ink, settings.points)
             same += same_ink(found, clean[at])
-            nearest += np.argmin([emd(shape, reference) for reference in references]) == at
-    return same, int(nearest)
+            nearest += nearest_of(references, shape) == at
+    return same, nearest
 
 
 def main() -> None:
@@ -337,7 +338,9 @@ def main() -> None:
         families["omniglot"] = members(args.data / "omniglot", args.count, rng), "handwriting"
         families["leaves"] = members(args.data / "leaves", args.count, rng), "silhouette"
     print("Each cell: the same ink as the clean shape / nearest to the clean shape.\n")
-    print("| kind | " + " | ".join(f"{name}, of {len(f[0])}" for name, f in families.items()) + " |")
+    print(
+        "| kind | " + " | ".join(f"{name}, of {len(f[0])}" for name, f in families.items()) + " |"
+    )
     print("|---" * (len(families) + 1) + "|")
     counts = []
     for kind in args.kinds:

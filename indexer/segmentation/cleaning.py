@@ -15,6 +15,7 @@ from indexer.segmentation.inks import as_two_tones, in_one_ink
 from indexer.segmentation.patterns import without_checkerboard, without_rules
 from indexer.segmentation.sheet import Sheet
 
+_MOST_MARKED = 0.85  # of a picture; with more, as in a photograph, there is no paper to go by
 _MOST_ROUNDS = 3  # as for a box, on a page, in a scanner's border
 
 
@@ -40,8 +41,10 @@ class Cleaner:
         sheet = attempt(without_checkerboard, self._sheet)
         for _ in range(_MOST_ROUNDS):
             before = sheet
-            for step in (partial(self._without_surround, attempt), without_box, without_rules):
-                sheet = attempt(step, sheet)
+            sheet = attempt(partial(self._without_surround, attempt), sheet)
+            if sheet.marks.mean() > _MOST_MARKED:
+                return None
+            sheet = attempt(without_rules, attempt(without_box, sheet))
             if sheet is before:
                 break
         sheet = attempt(without_scale_bar, sheet)

@@ -100,9 +100,7 @@ def _label(ink: np.ndarray, flip: int, runs: np.ndarray) -> tuple[int, int, int]
             runs[count, PART] = count
             while other < first and runs[other, START] <= end:
                 stop = runs[other, END] if runs[other, END] < end else end
-                edges -= 2 * (
-                    stop - (runs[other, START] if runs[other, START] > start else start)
-                )
+                edges -= 2 * (stop - (runs[other, START] if runs[other, START] > start else start))
                 root = other
                 while runs[root, PART] != root:
                     runs[root, PART] = runs[runs[root, PART], PART]

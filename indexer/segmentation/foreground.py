@@ -5,9 +5,10 @@ that shows a sign of anything else, the clutter is painted over with paper and i
 """
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from math import ceil, floor
 from numbers import Real
 from typing import NamedTuple
@@ -48,14 +49,18 @@ class Foreground:
     box: where it lies, in the pixels of the picture's original.
     polarity: dark or light.
     clutter: what was set aside.
-    other: the picture's second reading, if a frame or rule may or may not belong to the shape.
     """
 
     ink: np.ndarray
     box: Box
     polarity: str
     clutter: tuple[Clutter, ...] = ()
-    other: "Foreground | None" = None
+    _other: Callable[[], "Foreground | None"] | None = field(default=None, repr=False)
+
+    @cached_property
+    def other(self) -> "Foreground | None":
+        """The picture's second reading, if a frame or rule may or may not belong to the shape."""
+        return self._other() if self._other else None
 
 
 def find_foreground(
@@ -158,27 +163,25 @@ class _Plain(NamedTuple):
 
     foreground: Foreground | None
     evidence: float
-    look: tuple[Plane, Separation] | None
+    look: tuple[Plane, Separation | None] | None
 
 
 def _find(picture: Picture, options: InkOptions, frames: str) -> tuple[Foreground, float]:
     """The foreground, and the picture's own evidence that it is dark."""
     if options.threshold is None:
         picture = undithered(picture)
-    reading, other = _read(picture, options), None
+    reading = _read(picture, options)
     if reading.look and may_hold_more(*reading.look):
-        mask = is_mask(*reading.look)
-        reading, other = _read_cluttered(picture, options, frames, reading, mask)
+        reading = _read_cluttered(picture, options, frames, reading, is_mask(*reading.look))
     if not reading.foreground:
         raise NoShapeError("no shape found")
-    found = replace(reading.foreground, other=other) if other else reading.foreground
-    return found, reading.evidence
+    return reading.foreground, reading.evidence
 
 
 def _read_cluttered(
     picture: Picture, options: InkOptions, frames: str, plain: _Plain, mask: bool
-) -> tuple[_Plain, Foreground | None]:
-    """The reading that `frames` asks for, and the other one if anything may belong to the shape."""
+) -> _Plain:
+    """The reading that `frames` asks for, with the other if anything may belong to the shape."""
     from indexer.segmentation.cleaning import Cleaner
 
     expected = (options.assumed or "dark") if options.polarity == "auto" else options.polarity
@@ -191,14 +194,20 @@ def _read_cluttered(
         found = reading.foreground and replace(reading.foreground, clutter=cleaned[1])
         return reading._replace(foreground=found)
 
+    def paired(first: _Plain, second: Callable[[], _Plain]) -> _Plain:
+        found = first.foreground and replace(first.foreground, _other=lambda: second().foreground)
+        return first._replace(foreground=found)
+
     bare = keeping()
-    if not bare.foreground:
-        return plain, None
+    if not bare.foreground or not (plain.foreground or bare.foreground.clutter or mask):
+        return plain
     certainties = {clutter.certainty for clutter in bare.foreground.clutter}
-    if Certainty.DOUBTFUL in certainties:
-        whole = keeping(Certainty.DOUBTFUL)
-        return (whole, bare.foreground) if frames == "keep" else (bare, whole.foreground)
-    return bare, keeping(Certainty.LIKELY).foreground if Certainty.LIKELY in certainties else None
+    if frames == "keep" and Certainty.DOUBTFUL in certainties:
+        return paired(keeping(Certainty.DOUBTFUL), lambda: bare)
+    for kept in (Certainty.DOUBTFUL, Certainty.LIKELY):
+        if kept in certainties:
+            return paired(bare, partial(keeping, kept))
+    return bare
 
 
 def _read(picture: Picture, options: InkOptions) -> _Plain:
@@ -213,7 +222,7 @@ def _read(picture: Picture, options: InkOptions) -> _Plain:
         asked = asked._replace(draft=scale_x)
     separation = separate(plane, span, faintest, asked)
     # Transparency or a threshold says outright what is ink.
-    look = None if cutout or brightness or not separation else (seen, separation)
+    look = None if cutout or brightness else (seen, separation)
     page = max(picture.width, picture.height)
     if not separation or _only_specks(separation.drawing, separation.cell * scale_x, page):
         return _read(picture.in_full(), options) if picture.in_full else _Plain(None, 0.0, look)

@@ -25,6 +25,7 @@ from indexer.segmentation.sheet import (
     pen_of,
     rim_of,
     same_ink,
+    slivers,
 )
 
 _LEAST_SIDE = 20  # pixels
@@ -38,6 +39,9 @@ _LEAST_PAPER = 0.35  # of the page
 _LEAST_RIM = 0.15  # of the picture's rim, for a surround
 _RAGGED = 0.04  # how far a frame's edge may reach into the page, as a share of its side
 _HOLES = 0.2  # of the ink
+_GRAZING = 0.1  # ink that meets less of a hairline border than this merely touches it
+_EVEN = 0.7  # the least of a ring's four widths, over the greatest
+_LINED = 0.7  # of each side of a rectangle
 _SNUG = 0.7  # ink that spans this share of its frame was drawn to fill it
 _HEAVIER = 1.8  # a border of so many times the pen's width was not drawn with that pen
 _SPARSE = 0.13  # of a page; more ink than this fills a character
@@ -79,9 +83,11 @@ def without_surround(sheet: Sheet, expected: str) -> Sheet | None:
     holes = greatest(sheet.pixels - sheet.paper - colour)[ink] <= sheet.tolerance
     own = colour if holes.mean() > _HOLES else own
     weight, fine = depth / pen_of(ink), depth < FINE * side
-    touching = (grown(ink, 2) & ~page).any() or rim_of(ink).any()
-    if touching and cosine(colour, own) > 0 and not (fine and weight < LIGHTER):
-        return None  # a side of a tightly cropped shape
+    if cosine(colour, own) > 0:  # the surround may be a side or the margin of a cropped shape
+        contact = grown(ink, 3)[page & grown(~page, 1)].mean()
+        hairline = fine and weight < LIGHTER and not rim_of(page).any() and contact < _GRAZING
+        if ((contact or rim_of(ink).any()) and not hairline) or _concentric(ink, page):
+            return None
     certainty = Certainty.LIKELY if same_ink(colour, own) else Certainty.SURE
     if certainty is Certainty.LIKELY and not fine:
         like_stroke = LIGHTER < weight < _HEAVIER and ink.sum() > _SPARSE * page.sum()
@@ -122,7 +128,7 @@ def without_box(sheet: Sheet) -> Sheet | None:
     lighter, fine = width < LIGHTER * pen_of(ink), width < FINE * side
     drawn_to_fit = _span(ink, page) > _SNUG or (grown(ink, 2) & ~page).any()
     alike = same_ink(sheet.colour_of(box), sheet.colour_of(ink))
-    if drawn_to_fit and alike and not (lighter or fine):
+    if alike and not (lighter or fine) and (drawn_to_fit or _concentric(ink, page)):
         return None
     certainty = Certainty.LIKELY if fine and (lighter or not alike) else Certainty.DOUBTFUL
     band |= page & grown(~page, 2) & ~content
@@ -169,11 +175,24 @@ def _content(sheet: Sheet, page: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     marks = sheet.marks & ~grown(~page, 1)
     deep = ~grown(~page, 2 + int(_RAGGED * np.sqrt(page.sum())))
     content = joined_to(marks, deep) | marks & ~joined_to(marks, grown(~page, 2))
-    corners = np.zeros_like(page)
-    corners[:: len(page) - 1, :: page.shape[1] - 1] = True
-    slivers = joined_to(marks, grown(corners, 2)) & ~joined_to(marks, np.pad(page[2:-2, 2:-2], 2))
-    content &= ~slivers  # wedges too thin to bend the page's outline
+    if sheet.marks[:: len(page) - 1, :: page.shape[1] - 1].sum() > 2:
+        # Of the wedges in the corners, some may be too thin to bend the page's outline.
+        content &= ~slivers(marks)
     return content, main_parts(sheet.strong(content))
+
+
+def _concentric(ink: np.ndarray, page: np.ndarray) -> bool:
+    """Whether the ink's outline repeats the page's at an even distance, as in 回.
+
+    Then what lies between the two is a stroke, or a gap between strokes, of one shape.
+    """
+    (x, y, width, height), outer = (cv2.boundingRect(mask.view(np.uint8)) for mask in (ink, page))
+    gaps = np.subtract((x, y), outer[:2])
+    gaps = np.append(gaps, np.subtract(outer[2:], (width, height)) - gaps)
+    filled = grown(ink, 1 + min(width, height) // 25)[y : y + height, x : x + width]
+    sides = filled[0], filled[-1], filled[:, 0], filled[:, -1]
+    rectangular = all(side[0] and side[-1] and side.mean() >= _LINED for side in sides)
+    return bool(rectangular and gaps.min() + 1 >= _EVEN * gaps.max())
 
 
 def _span(ink: np.ndarray, page: np.ndarray) -> float:

@@ -9,6 +9,7 @@ from indexer.segmentation.clutter import Certainty
 from indexer.segmentation.sheet import (
     FINE,
     LIGHTER,
+    RIPPLE,
     Sheet,
     commonest,
     cosine,
@@ -19,6 +20,7 @@ from indexer.segmentation.sheet import (
     pen_of,
     rim_of,
     same_ink,
+    slivers,
 )
 from indexer.segmentation.signs import STEEPEST_RULE, widest_rule
 
@@ -28,9 +30,10 @@ _MOSTLY = 0.6  # or for this share, if the ink too reaches the picture's edge
 _SAME_GREY = 0.98  # the cosine between two colours
 _RULING = 3  # so many lines are rules even if they stop short of the page's edges
 _FRINGE = 0.04  # a row beside a rule is its edge if it holds this share as much
-_SHORTEST = 0.15  # of the page: the piece of a skewed rule that cuts a corner
+_SHORTEST = 3  # pixels: the piece of a skewed rule that cuts a corner
 _END = 0.03  # of the page: a rule that stops this near its edge runs off it
 _SLOPE_SAMPLE = 3000  # pixels
+_FINER = 3  # a rule's cross-section is measured at this many places in each pixel
 _GRAINY = 2.0  # levels of noise
 
 _LEAST_SQUARES = 4  # along each side
@@ -63,6 +66,7 @@ def without_rules(sheet: Sheet) -> Sheet | None:
         spared = joined_to(spared, ~(found[0].band & found[1].band))
     core = sheet.strong(np.logical_or.reduce([rules.core for rules in found]))
     cleaned = sheet.without_lines(band, max(pen_of(rules.band) for rules in found), spared)
+    cleaned = cleaned.repainted(slivers(cleaned.marks))  # of rules that lie half off the picture
     ink = main_parts(cleaned.strong(~grown(~sheet.page, 2)))
     if not ink.any() or not core.any():
         return None
@@ -124,7 +128,7 @@ def _rules(sheet: Sheet, turned: bool) -> _Rules | None:
     contrast, page, marks = lying(sheet.contrast), lying(sheet.page), lying(sheet.marks)
     if sheet.noise > _GRAINY:  # a pale rule stands out from grain only along its length
         smooth = cv2.blur(lying(sheet.pixels - sheet.paper), (7, 1))
-        marks = greatest(smooth) > sheet.tolerance / 2
+        marks = greatest(np.atleast_3d(smooth)) > sheet.tolerance / 2
     marks = marks & page
     height, width = marks.shape
     across = np.ones((widest_rule(max(height, width)) // 2 * 2 + 3, 1), np.uint8)
@@ -133,7 +137,8 @@ def _rules(sheet: Sheet, turned: bool) -> _Rules | None:
         return None
 
     # Pixels are numbered by the sloping row that they lie in.
-    drop = np.rint(_slope(thin) * np.arange(width)).astype(np.intp)
+    slope = _slope(thin)
+    drop = np.rint(slope * np.arange(width)).astype(np.intp)
     rows = np.arange(height)[:, None] + (drop.max() - drop)
     count = int(rows.max()) + 1
 
@@ -145,26 +150,28 @@ def _rules(sheet: Sheet, turned: bool) -> _Rules | None:
     length, in_open = tally(page), tally(thin)
     is_core = (tally(wavering & page) >= _UNBROKEN * length) & (tally(marks) >= 0.4 * length)
     is_core &= in_open >= _IN_THE_OPEN * length
-    if not (is_core & (length > length.max() / 2)).any():
+    long = length > length.max() / 2
+    bare_rows = np.flatnonzero(long & (tally(marks) < length / 2))
+    # A line along the very edge may be a shape's margin, so there must be one with paper beyond.
+    if not bare_rows.size or not (is_core & long)[bare_rows[0] : bare_rows[-1]].any():
         return None
-    is_core &= length > _SHORTEST * length.max()
+    is_core &= length > _SHORTEST
     beside = np.convolve(is_core, np.ones(3), "same") > 0
     is_band = is_core | beside & (in_open > _FRINGE * length)
     band, core = is_band[rows] & page, is_core[rows] & thin
 
-    # Ink shows through a rule wherever it is deeper than that row of the rule is in the open.
-    depth = np.zeros(count, np.float32)
-    own_rows, own = rows[band & thin], contrast[band & thin]
-    for row in np.unique(own_rows):
-        depth[row] = np.quantile(own[own_rows == row], 0.8)
-    if drop.any():
-        depth = cv2.dilate(depth[:, None], np.ones((3, 1), np.uint8))[:, 0]
-    spared = contrast > 1.2 * depth[rows] + sheet.tolerance
+    # Ink shows through a rule wherever it is deeper than the rule's own cross-section.
+    y, x = np.nonzero(band)
+    offsets = np.rint(_FINER * (y - slope * x + width)).astype(np.intp)
+    bare = (thin | ~marks)[band]
+    profile = _typical(contrast[band][bare], offsets[bare], offsets.max() + 1)
+    spared = np.zeros_like(band)
+    spared[band] = contrast[band] > 1.2 * profile[offsets] + sheet.tolerance
     # It shows, too, where its hue is not the rule's.
     departure = lying(sheet.pixels - sheet.paper)[band]
     hue = np.median(lying(sheet.pixels - sheet.paper)[core], axis=0)
     beside_hue = departure - (departure @ hue / max(hue @ hue, 1))[:, None] * hue
-    spared[band] |= np.abs(beside_hue).max(axis=1) > 3 * sheet.tolerance
+    spared[band] |= np.abs(beside_hue).max(axis=1) > max(sheet.tolerance, RIPPLE)
 
     spanned = np.flatnonzero((is_core[rows] & marks).any(axis=0))
     run_off = np.ptp(spanned) >= (1 - _END) * np.ptp(np.flatnonzero(page.any(axis=0)))
@@ -173,6 +180,14 @@ def _rules(sheet: Sheet, turned: bool) -> _Rules | None:
         return None
     share = in_open[is_core].sum() / tally(marks)[is_core].sum()
     return _Rules(lying(band), lying(spared), lying(core), int(lines), bool(run_off), share)
+
+
+def _typical(values: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
+    """The value that two thirds stay under at each of `count` places, or beside it if more."""
+    sizes = np.bincount(places, minlength=count)
+    ordered = np.append(values[np.lexsort((values, places))], 0)
+    typical = np.pad(ordered[sizes.cumsum() - sizes + 2 * sizes // 3] * (sizes > 0), 1)
+    return np.maximum.reduce([typical[:-2], typical[1:-1], typical[2:]])
 
 
 def _slope(thin: np.ndarray) -> float:

@@ -72,9 +72,7 @@ def separate(
     dark, light, likely_dark = shrink_page(plane, cell)
     if options.polarity != "auto":
         likely_dark = options.polarity == "dark"
-    separation = _separate(
-        dark if likely_dark else light, cell, span, faintest, options
-    )
+    separation = _separate(dark if likely_dark else light, cell, span, faintest, options)
     if not separation or (separation.polarity == "dark") == likely_dark:
         return separation
     options = options._replace(polarity=separation.polarity)

@@ -2,7 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 from math import ceil, floor
 
 import cv2
@@ -22,10 +22,12 @@ _SIDE = 1024  # a larger picture is reduced
 _GRID = 40  # the paper's colour is sampled at this many places along the longer side
 _FAINTEST_MARK = 12  # levels; JPEG's ripples are fainter
 _LIGHT_STEP = 6  # levels by which the paper may depart from its estimate and still refine it
-_REFINEMENTS = 4
+_REFINEMENTS = 10
+RIPPLE = 30  # levels by which JPEG may shift the hue beside an edge
 _FULL = 0.9  # the quantile of a mark's contrast at which it shows its own colour
 _SAME_HUE, _SAME_DEPTH = 0.95, 0.7  # the cosine between two colours, and their ratio
 _SPECK = 4  # pixels across
+_SLIVER = 3  # pixels deep
 _BRIDGE_DIRECTIONS = 8
 
 
@@ -49,7 +51,7 @@ class Sheet:
         self.picture, self.is_mask = picture, bool(colours)
         self.has_ids = len(colours or ()) > 2
         self.pixels = np.atleast_3d(np.asarray(image, np.float32))
-        self.noise = tones_of(grey_array(image.convert("L")), MOST_NOISE).noise
+        self.noise = _noise(grey_array(image.convert("L")))
         self.tolerance = 0.5 if colours else max(_FAINTEST_MARK, (NOISE_REACH + 1) * self.noise)
         self.page = np.ones(self.pixels.shape[:2], bool)
         self.painted = ~self.page
@@ -64,13 +66,15 @@ class Sheet:
 
     def repainted(self, where: np.ndarray, colours: np.ndarray | None = None) -> "Sheet":
         """A trial with some pixels replaced by `colours`, or else by paper."""
-        if colours is None:
+        if colours is None and not self.noise:
+            colours = self.paper
+        elif colours is None:
             # Paper without its grain would make the rest of the grain pass for ink.
             grain = np.random.default_rng(0).standard_normal(where.shape, np.float32)
             colours = self.paper + np.float32(self.noise) * grain[..., None]
         trial = copy(self)
-        trial.pixels = np.where(where[..., None], colours, self.pixels)
-        trial.painted = self.painted | where
+        trial.pixels, trial.painted = self.pixels.copy(), self.painted | where
+        np.copyto(trial.pixels, colours, where=where[..., None])
         trial._measure()
         return trial
 
@@ -80,13 +84,13 @@ class Sheet:
         A stroke crosses where there is ink on both sides of a line, in any direction.
         """
         erased = lines & ~spared
-        ink = self.strong(self.marks & ~erased & self.page)
+        ink = self.strong(self.marks & ~erased & self.page) & ~lines
         known = ink.view(np.uint8)
         crossing = np.zeros_like(known)
         for bridge in _bridges(ceil(width) + 1):
             crossing |= cv2.morphologyEx(known, cv2.MORPH_CLOSE, bridge, borderValue=0)
         trial = self.repainted(erased)
-        if not (crossed := crossing.view(bool) & erased).any():
+        if not (crossed := crossing.view(bool) & erased & self.marks).any():
             return trial
         reach = (2 * ceil(width) + 5,) * 2
         share = cv2.blur(ink.astype(np.float32), reach)[..., None]
@@ -143,11 +147,13 @@ class Sheet:
         step = max(max(height, width) / _GRID, 1)
         size = max(round(width / step), 1), max(round(height / step), 1)
         samples = np.atleast_3d(cv2.resize(self.pixels, size, None, 0, 0, cv2.INTER_NEAREST_EXACT))
-        paper = np.broadcast_to(colour, samples.shape)
+        paper, seen = np.broadcast_to(colour, samples.shape), 0
         for _ in range(0 if self.is_mask else _REFINEMENTS):
             known = np.abs(samples - paper).max(axis=2) <= _LIGHT_STEP + 2 * self.noise
-            if known.any():
-                paper = np.dstack([interpolated(samples[..., c], known) for c in range(channels)])
+            if known.sum() <= 1.02 * seen or (samples == colour)[known].all():
+                break
+            seen = known.sum()
+            paper = np.dstack([interpolated(samples[..., c], known) for c in range(channels)])
         self.paper = np.atleast_3d(cv2.resize(paper.astype(np.float32), (width, height)))
         self._measure()
 
@@ -158,7 +164,7 @@ class Sheet:
 
 def greatest(differences: np.ndarray) -> np.ndarray:
     """The size of (h, w, channels) differences, in the channel where it is greatest."""
-    return np.maximum.reduce(cv2.split(np.abs(differences)))
+    return reduce(np.maximum, np.moveaxis(np.abs(differences), 2, 0))
 
 
 def rim_of(pixels: np.ndarray) -> np.ndarray:
@@ -201,10 +207,17 @@ def parts_of(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def joined_to(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """The parts of `mask` that hold any of `seeds`."""
-    labels, table = parts_of(mask)
-    chosen = np.zeros(len(table), bool)
+    count, labels = cv2.connectedComponents(mask.view(np.uint8))
+    chosen = np.zeros(count, bool)
     chosen[labels[seeds & mask]] = True
     return chosen[labels]
+
+
+def slivers(mask: np.ndarray) -> np.ndarray:
+    """The parts of `mask` that lie wholly along the picture's edge."""
+    inner = np.zeros_like(mask)
+    inner[_SLIVER:-_SLIVER, _SLIVER:-_SLIVER] = True
+    return mask & ~joined_to(mask, inner)
 
 
 def main_parts(mask: np.ndarray) -> np.ndarray:
@@ -218,6 +231,12 @@ def pen_of(mask: np.ndarray) -> float:
     padded = np.pad(mask, 1)
     outline = (padded[1:] != padded[:-1]).sum() + (padded[:, 1:] != padded[:, :-1]).sum()
     return float(2 * mask.sum() / max(outline, 1))
+
+
+def _noise(plane: np.ndarray) -> float:
+    """The grain of the paper. A fine pattern looks like grain, but not between neighbours."""
+    steps = np.abs(np.diff(plane[::4].astype(np.int16), append=0))
+    return min(tones_of(plane, MOST_NOISE).noise, 3 * float(np.quantile(steps, 0.5)))
 
 
 def _image(picture: Picture) -> Image.Image:

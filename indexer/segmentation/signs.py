@@ -16,10 +16,11 @@ STEEPEST_RULE = 0.12  # a slope of 7 degrees
 SHORTEST_BAR, BAR_ASPECT = 12, 4
 MASK_LEVELS = 32  # at most
 
-_LEAST_SIDE = 40  # a smaller picture has no room for clutter
+LEAST_SIDE = 40  # a smaller picture has no room for clutter
 _PROBES = 16  # along a line
 _ROWS = 20  # that are sampled
 _PALE = 0.05  # of the ink's contrast: anything fainter is no mark
+_GHOST = 0.22  # and anything blurred and fainter than this is never taken for ink
 _FAINTEST_RULE = 12  # levels
 
 
@@ -28,8 +29,10 @@ def widest_rule(side: int) -> int:
     return 2 + side // 40
 
 
-def is_mask(seen: Plane, found: Separation) -> bool:
+def is_mask(seen: Plane, found: Separation | None) -> bool:
     """Whether a plane, at full size, is a few exact levels in solid regions with hard edges."""
+    if found is None:
+        return False
     _, top, _, bottom = found.bounds
     rows = seen.levels[max(top - 1, 0) : bottom + 1]
     if not 2 < found.levels <= MASK_LEVELS:
@@ -37,12 +40,14 @@ def is_mask(seen: Plane, found: Separation) -> bool:
     return _has_ids(rows, found.paper, found.ink)
 
 
-def may_hold_more(seen: Plane, found: Separation) -> bool:
+def may_hold_more(seen: Plane, found: Separation | None) -> bool:
     """Whether a picture that was read as clean shows any sign that it is not."""
+    if found is None:  # a fine pattern passes for noise, and drowns the ink
+        return min(seen.levels.shape) >= LEAST_SIDE
     plane, drawing = found.plane, found.drawing
     if seen.partial or (found.levels > 2 and is_mask(seen, found)):
         return True
-    if min(plane.shape) < _LEAST_SIDE:
+    if min(plane.shape) < LEAST_SIDE:
         return False
     return _signs(
         plane,
@@ -55,6 +60,7 @@ def may_hold_more(seen: Plane, found: Separation) -> bool:
         abs(found.ink - found.paper) if found.levels > 2 else 0,
         (NOISE_REACH + 1) * found.noise,
         widest_rule(max(plane.shape)),
+        min(1 + len(plane) // _ROWS, 3 + len(drawing.ink) // 8),
     )
 
 
@@ -94,21 +100,26 @@ def _signs(
     contrast: int,
     noise: float,
     widest: int,
+    stride: int,
 ) -> bool:
-    """`contrast` is the ink's, or 0 if the picture has two levels and so nothing pale."""
+    """`contrast` is the ink's, or 0 if the picture has two levels and so nothing pale.
+
+    widest: the greatest width of a rule.
+    stride: pale marks are sought in rows this far apart.
+    """
     faintest = max(noise, _FAINTEST_RULE)
     return (
-        (parts + holes > 1 and _ink_lines_the_rim(covered, runs))
+        (parts + holes > 1 and _ink_lines_the_rim(covered, runs, parts + holes))
         or ((holes > 0 or contrast > 0) and _ink_is_a_rectangle(covered, runs))
         or (parts > 2 and _has_captioned_bar(runs))
         or _has_rule(plane, widest, faintest, False)
         or _has_rule(plane, widest, faintest, True)
-        or (contrast > 0 and _has_pale_marks(plane, even, covered, paper, contrast, noise))
+        or (contrast > 0 and _has_pale_marks(plane, even, covered, paper, contrast, noise, stride))
     )
 
 
 @routine
-def _ink_lines_the_rim(covered: np.ndarray, runs: np.ndarray) -> bool:
+def _ink_lines_the_rim(covered: np.ndarray, runs: np.ndarray, pieces: int) -> bool:
     """Whether ink holds much of the picture's rim, and more lies within, as a surround's would."""
     height, width = covered.shape
     rim = 0
@@ -119,15 +130,15 @@ def _ink_lines_the_rim(covered: np.ndarray, runs: np.ndarray) -> bool:
     if rim < 0.3 * (width + height):
         return False
     area = 0
+    cornered = max(covered[0, 0], covered[0, -1], covered[-1, 0], covered[-1, -1]) > 127
     for run in range(len(runs)):
         area += runs[run, END] - runs[run, START]
         within = runs[run, Y] > 0 and runs[run, LEFT] > 0 and runs[run, RIGHT] < width
-        if runs[run, PART] == run and within and runs[run, BOTTOM] < height:
+        if runs[run, PART] == run and cornered and within and runs[run, BOTTOM] < height:
             return True
     # A page or a board may have been taken for the ink, or the ink may touch its frame.
-    return min(height, width) >= 2 * _LEAST_SIDE and (
-        area > 0.4 * covered.size or rim > width + height
-    )
+    roomy = min(height, width) >= 2 * LEAST_SIDE or pieces > 4
+    return roomy and (area > 0.4 * covered.size or rim > width + height)
 
 
 @routine
@@ -138,7 +149,7 @@ def _ink_is_a_rectangle(covered: np.ndarray, runs: np.ndarray) -> bool:
         size = (runs[run, RIGHT] - runs[run, LEFT]) * (runs[run, BOTTOM] - runs[run, Y])
         if runs[run, PART] == run and size > room:
             part, room = run, size
-    if room < _LEAST_SIDE**2 // 2:
+    if room < LEAST_SIDE**2 // 2:
         return False
     height, width = covered.shape
     slack = 1 + int(room**0.5 / 24)
@@ -151,6 +162,8 @@ def _ink_is_a_rectangle(covered: np.ndarray, runs: np.ndarray) -> bool:
             if runs[run, PART] == part and way_x * end + way_y * runs[run, Y] > farthest:
                 farthest, x, y = way_x * end + way_y * runs[run, Y], end, runs[run, Y]
         length = ((x - last_x) ** 2 + (y - last_y) ** 2) ** 0.5 + 1e-9
+        if corner and length < LEAST_SIDE / 2:
+            return False
         for probe in range(1, 8 if corner else 0):
             outermost = -slack - 1
             for out in range(-slack, slack + 2):
@@ -199,10 +212,14 @@ def _ridge(plane: np.ndarray, along: int, across: int, widest: int, turned: bool
 
 
 @routine
-def _tapers(plane: np.ndarray, end: int, inner: int, across: int, widest: int, turned: bool) -> bool:
+def _tapers(
+    plane: np.ndarray, end: int, inner: int, across: int, widest: int, turned: bool
+) -> bool:
     """Whether a line holds less at its end than further in, as the tip of a stroke does."""
     outer_sum = inner_sum = 0
-    for at in range(max(across - widest, 0), min(across + widest + 1, plane.shape[1 if turned else 0])):
+    for at in range(
+        max(across - widest, 0), min(across + widest + 1, plane.shape[1 if turned else 0])
+    ):
         outer_sum += _ridge(plane, end, at, widest + 1, turned)
         inner_sum += _ridge(plane, inner, at, widest + 1, turned)
     return 4 * abs(inner_sum - outer_sum) > abs(outer_sum)
@@ -222,15 +239,16 @@ def _has_rule(plane: np.ndarray, widest: int, faintest: float, turned: bool) -> 
                 continue
             if _tapers(plane, length - 1, length - 4, end, widest, turned):
                 continue
-            seen = 0
+            seen = hidden = 0
             for probe in range(1, _PROBES):
                 along = probe * (length - 1) // _PROBES
                 across = int(start + (end - start) * probe / _PROBES + 0.5)
                 level = np.int64(plane[along, across] if turned else plane[across, along])
                 level -= np.int64(plane[0, start] if turned else plane[start, 0])
                 on_line = 2 * _ridge(plane, along, across, widest, turned) * first > first * first
-                seen += on_line or 2 * level * first > -first * first  # or beneath the ink
-            if seen >= _PROBES - 2:
+                seen += on_line
+                hidden += not on_line and 2 * level * first > -first * first  # beneath the ink
+            if seen > 2 and seen + hidden >= _PROBES - 2:
                 return True
     return False
 
@@ -243,30 +261,36 @@ def _has_pale_marks(
     paper: int,
     contrast: int,
     noise: float,
+    stride: int,
 ) -> bool:
-    """Whether, away from the full ink, there is much that is not paper, or the paper has edges."""
+    """Whether, away from the full ink, there are broad pale marks or crisp pale edges.
+
+    The soft edges and faint hairlines of a pen are neither.
+    """
     height, width = plane.shape
     faintest = max(noise, _PALE * contrast, 8)
     full = 0.6 * contrast
-    inked = strokes = pale = edges = 0
-    for y in range(3, height - 3, 1 + height // _ROWS):
+    inked = strokes = broad = crisp = 0
+    for y in range(3, height - 3, stride):
+        was_ink = False
         for x in range(3, width - 3):
             depth = abs(np.int64(even[y, x]) - paper)
-            if depth > full and covered[y, x]:
-                inked, strokes = inked + 1, strokes + (abs(np.int64(even[y, x - 1]) - paper) <= full)
+            is_ink = depth > full and covered[y, x] > 0
+            inked, strokes, was_ink = inked + is_ink, strokes + (is_ink and not was_ink), is_ink
+            level = np.int64(plane[y, x])
+            step = max(abs(level - plane[y, x - 1]), abs(level - plane[y - 1, x]))
+            if is_ink or (step <= faintest and depth <= max(faintest, _GHOST * contrast)):
                 continue
-            step = abs(np.int64(plane[y, x + 1]) - np.int64(plane[y, x - 1]))
-            if depth <= faintest and step <= 2 * faintest:
-                continue
-            near = False
+            deepest, shallowest, low, high, flat = depth, depth, level, level, 0
             for v in range(y - 2, y + 3):
                 for u in range(x - 2, x + 3):
-                    near |= abs(np.int64(even[v, u]) - paper) > full and covered[v, u] > 0
-            if near:
-                continue
-            # JPEG's ripples change sign from one pixel to the next; a mark does not.
-            total = np.int64(even[y, x]) + even[y + 1, x] + even[y, x + 1] + even[y + 1, x + 1]
-            pale += abs(total - 4 * paper) > 4 * faintest
-            wide = np.int64(plane[y, x + 3]) + plane[y + 1, x + 2]
-            edges += abs(wide - plane[y, x - 3] - plane[y + 1, x - 2]) > 4 * faintest
-    return pale > 4 + inked // 6 or edges > 4 + strokes // 2
+                    other, near = abs(np.int64(even[v, u]) - paper), np.int64(plane[v, u])
+                    deepest = max(deepest, other if covered[v, u] else 0)
+                    if abs(v - y) + abs(u - x) < 2:
+                        shallowest = min(shallowest, other)
+                    low, high = min(low, near), max(high, near)
+                    flat += 8 * abs(near - level) < step
+            if deepest <= full:
+                broad += depth > faintest and 3 * shallowest > 2 * depth and 3 * depth > 2 * deepest
+                crisp += step > faintest and 4 * step > 3 * (high - low) and flat > 5
+    return broad > 3 + inked // 16 or crisp > 2 + strokes // 4
