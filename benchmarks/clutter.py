@@ -100,7 +100,8 @@ def form_box(shape: np.ndarray, rng: Random) -> Scene:
     cover = _placed(shape, rng, (1.6, 2.6))
     y, x = _axes(cover, rng, 2)
     inset = rng.uniform(0.03, 0.1) * len(cover) + 1
-    outside = np.maximum(*(np.abs(a) - int(n / 2 - inset) for a, n in zip((y, x), cover.shape)))
+    down, across = (int(side / 2 - inset) for side in cover.shape)
+    outside = np.maximum(np.abs(y) - down, np.abs(x) - across)
     ink = _pick(rng, INKS)
     box = _line(-outside, _fine(cover, rng))
     page = _over(_pick(rng, PAPERS), box, _pick(rng, [ink, BLACK, (200, 60, 60), (130, 130, 130)]))

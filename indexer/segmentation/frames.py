@@ -122,7 +122,7 @@ def without_box(sheet: Sheet) -> Sheet | None:
         return None
     band = (away <= reach) & ~page
     box = sheet.strong(band)
-    if not box.any() or sheet.strong(away > reach).sum() > _BESIDE_BOX * box.sum():
+    if not box.any():
         return None
     width = pen_of(box)
     lighter, fine = width < LIGHTER * pen_of(ink), width < FINE * side
@@ -134,8 +134,10 @@ def without_box(sheet: Sheet) -> Sheet | None:
     band |= page & grown(~page, 2) & ~content
     cleaned = sheet.without_lines(band, reach + 1, np.zeros_like(band))
     kept = joined_to(cleaned.marks, content)  # with the strokes that leave the box
-    stray = grown(cleaned.marks & ~page & ~kept, 1) & ~kept
-    return cleaned.repainted(stray).noting(box, "a box round the ink", certainty)
+    stray = cleaned.marks & ~page & ~kept
+    if (stray & sheet.strong(sheet.page)).sum() > _BESIDE_BOX * box.sum():
+        return None
+    return cleaned.repainted(grown(stray, 1) & ~kept).noting(box, "a box round the ink", certainty)
 
 
 def _lines(sheet: Sheet) -> np.ndarray:

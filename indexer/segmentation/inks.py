@@ -22,8 +22,10 @@ _STEEPEST = 0.8  # the quantile of an outline's steps; the rest lie across two p
 _SOFTNESS = 1.1  # a soft edge reaches this many pixels, over its steepness
 _LEAST_SHARE = 0.02  # of the main ink's area
 _BROAD = 6  # pixels
+_BLOCK = 7  # pixels over which JPEG spreads an edge
 _MOST_PARTS = 64
 _FLAT = 0.45  # this share of a printed tint lies within a tenth of its depth
+_PRINTED = 0.6  # the steepness of printed edges; a pen's are softer, and its depth varies
 _ENCLOSING = 0.9  # a tint that holds this share of the ink's outline is the ground beneath it
 _OPEN = 0.15  # a tint with less of its outline on the paper is the filling of an outline
 _NEAR = np.ones((5, 5), np.uint8)
@@ -46,7 +48,7 @@ def in_one_ink(sheet: Sheet) -> Sheet | None:
     labels, table = parts_of(sheet.marks & ~fringe)
     tints, ghosts, blurred = (np.zeros_like(main) for _ in range(3))
     outline = grown(fringe, 1) & ~fringe
-    traces = grown(sheet.painted, 2)  # faint ones may be left beside what was painted over
+    traces = grown(sheet.painted, 2) | grown(fringe, _BLOCK)  # where JPEG leaves faint ripples
     for part in np.argsort(-table[:, 4])[:_MOST_PARTS]:
         if table[part, 4] < max(_LEAST_SHARE * main.sum(), 4):
             break
@@ -57,14 +59,16 @@ def in_one_ink(sheet: Sheet) -> Sheet | None:
         edge = grown(body, 1) & ~body
         if (edge & ~fringe).sum() < _OPEN * edge.sum() or where[outline].mean() > _ENCLOSING:
             continue
-        if np.abs(own).max() < 2 * RIPPLE and traces[where].mean() > _ENCLOSING:
-            continue
         other_hue = cosine(own, colour) < _OTHER_HUE
         steepness = _steepness(contrast, peak, body | fringe, body & ~grown(fringe, 1)) / sharpness
         flat = (contrast > 0.9 * peak)[where].mean()
         if steepness < (_SHARP_IN_HUE if other_hue else _SHARP):
             ghosts, blurred = ghosts | where, blurred | body
-        elif flat > _FLAT or (other_hue and np.abs(own).max() > 1.5 * RIPPLE):
+        elif np.abs(own).max() < 2 * RIPPLE and traces[where].mean() > _ENCLOSING:
+            continue
+        elif (flat > _FLAT and sharpness > _PRINTED) or (
+            other_hue and np.abs(own).max() > 1.5 * RIPPLE
+        ):
             tints |= body
     if pen_of(blurred) < LIGHTER * min(pen_of(depth > 0.5), _BROAD):
         ghosts[:] = False  # a pen's own hairlines are faint and soft too, but narrow

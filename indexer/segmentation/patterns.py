@@ -22,18 +22,18 @@ from indexer.segmentation.sheet import (
     same_ink,
     slivers,
 )
-from indexer.segmentation.signs import STEEPEST_RULE, widest_rule
+from indexer.segmentation.signs import RULING, STEEPEST_RULE, widest_rule
 
-_UNBROKEN = 0.8  # a rule marks this share of its way across the page,
+_UNBROKEN = 0.78  # a rule marks this share of its way across the page,
 _IN_THE_OPEN = 0.08  # and for this share lies clear of the ink
 _MOSTLY = 0.6  # or for this share, if the ink too reaches the picture's edge
 _SAME_GREY = 0.98  # the cosine between two colours
-_RULING = 3  # so many lines are rules even if they stop short of the page's edges
 _FRINGE = 0.04  # a row beside a rule is its edge if it holds this share as much
 _SHORTEST = 3  # pixels: the piece of a skewed rule that cuts a corner
 _END = 0.03  # of the page: a rule that stops this near its edge runs off it
 _SLOPE_SAMPLE = 3000  # pixels
 _FINER = 3  # a rule's cross-section is measured at this many places in each pixel
+_DEEPER = 1.3  # a rule's contrast varies up to this much with the light
 _GRAINY = 2.0  # levels of noise
 
 _LEAST_SQUARES = 4  # along each side
@@ -116,7 +116,7 @@ def without_checkerboard(sheet: Sheet) -> Sheet | None:
     # The tone that is nearer to the ink becomes the paper, so that no square lies between them.
     paper = first + step * np.round(share[ink].mean())
     cleaned = sheet.repainted(board, paper).on_paper(paper)
-    return cleaned.noting(board, "a checkerboard that stands for transparency")
+    return cleaned.noting(board, "a checkerboard background")
 
 
 def _rules(sheet: Sheet, turned: bool) -> _Rules | None:
@@ -149,13 +149,12 @@ def _rules(sheet: Sheet, turned: bool) -> _Rules | None:
     wavering = marks | np.roll(marks, 1, axis=0) | np.roll(marks, -1, axis=0)
     length, in_open = tally(page), tally(thin)
     is_core = (tally(wavering & page) >= _UNBROKEN * length) & (tally(marks) >= 0.4 * length)
-    is_core &= in_open >= _IN_THE_OPEN * length
+    is_core &= (in_open >= _IN_THE_OPEN * length) & (length > _SHORTEST)
     long = length > length.max() / 2
     bare_rows = np.flatnonzero(long & (tally(marks) < length / 2))
     # A line along the very edge may be a shape's margin, so there must be one with paper beyond.
     if not bare_rows.size or not (is_core & long)[bare_rows[0] : bare_rows[-1]].any():
         return None
-    is_core &= length > _SHORTEST
     beside = np.convolve(is_core, np.ones(3), "same") > 0
     is_band = is_core | beside & (in_open > _FRINGE * length)
     band, core = is_band[rows] & page, is_core[rows] & thin
@@ -166,7 +165,7 @@ def _rules(sheet: Sheet, turned: bool) -> _Rules | None:
     bare = (thin | ~marks)[band]
     profile = _typical(contrast[band][bare], offsets[bare], offsets.max() + 1)
     spared = np.zeros_like(band)
-    spared[band] = contrast[band] > 1.2 * profile[offsets] + sheet.tolerance
+    spared[band] = contrast[band] > _DEEPER * profile[offsets] + sheet.tolerance
     # It shows, too, where its hue is not the rule's.
     departure = lying(sheet.pixels - sheet.paper)[band]
     hue = np.median(lying(sheet.pixels - sheet.paper)[core], axis=0)
@@ -176,7 +175,7 @@ def _rules(sheet: Sheet, turned: bool) -> _Rules | None:
     spanned = np.flatnonzero((is_core[rows] & marks).any(axis=0))
     run_off = np.ptp(spanned) >= (1 - _END) * np.ptp(np.flatnonzero(page.any(axis=0)))
     lines = np.count_nonzero(np.diff(is_core, prepend=False) & is_core)
-    if not run_off and lines < _RULING:
+    if not run_off and lines < RULING:
         return None
     share = in_open[is_core].sum() / tally(marks)[is_core].sum()
     return _Rules(lying(band), lying(spared), lying(core), int(lines), bool(run_off), share)

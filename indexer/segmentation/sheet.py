@@ -20,6 +20,8 @@ LIGHTER = 0.6  # a line of less than this share of the pen's width was not drawn
 
 _SIDE = 1024  # a larger picture is reduced
 _GRID = 40  # the paper's colour is sampled at this many places along the longer side
+_OUTSKIRTS = 0.06  # the paper is first taken to be the commonest colour this near the edge
+_STRIP = 256  # rows that are painted at a time, to spare memory
 _FAINTEST_MARK = 12  # levels; JPEG's ripples are fainter
 _LIGHT_STEP = 6  # levels by which the paper may depart from its estimate and still refine it
 _REFINEMENTS = 10
@@ -56,7 +58,9 @@ class Sheet:
         self.page = np.ones(self.pixels.shape[:2], bool)
         self.painted = ~self.page
         self.clutter: tuple[Clutter, ...] = ()
-        self._lay_paper(commonest(rim_of(self.pixels)))
+        outskirts, depth = self.page.copy(), 1 + int(_OUTSKIRTS * min(image.size))
+        outskirts[depth:-depth, depth:-depth] = False
+        self._lay_paper(commonest(self.pixels[outskirts]))
 
     def on_paper(self, colour: np.ndarray) -> "Sheet":
         """A trial in which the paper is what has about this colour."""
@@ -92,6 +96,9 @@ class Sheet:
         trial = self.repainted(erased)
         if not (crossed := crossing.view(bool) & erased & self.marks).any():
             return trial
+        paler = self.contrast[crossed].mean() < _SAME_DEPTH * self.contrast[ink].mean()
+        if paler and (crossing.view(bool) & spared).sum() > crossed.sum() / 2:
+            return trial  # the ink shows on top of the lines, so there is nothing to guess
         reach = (2 * ceil(width) + 5,) * 2
         share = cv2.blur(ink.astype(np.float32), reach)[..., None]
         nearby = np.atleast_3d(cv2.blur(self.pixels * ink[..., None], reach))
@@ -132,8 +139,11 @@ class Sheet:
         # Reducing hides the last traces of a mark, which lie beside what was painted.
         where = self.painted if layer.size == image.size else grown(self.painted, 1)
         smooth = Image.Resampling.NEAREST if self.is_mask else Image.Resampling.BILINEAR
-        stencil = Image.fromarray(where).resize(image.size)
-        image.paste(layer.resize(image.size, smooth), mask=stencil)
+        stencil, scale = Image.fromarray(where), layer.height / image.height
+        for top in range(0, image.height, _STRIP):
+            size = image.width, min(_STRIP, image.height - top)
+            box = 0, top * scale, layer.width, min((top + size[1]) * scale, layer.height)
+            image.paste(layer.resize(size, smooth, box), (0, top), stencil.resize(size, box=box))
         in_full = picture.in_full
         return replace(
             picture,

@@ -13,6 +13,7 @@ from indexer.segmentation.separation import Separation
 from indexer.segmentation.tone import Plane
 
 STEEPEST_RULE = 0.12  # a slope of 7 degrees
+RULING = 3  # so many lines are rules even if they stop short of the page's edges
 SHORTEST_BAR, BAR_ASPECT = 12, 4
 MASK_LEVELS = 32  # at most
 
@@ -112,8 +113,7 @@ def _signs(
         (parts + holes > 1 and _ink_lines_the_rim(covered, runs, parts + holes))
         or ((holes > 0 or contrast > 0) and _ink_is_a_rectangle(covered, runs))
         or (parts > 2 and _has_captioned_bar(runs))
-        or _has_rule(plane, widest, faintest, False)
-        or _has_rule(plane, widest, faintest, True)
+        or _has_rules(plane, widest, faintest)
         or (contrast > 0 and _has_pale_marks(plane, even, covered, paper, contrast, noise, stride))
     )
 
@@ -152,7 +152,8 @@ def _ink_is_a_rectangle(covered: np.ndarray, runs: np.ndarray) -> bool:
     if room < LEAST_SIDE**2 // 2:
         return False
     height, width = covered.shape
-    slack = 1 + int(room**0.5 / 24)
+    slack = 1 + int(room**0.5 / 24)  # round corners lie within the sides
+    wobble = 1 + int(room**0.5 / 100)
     x = y = missed = 0
     for corner in range(5):
         way_x, way_y = 1 if corner & 3 in (1, 2) else -1, 1 if corner & 2 else -1
@@ -164,28 +165,37 @@ def _ink_is_a_rectangle(covered: np.ndarray, runs: np.ndarray) -> bool:
         length = ((x - last_x) ** 2 + (y - last_y) ** 2) ** 0.5 + 1e-9
         if corner and length < LEAST_SIDE / 2:
             return False
-        for probe in range(1, 8 if corner else 0):
+        usual = slack + 1
+        for probe in range(2, 10 if corner else 0):
             outermost = -slack - 1
             for out in range(-slack, slack + 2):
-                u = int(last_x + (x - last_x) * probe / 8 + out * (y - last_y) / length + 0.5)
-                v = int(last_y + (y - last_y) * probe / 8 - out * (x - last_x) / length + 0.5)
+                u = int(last_x + (x - last_x) * probe / 11 + out * (y - last_y) / length + 0.5)
+                v = int(last_y + (y - last_y) * probe / 11 - out * (x - last_x) / length + 0.5)
                 if 0 <= u < width and 0 <= v < height and covered[v, u] > 127:
                     outermost = out
-            missed += abs(outermost) > slack
-        if missed > 2:
+            usual = outermost if abs(usual) > slack else usual
+            missed += abs(outermost) > slack or abs(outermost - usual) > wobble
+        if missed > 3:
             return False
-    return True
+    # An empty rectangle frames nothing.
+    middle_x, middle_y = runs[part, LEFT] + runs[part, RIGHT], runs[part, Y] + runs[part, BOTTOM]
+    wide, tall = runs[part, RIGHT] - runs[part, LEFT], runs[part, BOTTOM] - runs[part, Y]
+    for run in range(part, len(runs)):
+        off_x = max(2 * runs[run, START] - middle_x, middle_x - 2 * runs[run, END])
+        if off_x < 0.7 * wide and abs(2 * runs[run, Y] - middle_y) < 0.7 * tall:
+            return True
+    return False
 
 
 @routine
 def _has_captioned_bar(runs: np.ndarray) -> bool:
-    """Whether a long, level, even part has two small ones near it."""
+    """Whether a long, level, even part has two small ones on one side of it."""
     for bar in range(len(runs)):
         wide, tall = runs[bar, RIGHT] - runs[bar, LEFT], runs[bar, BOTTOM] - runs[bar, Y]
         length, breadth = max(wide, tall), min(wide, tall)
         if runs[bar, PART] != bar or length < max(SHORTEST_BAR, BAR_ASPECT * breadth):
             continue
-        area = spanning = signs = 0
+        area = spanning = before = after = 0
         for run in range(len(runs)):
             if runs[run, PART] == bar:
                 span = runs[run, END] - runs[run, START]
@@ -194,8 +204,10 @@ def _has_captioned_bar(runs: np.ndarray) -> bool:
                 high = runs[run, BOTTOM] - runs[run, Y]
                 gap_x = max(runs[run, LEFT] - runs[bar, RIGHT], runs[bar, LEFT] - runs[run, RIGHT])
                 gap_y = max(runs[run, Y] - runs[bar, BOTTOM], runs[bar, Y] - runs[run, BOTTOM])
-                signs += 2 < high <= length // 2 and gap_x <= 4 * high and gap_y <= 2 * high + 2
-        if signs > 1 and (2 * spanning > area if wide > tall else spanning == area):
+                sign = 2 < high <= length // 2 and gap_x <= 4 * high and gap_y <= 2 * high + 2
+                first = run < bar if wide > tall else runs[run, LEFT] < runs[bar, LEFT]
+                before, after = before + (sign and first), after + (sign and not first)
+        if max(before, after) > 1 and (2 * spanning > area if wide > tall else spanning == area):
             return True
     return False
 
@@ -226,30 +238,48 @@ def _tapers(
 
 
 @routine
-def _has_rule(plane: np.ndarray, widest: int, faintest: float, turned: bool) -> bool:
-    """Whether a thin line leaves by two opposite sides, and runs straight between them."""
-    length, breadth = plane.shape[0 if turned else 1], plane.shape[1 if turned else 0]
-    reach = int(STEEPEST_RULE * length)
-    for start in range(breadth):
-        first = _ridge(plane, 0, start, widest, turned)
-        if abs(first) <= faintest or _tapers(plane, 0, 3, start, widest, turned):
+def _has_rules(plane: np.ndarray, widest: int, faintest: float) -> bool:
+    """Whether one thin line crosses the whole picture, or several cross most of it."""
+    for way in range(4):
+        turned, whole = way & 1 == 1, way < 2
+        length, breadth = plane.shape[0 if turned else 1], plane.shape[1 if turned else 0]
+        first = 0 if whole else length // 8
+        found = start = 0
+        while start < breadth:
+            if abs(_ridge(plane, first, start, widest, turned)) > faintest and _starts_rule(
+                plane, first, length - 1 - first, start, widest, turned
+            ):
+                found, start = found + 1, start + 2 * widest
+            start += 1
+        if found >= (1 if whole else RULING):
+            return True
+    return False
+
+
+@routine
+def _starts_rule(
+    plane: np.ndarray, first: int, last: int, start: int, widest: int, turned: bool
+) -> bool:
+    """Whether a thin, straight line runs from row `start` of column `first` to column `last`."""
+    if _tapers(plane, first, first + 3, start, widest, turned):
+        return False
+    own = _ridge(plane, first, start, widest, turned)
+    level = np.int64(plane[first, start] if turned else plane[start, first])
+    breadth = plane.shape[1 if turned else 0]
+    reach = int(STEEPEST_RULE * (last - first))
+    for end in range(max(start - reach, 0), min(start + reach + 1, breadth)):
+        if 2 * _ridge(plane, last, end, widest, turned) * own < own * own:
             continue
-        for end in range(max(start - reach, 0), min(start + reach + 1, breadth)):
-            if 2 * _ridge(plane, length - 1, end, widest, turned) * first < first * first:
-                continue
-            if _tapers(plane, length - 1, length - 4, end, widest, turned):
-                continue
-            seen = hidden = 0
-            for probe in range(1, _PROBES):
-                along = probe * (length - 1) // _PROBES
-                across = int(start + (end - start) * probe / _PROBES + 0.5)
-                level = np.int64(plane[along, across] if turned else plane[across, along])
-                level -= np.int64(plane[0, start] if turned else plane[start, 0])
-                on_line = 2 * _ridge(plane, along, across, widest, turned) * first > first * first
-                seen += on_line
-                hidden += not on_line and 2 * level * first > -first * first  # beneath the ink
-            if seen > 2 and seen + hidden >= _PROBES - 2:
-                return True
+        seen = hidden = 0
+        for probe in range(1, _PROBES):
+            along = first + probe * (last - first) // _PROBES
+            across = int(start + (end - start) * probe / _PROBES + 0.5)
+            here = np.int64(plane[along, across] if turned else plane[across, along])
+            on_line = 2 * _ridge(plane, along, across, widest, turned) * own > own * own
+            seen += on_line
+            hidden += not on_line and 2 * (here - level) * own > -own * own  # beneath the ink
+        if seen > 2 and seen + hidden >= _PROBES - 2:
+            return not _tapers(plane, last, last - 3, end, widest, turned)
     return False
 
 

@@ -3,14 +3,14 @@
 import os
 import textwrap
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import ceil, sqrt
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from indexer.drawing.marks import MUTED, Drawing, Inset, Mark, Text
+from indexer.drawing.marks import MUTED, Drawing, Inset, Mark, Strokes, Text
 from indexer.errors import ImageError, InvalidInputError, SourceError, check_count
 from indexer.pipeline.extraction import listed
 from indexer.pipeline.open_index import OpenIndex
@@ -18,18 +18,21 @@ from indexer.reading.decode import ImageLike
 from indexer.reading.picture import Picture
 from indexer.region import Box
 from indexer.runtime.progress import Progress, silent
+from indexer.segmentation.clutter import Clutter
+from indexer.segmentation.foreground import Foreground
 from indexer.shape import Shape
 from indexer.sources.scan import scan
 from retrieval.pictures.files import Viewable
-from retrieval.pictures.overlay import ground, overlay_drawing, source_drawing
+from retrieval.pictures.overlay import MARGIN, ground, overlay_drawing, source_drawing
 from retrieval.pictures.reading import Given, Inspector
 
 LIMIT = 48
 SIDE, SIDE_ALONE = 176, 400
 SOURCE_SHARE = 0.42  # the plain image's side, as a share of the overlay's
-GAP, CAPTION, HEADING = 18, 38, 56
+GAP, CAPTION, HEADING, LINE = 18, 38, 56, 12
 ALARM, ALARM_GROUND = "#bd2c2c", "#fbeaea"
-KEY = "Blue is the foreground; orange, the points."
+SET_ASIDE = "#c026d3"
+KEY = "Blue is the foreground; orange, the points; purple, what was set aside."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,6 +40,7 @@ class Finding:
     """What became of one image: a `shape` from the ink in `box`, or else the `cause` of none.
 
     `size` and `box` are in the pixels of the image, or of its region if it was cropped.
+    `clutter` is what was set aside as neither paper nor ink.
     """
 
     name: str
@@ -45,6 +49,7 @@ class Finding:
     polarity: str | None = None
     box: Box | None = None
     shape: Shape | None = None
+    clutter: tuple[Clutter, ...] = ()
     cause: str | None = None
 
     @property
@@ -52,6 +57,11 @@ class Finding:
         """The size and polarity, as far as they are known."""
         parts = [self.size and "{}×{}".format(*self.size), self.polarity and f"{self.polarity} ink"]
         return ", ".join(filter(None, parts))
+
+    @property
+    def set_aside(self) -> str:
+        """The reasons for what was set aside, in one line; empty if nothing was."""
+        return _reasons(self.clutter)
 
     def as_dict(self) -> dict[str, Any]:
         """The finding as in the JSON output."""
@@ -64,6 +74,7 @@ class Finding:
             "box": self.box,
             "points": self.shape and len(self.shape),
             "error": self.cause,
+            "clutter": [{"box": found.box, "reason": found.reason} for found in self.clutter],
         }
 
 
@@ -179,19 +190,41 @@ def _examine(inspector: Inspector, given: Given, side: int) -> Finding:
         )
     return Finding(
         name=given.name,
-        tile=_tile(picture, found.box, overlay, small),
+        tile=_tile(picture, found, overlay, small),
         size=(picture.width, picture.height),
         polarity=found.polarity,
         box=found.box,
         shape=reading.shape,
+        clutter=found.clutter,
     )
 
 
-def _tile(picture: Picture | None, box: Box | None, main: Drawing, small: int) -> Drawing:
-    marks = [Inset(0, 0, main)]
+def _tile(picture: Picture | None, found: Foreground | None, main: Drawing, small: int) -> Drawing:
+    """The main drawing; beside it the plain image, and under that what was set aside."""
+    marks: list[Mark] = [Inset(0, 0, main)]
+    left, clutter = main.width + 4, found.clutter if found else ()
     if picture:
-        marks.append(Inset(main.width + 4, 0, source_drawing(picture, small, box)))
-    return Drawing(main.width + 4 + small, main.height, marks, main.title)
+        source = source_drawing(picture, small, found.box if found else None)
+        boxes = [_outline(picture, small, each.box) for each in clutter]
+        marks.append(Inset(left, 0, replace(source, marks=[*source.marks, *boxes])))
+    if reasons := _reasons(clutter):
+        rows = (main.height - small) // LINE
+        lines = textwrap.wrap(f"Set aside: {reasons}.", small // 6, max_lines=rows, placeholder="…")
+        for row, line in enumerate(lines, 1):
+            marks.append(Text(left, small + LINE * row, line, small, 10, SET_ASIDE))
+    return Drawing(left + small, main.height, marks, main.title)
+
+
+def _outline(picture: Picture, side: int, box: Box) -> Strokes:
+    """A frame around `box`, where the picture's source drawing shows it."""
+    size = np.array([picture.width, picture.height])
+    corners = box[:2] + np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * box[2:]
+    corners = (corners - size / 2) * side * (1 - 2 * MARGIN) / size.max() + side / 2
+    return Strokes(corners, np.roll(corners, 1, axis=0), 1, SET_ASIDE)
+
+
+def _reasons(clutter: Iterable[Clutter]) -> str:
+    return "; ".join(dict.fromkeys(each.reason for each in clutter))
 
 
 def _failure(cause: str, side: int) -> Drawing:

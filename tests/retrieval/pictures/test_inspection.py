@@ -7,6 +7,7 @@ from PIL import Image, ImageColor, ImageDraw
 from indexer import InvalidInputError, SourceError
 from indexer.shapes.settings import PRESETS
 from retrieval.pictures import inspect
+from retrieval.pictures.inspection import SET_ASIDE
 from retrieval.pictures.overlay import POINT
 from retrieval.pictures.raster import to_image
 
@@ -67,3 +68,15 @@ def test_nothing_to_inspect_is_an_error(tmp_path):
         inspect(tmp_path)
     with pytest.raises(InvalidInputError, match="no images"):
         inspect([])
+
+
+def test_what_was_set_aside_is_drawn_and_listed_with_its_reason():
+    page = disc_on_page()
+    ImageDraw.Draw(page).line((100, 0, 100, 600), 0)
+    inspection = inspect(page)
+    (finding,) = inspection.findings
+    assert finding.as_dict()["clutter"] == [
+        {"box": (100, 0, 1, 600), "reason": "a line across the page"}
+    ]
+    assert "Set aside: a line" in "".join(ElementTree.fromstring(inspection.svg()).itertext())
+    assert (np.asarray(to_image(finding.tile)) == ImageColor.getrgb(SET_ASIDE)).all(2).any()
