@@ -76,6 +76,7 @@ class Index(OpenIndex):
         points: int | None = None,
         polarity: str | None = None,
         threshold: float | None = None,
+        frames: str | None = None,
         labels: PathLike | None = None,
         label_column: str | None = None,
         label_level: int | None = None,
@@ -93,7 +94,7 @@ class Index(OpenIndex):
         """Index the images under `source`, or bring an index up to date with them.
 
         Every option left out keeps its stored value. `rebuild` makes every Shape again, which
-        changing any of the first five takes. `folder_labels` leaves a stored label file behind.
+        changing any of the first six takes. `folder_labels` leaves a stored label file behind.
         `prune` drops missing images even if the folder looks like the wrong one, and missing labels
         even if the label file looks half written.
         """
@@ -115,6 +116,7 @@ class Index(OpenIndex):
                 points=points,
                 polarity=polarity,
                 threshold=threshold,
+                frames=frames,
             ),
             options=options,
             rebuild=rebuild,
@@ -194,9 +196,9 @@ class Index(OpenIndex):
         self, image: "ImageLike | Shape", *, crop: Box | None = None, page: int | None = None
     ) -> Shape:
         """The Shape that this index would store for an image, or for a region of it."""
-        from retrieval.search.answers import shape_for
+        from retrieval.search.answers import readings_of
 
-        return shape_for(self.snapshot, image, asked_region(page, crop))
+        return readings_of(self.snapshot, image, asked_region(page, crop))[0]
 
     def query(
         self,

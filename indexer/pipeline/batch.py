@@ -13,25 +13,30 @@ from indexer.pipeline.tasks import FileTask, file_tasks
 from indexer.region import WHOLE, Region, on_pages, region_name
 from indexer.runtime.progress import Progress, silent
 from indexer.runtime.workers import extraction_workers
+from indexer.shape import Shape
 from indexer.shapes.settings import Settings
 from indexer.shapes.stack import Stack
 from indexer.sources.entry import Entry
 from indexer.sources.options import Options
 from indexer.sources.scan import scan
 from indexer.sources.sizes import page_count
-from indexer.store.records import Skipped
+from indexer.store.records import Origin, Skipped
 from indexer.store.snapshot import stack_of
 
 
 @dataclass(frozen=True, eq=False)
 class ShapeBatch:
-    """Row i of `stack` is the Shape of `entries[i]`, whose path is relative to `source`."""
+    """Row i of `stack` is the Shape of `entries[i]`, whose path is relative to `source`.
+
+    `others` holds, by row, the second reading of each image that can be read in two ways.
+    """
 
     source: Path
     entries: list[Entry]
     stack: Stack
     skipped: list[Skipped]
     problems: list[str]
+    others: dict[int, Shape]
 
     @cached_property
     def names(self) -> list[str]:
@@ -82,17 +87,23 @@ class BatchReader:
     def _read(
         self, source: Path, tasks: list[FileTask], said: Callable[[str, Region], Entry | None]
     ) -> ShapeBatch:
-        entries, shapes, skipped, done = [], [], [], 0
-        extractor = Extractor(source.absolute(), self.settings, self.options.max_pixels)
+        entries: list[Entry] = []
+        shapes, others, skipped, done = [], {}, [], 0
+        extractor = Extractor(
+            source.absolute(), self.settings, self.options.max_pixels, for_queries=True
+        )
         images = sum(len(task.regions) for task in tasks)
         with extraction_workers(images, self.jobs, self.cluster) as workers:
             for batch in extractor.run(tasks, workers):
                 for (path, *_), items, failures in batch:
                     for item, shape in items:
+                        if item.origin == Origin.ALTERNATIVE:
+                            others[len(entries) - 1] = stack_of([shape], self.settings).shape(0)
+                            continue
                         entry = said(path, item.region) or Entry(path)
                         entries.append(entry._replace(region=item.region))
                         shapes.append(shape._replace(ink=b""))
                     skipped += [Skipped(path, at.box, why, at.page) for at, why, _ in failures]
                 done += len(batch)
                 self.progress("Reading images", done, len(tasks))
-        return ShapeBatch(source, entries, stack_of(shapes, self.settings), skipped, [])
+        return ShapeBatch(source, entries, stack_of(shapes, self.settings), skipped, [], others)

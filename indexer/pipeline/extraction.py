@@ -13,7 +13,13 @@ from indexer.reading.budget import turn
 from indexer.reading.decode import ImageLike, decode
 from indexer.reading.picture import Picture
 from indexer.region import WHOLE, Region
-from indexer.segmentation.foreground import Foreground, choose_polarity, find_foreground, pack_ink
+from indexer.segmentation.foreground import (
+    Foreground,
+    choose_frames,
+    choose_polarity,
+    find_foreground,
+    pack_ink,
+)
 from indexer.segmentation.size import diameter
 from indexer.shape import Shape
 from indexer.shapes.settings import Settings
@@ -56,16 +62,18 @@ def foreground_of(page: Picture, settings: Settings, region: Region = WHOLE) -> 
         polarity=settings.polarity,
         assumed=settings.assumed_polarity,
         threshold=settings.threshold,
+        frames=settings.assumed_frames if settings.frames == "auto" else settings.frames,
     )
 
 
-def shape_of(
+def shapes_of(
     image: ImageLike, settings: Settings, *, region: Region = WHOLE, max_pixels: int
-) -> Shape:
-    """The Shape that an index with these settings would store for `image`."""
+) -> list[Shape]:
+    """The Shape that an index with these settings would store, then that of any second reading."""
     with turn():
         found = foreground_of(page_of(image, region, max_pixels), settings, region)
-    return settings.recipe.shape_of(found.ink, settings.points)
+        inks = [reading.ink for reading in (found, found.other) if reading]
+    return [settings.recipe.shape_of(ink, settings.points) for ink in inks]
 
 
 def stored_shape(ink: np.ndarray, settings: Settings) -> StoredShape:
@@ -99,9 +107,13 @@ def settle(settings: Settings, pictures: Iterable[Picture]) -> Settings | None:
             break
     if not sample:
         return None
-    recipe = settings.recipe
+    assumed = choose_polarity(sample) if settings.polarity == "auto" else None
+    expected = assumed if settings.polarity == "auto" else settings.polarity
     return replace(
         settings,
-        points=settings.points or int(recipe.choose_points(inks)),
-        assumed_polarity=choose_polarity(sample) if settings.polarity == "auto" else None,
+        points=settings.points or int(settings.recipe.choose_points(inks)),
+        assumed_polarity=assumed,
+        assumed_frames=choose_frames(sample, expected)
+        if settings.frames == "auto"
+        else settings.frames,
     )

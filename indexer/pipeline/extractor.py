@@ -21,7 +21,7 @@ from indexer.reading.picture import Picture
 from indexer.region import Region, on_pages
 from indexer.runtime.workers import Workers
 from indexer.shapes.settings import Settings
-from indexer.store.records import Item, digest_of
+from indexer.store.records import Item, Origin, digest_of
 
 SAMPLE_REGIONS = 50  # of one page
 BATCH_FILES, BATCH_BYTES = 96, 4 << 20
@@ -37,11 +37,15 @@ class _Unfinished(NamedTuple):
 
 @dataclass(frozen=True)
 class Extractor:
-    """Turns the files under `source` into Shapes."""
+    """Turns the files under `source` into Shapes.
+
+    `for_queries` adds any second reading of a region, as an alternative that follows the first.
+    """
 
     source: Path
     settings: Settings
     max_pixels: int
+    for_queries: bool = False
 
     def settled(self, tasks: Sequence[FileTask]) -> Settings:
         """The settings for a new index of these files. Raises if none of them holds a shape."""
@@ -134,6 +138,8 @@ class Extractor:
             else:
                 item = item_of(task.path, region, task.digest, page, found)
                 result.items.append((item, found.ink))
+                if self.for_queries and found.other:
+                    result.items.append((item._replace(origin=Origin.ALTERNATIVE), found.other.ink))
 
 
 def _failure(region: Region, error: OSError | ImageError) -> Failure:

@@ -45,6 +45,8 @@ class Info:
     points: int
     polarity: str
     assumed_polarity: str | None
+    frames: str
+    assumed_frames: str
     threshold: float | None
     recipe_version: int
     exclude: tuple[str, ...]

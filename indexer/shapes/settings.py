@@ -8,7 +8,7 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from indexer.choices import INVARIANCES, POLARITIES
+from indexer.choices import FRAMES, INVARIANCES, POLARITIES
 from indexer.errors import InvalidInputError, SettingsError, check_choice, check_count
 
 if TYPE_CHECKING:
@@ -60,8 +60,8 @@ PRESETS = {
 class Settings:
     """All that a Shape depends on besides its image. Only a rebuild or an upgrade changes them.
 
-    `points` and `assumed_polarity` are filled in from the first images. `weights` is the recipe's
-    fitted arrays as an .npz file.
+    `points` and what is assumed under "auto" are filled in from the first images. `weights` is
+    the recipe's fitted arrays as an .npz file.
     """
 
     preset: str = "handwriting"
@@ -69,7 +69,9 @@ class Settings:
     points: int = 0
     polarity: str = "auto"
     threshold: float | None = None
+    frames: str = "auto"
     assumed_polarity: str | None = None
+    assumed_frames: str = "keep"
     recipe_version: int = 0
     weights: bytes = field(default=b"", repr=False)
 
@@ -91,6 +93,7 @@ class Settings:
             invariance=invariance,
             points=int(settings.points),
             polarity=settings.polarity,
+            frames=check_choice("frames", settings.frames, ("auto", *FRAMES)),
             threshold=None if threshold is None else float(threshold),
         ).with_latest_recipe()
 
@@ -143,7 +146,7 @@ class Settings:
 
     def changed(self, given: dict[str, Any]) -> "Settings":
         """The settings for a rebuild. Those of the old preset do not pass to a new one."""
-        kept = ["polarity", "threshold", "preset"]
+        kept = ["polarity", "threshold", "frames", "preset"]
         if given.get("preset") in (None, self.preset):
             kept += ["invariance", "points"]
         chosen = {name: value for name, value in given.items() if value is not None}

@@ -35,6 +35,14 @@ class Stack:
         weights = None if self.weights is None else self.weights[rows]
         return Stack(self.recipe, self.points, self.packed[rows], weights)
 
+    def with_rows(self, rows: list[int], other: "Stack") -> "Stack":
+        """A copy in which those rows are the Shapes of `other`."""
+        copy = self.take(np.arange(len(self)))
+        copy.packed[rows] = other.packed
+        if copy.weights is not None:
+            copy.weights[rows] = other.weights
+        return copy
+
     def codes(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray | None]:
         """The int8 (N, n, d) codes of some rows, and their weights."""
         weights = None if self.weights is None else self.weights[rows]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from indexer.choices import FAMILIES, INVARIANCES, POLARITIES
+from indexer.choices import FAMILIES, FRAMES, INVARIANCES, POLARITIES
 from indexer.errors import InvalidInputError
 from indexer.region import Box
 from indexer.shapes.settings import PRESETS
@@ -59,6 +59,7 @@ if TYPE_CHECKING:
     PresetChoice = str
     InvarianceChoice = str
     PolarityChoice = str
+    FramesChoice = str
 else:
     FormatChoice = choices("FormatChoice", ("table", "json", "csv"))
     MethodChoice, FamilyChoice = choices("MethodChoice", METHODS), choices("FamilyChoice", FAMILIES)
@@ -67,6 +68,7 @@ else:
         choices("InvarianceChoice", INVARIANCES),
     )
     PolarityChoice = choices("PolarityChoice", POLARITIES)
+    FramesChoice = choices("FramesChoice", ("auto", *FRAMES))
 
 DEFAULT_INDEX = Path("shapemover-index")
 

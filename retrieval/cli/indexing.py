@@ -49,6 +49,12 @@ def index(
     points: shared.PointsOption = None,
     polarity: shared.PolarityOption = None,
     threshold: shared.ThresholdOption = None,
+    frames: Annotated[
+        shared.FramesChoice | None,
+        typer.Option(
+            help="Whether a box round a shape is part of it; by default the images decide."
+        ),
+    ] = None,
     max_pixels: shared.MaxPixelsOption = None,
     prototypes: Annotated[
         bool | None, typer.Option("--prototypes/--no-prototypes", help="Build class prototypes.")
@@ -84,6 +90,7 @@ def index(
             points=points,
             polarity=plain(polarity),
             threshold=threshold,
+            frames=plain(frames),
             labels=labels,
             label_column=label_column,
             label_level=label_level,

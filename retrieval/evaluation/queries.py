@@ -10,6 +10,7 @@ from indexer.sources.entry import meta_of
 from indexer.store.records import Member
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Snapshot
+from retrieval.search.readings import with_nearer_readings
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,7 @@ class Queries:
             places = snapshot.shuffled
             labels, groups = snapshot.label_codes[places], snapshot.rows["group"][places]
         else:
+            outside = with_nearer_readings(snapshot, outside)
             places = np.arange(len(outside.entries))
             labels = _codes([entry.label for entry in outside.entries], snapshot.labels)
             groups = _codes([entry.group for entry in outside.entries], snapshot.groups)

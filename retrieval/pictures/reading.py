@@ -85,6 +85,8 @@ class Inspector:
             settings = settle(wanted, _readable(images, max_pixels)) or wanted
         if stored is not None and wanted.polarity == stored.settings.polarity:
             settings = replace(settings, assumed_polarity=stored.settings.assumed_polarity)
+        if stored is not None:
+            settings = replace(settings, assumed_frames=stored.settings.assumed_frames)
         return cls(settings, max_pixels)
 
     def read(self, picture: Picture) -> Reading:

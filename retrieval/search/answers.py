@@ -8,7 +8,7 @@ import numpy as np
 
 from indexer.errors import InvalidInputError
 from indexer.pipeline.batch import ShapeBatch
-from indexer.pipeline.extraction import listed, naming, shape_of
+from indexer.pipeline.extraction import listed, naming, shapes_of
 from indexer.pipeline.open_index import OpenIndex
 from indexer.reading.decode import ImageLike
 from indexer.region import WHOLE, Region, region_name
@@ -19,6 +19,7 @@ from indexer.store.snapshot import Snapshot
 from retrieval.search.filters import allowed_rows
 from retrieval.search.neighbours import diffusion, spacing
 from retrieval.search.ranking import Search
+from retrieval.search.readings import nearer_reading, with_nearer_readings
 from retrieval.search.request import Request, Where
 from retrieval.search.results import ClassMatch, Hit, Hits
 
@@ -37,15 +38,14 @@ class Asked(NamedTuple):
     shape: Shape
 
 
-def shape_for(
+def readings_of(
     snapshot: Snapshot, image: ImageLike | Shape, region: Region, position: int | None = None
-) -> Shape:
-    """The Shape of an image; or a given Shape, once it is known to fit this index."""
+) -> list[Shape]:
+    """The Shapes that an image can be read as; or a given Shape, once it is known to fit."""
     if not isinstance(image, Shape):
         with naming(image, position):
-            return shape_of(
-                image, snapshot.settings, region=region, max_pixels=snapshot.options.max_pixels
-            )
+            most = snapshot.options.max_pixels
+            return shapes_of(image, snapshot.settings, region=region, max_pixels=most)
     recipe, expected = (
         snapshot.stack.recipe,
         (snapshot.settings.points, snapshot.stack.recipe.dimensions),
@@ -63,7 +63,7 @@ def shape_for(
         )
     if np.abs(recipe.posed_points(image)).max() > 2 * limit:
         raise InvalidInputError(f"the Shapes of this index lie within {limit:g} of the origin")
-    return Shape(image.points, image.weights, layout=recipe.layout)
+    return [Shape(image.points, image.weights, layout=recipe.layout)]
 
 
 def search_all(
@@ -136,18 +136,21 @@ def _each(
     """One query may use every core; of many, each takes one."""
     if isinstance(images, ShapeBatch) and region != WHOLE:
         raise InvalidInputError("a crop or page is given when a batch is read, not after")
+    if isinstance(images, ShapeBatch):
+        images = with_nearer_readings(snapshot, images)
     given: list[Any] = images.entries if isinstance(images, ShapeBatch) else listed(images)
     alone = len(given) == 1
 
     def one(at: int) -> Result:
         if isinstance(images, ShapeBatch):
-            shape = shape_for(snapshot, images.stack.shape(at), WHOLE)
+            (shape,) = readings_of(snapshot, images.stack.shape(at), WHOLE)
             entry = images.entries[at]
             asked = Asked(images.names[at], images.source / entry.path, entry.region, shape)
         else:
             image = given[at]
             name = os.fspath(image) if isinstance(image, str | os.PathLike) else f"image {at}"
-            shape = shape_for(snapshot, image, region, None if alone else at)
+            readings = readings_of(snapshot, image, region, None if alone else at)
+            shape = nearer_reading(snapshot, readings)
             asked = Asked(region_name(name, region.box, region.page), image, region, shape)
         return work(asked, index.jobs if alone else 1)
 

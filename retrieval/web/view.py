@@ -11,7 +11,7 @@ import numpy as np
 from indexer.drawing.printable import printable
 from indexer.drawing.svg import data_uri
 from indexer.errors import InvalidInputError
-from indexer.pipeline.extraction import shape_of
+from indexer.pipeline.extraction import shapes_of
 from indexer.shape import Shape
 from indexer.store.records import Member
 from indexer.store.rows import NONE
@@ -20,6 +20,7 @@ from retrieval.index import Index
 from retrieval.pictures.thumbnails import Thumbnails
 from retrieval.pictures.written import written_shape
 from retrieval.search.filters import allowed_rows
+from retrieval.search.readings import nearer_reading
 from retrieval.web import replies
 
 THUMBNAIL_SIDE = 160
@@ -75,7 +76,8 @@ class PinnedIndex(Index):
 
     def uploaded_shape(self, content: bytes) -> Shape:
         """The Shape of a file that a client sent."""
-        return shape_of(content, self.snapshot.settings, max_pixels=self.limits.pixels)
+        readings = shapes_of(content, self.snapshot.settings, max_pixels=self.limits.pixels)
+        return nearer_reading(self.snapshot, readings)
 
     def search(
         self,

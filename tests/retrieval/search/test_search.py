@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import ot
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 from scipy.spatial.distance import cdist
 
 from indexer import ImageError, InvalidInputError, Shape, UnlabelledError, align, emd
@@ -243,3 +243,24 @@ def test_the_shortlist_keeps_the_exact_top_ten_in_a_collection_that_needs_faiss(
     quick, exact = (index.query_many(queries, method=method) for method in ("rerank", "exact"))
     shared = [len({h.id for h in a} & {h.id for h in b}) for a, b in zip(quick, exact, strict=True)]
     assert np.mean(shared) >= 9.8
+
+
+def test_a_box_round_a_query_is_kept_or_dropped_as_the_nearer_match_has_it(tmp_path):
+    def glyph(name, seed, boxed=False):
+        page = Image.new("L", (128, 128), 255)
+        page.paste(draw_glyph(name, np.random.default_rng(seed)), (32, 32))
+        if boxed:
+            ImageDraw.Draw(page).rectangle((22, 22, 105, 105), outline=0, width=4)
+        (tmp_path / name).mkdir(exist_ok=True)
+        page.save(tmp_path / name / f"{seed}.png")
+        return tmp_path / name / f"{seed}.png"
+
+    for seed in range(4):
+        glyph("b", seed), glyph("9", seed, boxed=True)
+    index = Index.build(tmp_path, tmp_path / "index", frames="keep", prototypes=False)
+    queries = [glyph("b", 9, boxed=True), glyph("9", 9, boxed=True)]
+    for asked in (queries, index.read_files(queries)):
+        bare, boxed = index.query_many(asked, 1)
+        assert (bare[0].label, boxed[0].label) == ("b", "9")
+        assert bare.shape != index.shape_of(queries[0])
+        assert boxed.shape == index.shape_of(queries[1])
