@@ -1,0 +1,110 @@
+"""The words of a bare page: one best reading, and further candidates where a gap is doubtful."""
+
+import math
+
+import numpy as np
+
+from indexer.region import Box
+from indexer.segmentation.page import Found, Page
+from indexer.segmentation.text.lines import Lines, find_lines
+from indexer.segmentation.text.ownership import word_ink
+from indexer.segmentation.text.pieces import Pieces, slant_of
+from indexer.segmentation.text.writing import FULL, PALE, SIZE, STRONG, Writing
+
+ALTERNATIVES_A_WORD = 1.3
+_BAND = 0.5 * SIZE  # gaps are measured this far to each side of a line's middle
+_JOINED = 0.5  # a gap that a hairline crosses counts for this much of its width
+_SPACE = 0.22 * SIZE, 1.3 * SIZE  # the narrowest space of any page lies between these
+_DOUBT = 0.25  # in log widths: how gradually a gap turns into a space
+_UNLIKELY = 0.02
+_MOST_PIECES = 40
+_LEAST_INK = 0.1 * SIZE**2 * FULL  # less is a speck or a full stop
+_MARGIN = 0.2  # of the distance between lines, at each end of a word's box
+_HIGHEST = 3.5 * SIZE
+
+
+def find_words(page: Page) -> list[Found]:
+    """The page's words in reading order, each alternative after the word in which it starts.
+
+    A word's box is as a reader would draw it: as high as its line, with a margin at each end.
+    """
+    if (writing := page.writing) is None:
+        return []
+    lines = find_lines(writing)
+    seeds, gaps = _cut_at_gaps(lines, slant_of(writing), min(3 * writing.faint, STRONG))
+    if not seeds.any():
+        return []
+    pieces = Pieces.grown(writing, lines, seeds)
+    found = []
+    for first, end, alternative in _spans(gaps, pieces.mass):
+        window, mine = pieces.span(first, end)
+        darkness = writing.darkness[window]
+        if darkness[mine].max() > PALE:
+            box = _roomy_box(writing, window, gaps[[first, end]], lines.pitch)
+            found.append(Found(box, word_ink(darkness * mine, writing.faint, writing.vertical), alternative))
+    return found
+
+
+def _cut_at_gaps(lines: Lines, slant: float, level: int) -> tuple[np.ndarray, np.ndarray]:
+    """Number the runs of ink above `level` in the middle bands from 1, and measure the gaps round them.
+
+    There is one more gap than there are runs. Those at the ends of lines are infinite.
+    """
+    core = (lines.line >= 0) & (np.abs(lines.across) < _BAND) & (lines.level > level)
+    seeds = np.zeros(len(core), np.int32)
+    if not core.any():
+        return seeds, np.full(1, np.inf)
+    along = np.rint(lines.along[core] + slant * lines.across[core] + SIZE).astype(np.int64)
+    stride = 2 * along.max() + 2
+    places, sample, inverse = np.unique(
+        lines.line[core] * stride + along, return_index=True, return_inverse=True
+    )
+    widths = np.diff(places) - 1.0
+    seeds[core] = np.append(1, 1 + np.cumsum(widths > 0))[inverse]
+    widths[np.diff(lines.part[core][sample]) == 0] *= _JOINED
+    widths[np.diff(places // stride) > 0] = np.inf
+    return seeds, np.concatenate([[np.inf], widths[widths > 0], [np.inf]])
+
+
+def _narrowest_space(gaps: np.ndarray) -> float:
+    """The width that best parts the page's gaps into those within words and those between them."""
+    widths = np.sort(np.sqrt(gaps[gaps < 3 * SIZE]))
+    if len(widths) < 12:
+        return 0.6 * SIZE
+    below = np.arange(1, len(widths))
+    low = np.cumsum(widths)[:-1] / below
+    high = (widths.sum() - low * below) / below[::-1]
+    split = np.argmax(below * below[::-1] * (high - low) ** 2)  # Otsu's criterion
+    return float(np.clip(((low[split] + high[split]) / 2) ** 2, *_SPACE))
+
+
+def _spans(gaps: np.ndarray, mass: np.ndarray) -> list[tuple[int, int, bool]]:
+    """The first piece, the end, and whether it is an alternative, of each likely word."""
+    odds = np.log(gaps / _narrowest_space(gaps)) / _DOUBT
+    space, no_space = -np.logaddexp(0, -odds), -np.logaddexp(0, odds.clip(max=50))
+    inner, ink = np.cumsum(no_space), np.append(0, np.cumsum(mass))
+    cuts = np.flatnonzero(odds > 0)
+    best = [(a, b) for a, b in zip(cuts, cuts[1:], strict=False) if ink[b] - ink[a] > _LEAST_INK]
+    first, length = np.mgrid[: len(mass), 1 : _MOST_PIECES + 1].reshape(2, -1)
+    first, end = first[first + length <= len(mass)], (first + length)[first + length <= len(mass)]
+    likelihood = space[first] + space[end] + inner[end - 1] - inner[first]
+    spaces = np.cumsum(odds > 0)
+    other = (odds[first] <= 0) | (odds[end] <= 0) | (spaces[end - 1] > spaces[first])
+    other &= (likelihood > math.log(_UNLIKELY)) & (ink[end] - ink[first] > 2 * _LEAST_INK)
+    chosen = np.flatnonzero(other)[np.argsort(-likelihood[other], kind="stable")]
+    chosen = chosen[: round(ALTERNATIVES_A_WORD * len(best))]
+    spans = [(a, b, False) for a, b in best] + [(first[i], end[i], True) for i in chosen]
+    return sorted(spans, key=lambda span: (span[0], span[2], span[1]))
+
+
+def _roomy_box(
+    writing: Writing, window: tuple[slice, slice], gaps: np.ndarray, pitch: float
+) -> Box:
+    """The box of the ink in `window`, reaching towards the middle of the gaps round it."""
+    across, along = window[::-1] if writing.vertical else window
+    pitch = min(pitch, _HIGHEST)
+    before, after = np.minimum(gaps / 2, _MARGIN * pitch)
+    room = max(0.8 * pitch - (across.stop - across.start), 0) / 2
+    low, high = (along.start - before, across.start - room), (along.stop + after, across.stop + room)
+    order = -1 if writing.vertical else 1
+    return writing.in_original(*low[::order], *high[::order])

@@ -1,0 +1,62 @@
+"""The words recipe: points along a word, each described by the strokes round it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from indexer.errors import SettingsError, check_choice
+from indexer.shape import PLAIN, Shape
+from indexer.shapes.recipe import Recipe
+from indexer.shapes.word_features import FEATURES, LONGEST, word_points
+
+VERSION = 1
+POINTS, DIMENSIONS = 64, 48
+STEP = 1 / 160  # a description has length 1, so no coordinate comes near 127 steps
+
+Weights = Mapping[str, np.ndarray]
+
+
+def shipped_weights() -> dict[str, np.ndarray]:
+    """The weights that `benchmarks/fit_words.py` made."""
+    with np.load(Path(__file__).with_suffix(".npz")) as arrays:
+        return dict(arrays)
+
+
+def recipe(invariance: str, weights: Weights) -> Recipe:
+    """The recipe for words, which are always compared upright: `invariance` must be "none"."""
+    check_choice("invariance", invariance, ("none",))
+    network = {name: np.asarray(array, np.float32) for name, array in weights.items()}
+    try:
+        dimensions = points_of(np.ones((1, FEATURES), np.float32), network).shape[1]
+    except (KeyError, ValueError) as error:
+        raise SettingsError("these weights are not for the words preset") from error
+    return Recipe(
+        version=VERSION,
+        layout=PLAIN,
+        dimensions=dimensions,
+        step=STEP,
+        detail=LONGEST,
+        describe=lambda ink, n: Shape(points_of(word_points(ink, n).features, network)),
+        locate=lambda ink, n: word_points(ink, n).places,
+        choose_points=lambda inks: POINTS,
+        poses=np.eye(dimensions)[None],
+    )
+
+
+def points_of(features: np.ndarray, weights: Weights) -> np.ndarray:
+    """A Shape's points from `word_points`' features: position, then a description of length 1."""
+    description = activations(features, weights) @ weights["projection"]
+    description /= np.sqrt((description**2).sum(1, keepdims=True) + 1e-12)
+    return np.concatenate([features[:, :2] * weights["position"], description], axis=1)
+
+
+def activations(features: np.ndarray, weights: Weights) -> np.ndarray:
+    """What `weights["projection"]` is applied to, and so what a linear fit of it starts from.
+
+    These are each point's whitened features, and what two layers of a network make of them.
+    """
+    components = (features - weights["mean"]) @ weights["whitening"]
+    hidden = np.maximum(components @ weights["first"] + weights["first_bias"], 0)
+    hidden = np.maximum(hidden @ weights["second"] + weights["second_bias"], 0)
+    return np.concatenate([components, hidden], axis=1)
