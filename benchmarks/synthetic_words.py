@@ -277,7 +277,9 @@ def _worn(ink: np.ndarray, nib: int, fading: float, rng: np.random.Generator) ->
     if nib < 3:  # a pointed or broad pen, which is heavy in one direction
         pen = np.array([[[1, 1, 1]], [[1, 0], [1, 1], [0, 1]], [[1], [1], [1]]][nib], np.uint8)
         heavy = cv2.dilate(cv2.erode(level, np.ones((4, 1), np.uint8)), np.ones((4, 1), np.uint8))
-        level = np.maximum(level * (1 - 0.75 * fading), cv2.dilate(heavy, pen) if nib < 2 else heavy)
+        level = np.maximum(
+            level * (1 - 0.75 * fading), cv2.dilate(heavy, pen) if nib < 2 else heavy
+        )
     level = cv2.GaussianBlur(level, (7, 7), rng.uniform(0.5, 1.0))
     cut = rng.uniform(0, 0.25) + 0.08 * fading * _field(level.shape, (9, 9), rng)
     level = (level / max(level.max(), 1e-3) - cut.clip(0)) * rng.uniform(1.1, 1.8)

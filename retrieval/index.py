@@ -19,7 +19,7 @@ from indexer.shape import Shape
 from indexer.shapes.settings import Settings
 from indexer.store.folder import Folder, PathLike, real_path
 from indexer.store.records import Ids, Member
-from retrieval.search.request import Request, Where
+from retrieval.search.request import METHODS, Request, Where
 from retrieval.search.results import ClassMatch, Hits, Prototype, prototypes_in
 
 if TYPE_CHECKING:
@@ -72,6 +72,7 @@ class Index(OpenIndex):
         directory: PathLike = DEFAULT_DIRECTORY,
         *,
         preset: str | None = None,
+        split: str | None = None,
         invariance: str | None = None,
         points: int | None = None,
         polarity: str | None = None,
@@ -94,7 +95,7 @@ class Index(OpenIndex):
         """Index the images under `source`, or bring an index up to date with them.
 
         Every option left out keeps its stored value. `rebuild` makes every Shape again, which
-        changing any of the first six takes. `folder_labels` leaves a stored label file behind.
+        changing any of the first seven takes. `folder_labels` leaves a stored label file behind.
         `prune` drops missing images even if the folder looks like the wrong one, and missing labels
         even if the label file looks half written.
         """
@@ -112,6 +113,7 @@ class Index(OpenIndex):
             folder=Folder(index.directory),
             settings=_given(
                 preset=preset,
+                split=split,
                 invariance=invariance,
                 points=points,
                 polarity=polarity,
@@ -303,6 +305,8 @@ class Index(OpenIndex):
         queries: "PathLike | ShapeBatch | None" = None,
         *,
         query_labels: PathLike | None = None,
+        truth: PathLike | None = None,
+        overlap: float = 0.25,
         methods: str | Sequence[str] = "rerank",
         k: int = 10,
         sample: int | None = None,
@@ -317,27 +321,42 @@ class Index(OpenIndex):
         trec: PathLike | None = None,
         cluster: str | None = None,
     ) -> "list[Evaluation]":
-        """Score each method, leave-one-out or on a folder of labelled `queries`."""
+        """Score each method, leave-one-out or on a folder of labelled `queries`.
+
+        With `truth`, a label file of the indexed pages, its boxes are the queries, and a hit is right
+        if it overlaps a true box of the query's label by `overlap`.
+        """
         from indexer.runtime.workers import open_workers
         from retrieval.evaluation.queries import Queries
         from retrieval.evaluation.run import Evaluator
         from retrieval.evaluation.trec import TrecFiles
+        from retrieval.evaluation.truth import true_boxes
 
         requests = [
             Request(k=k, method=method, shortlist=shortlist, align=align, diffuse=diffuse)
             for method in dict.fromkeys([methods] if isinstance(methods, str) else methods)
         ]
-        if isinstance(queries, str | os.PathLike):
-            queries = self.read_folder(queries, labels=query_labels, cluster=cluster)
-        elif query_labels is not None:
+        sample = None if sample is None else check_count("sample", sample)
+        seed = check_count("seed", seed, least=0)
+        if query_labels is not None and not isinstance(queries, str | os.PathLike):
             raise InvalidInputError("query labels need a folder of queries")
-        chosen = Queries.choose(
-            self.snapshot,
-            queries,
-            sample=None if sample is None else check_count("sample", sample),
-            seed=check_count("seed", seed, least=0),
-            exclude_same_group=exclude_same_group,
-        )
+        if truth is not None:
+            by_prototype = any(METHODS[request.method].by_prototype for request in requests)
+            if queries is not None or trec or exclude_same_group or by_prototype:
+                raise InvalidInputError(
+                    "true boxes are scored without other queries, TREC files, groups or prototypes"
+                )
+            chosen: Queries = true_boxes(self, truth, overlap, sample, seed, cluster)
+        else:
+            if isinstance(queries, str | os.PathLike):
+                queries = self.read_folder(queries, labels=query_labels, cluster=cluster)
+            chosen = Queries.choose(
+                self.snapshot,
+                queries,
+                sample=sample,
+                seed=seed,
+                exclude_same_group=exclude_same_group,
+            )
         files = None if trec is None else TrecFiles(Path(trec), chosen)
         if files:
             files.write_relevance()
@@ -347,7 +366,7 @@ class Index(OpenIndex):
                 workers=workers,
                 seed=seed,
                 jobs=self.jobs,
-                full_map=full_map or files is not None,
+                full_map=full_map or files is not None or truth is not None,
                 recall=recall,
                 curves=curves,
                 trec=files,
@@ -398,10 +417,10 @@ class Index(OpenIndex):
         self, *, label: str | None = None, group: str | None = None, where: Where | None = None
     ) -> list[Member]:
         """The indexed images, sorted by path."""
-        from retrieval.search.filters import allowed_rows
+        from retrieval.search.filters import listed_rows
 
         snapshot = self.snapshot
-        found = snapshot.members(allowed_rows(snapshot, label, group, where).rows)
+        found = snapshot.members(listed_rows(snapshot, label, group, where))
         return sorted(found, key=lambda member: member.place)
 
     def check(self) -> "CheckReport":

@@ -43,9 +43,9 @@ def png_bytes(image: Image.Image) -> bytes:
     return content.getvalue()
 
 
-def data_uri(png: bytes) -> str:
-    """A PNG as the `src` of an image that needs no file."""
-    return f"data:image/png;base64,{b64encode(png).decode()}"
+def data_uri(content: bytes, kind: str = "png") -> str:
+    """An image file as the `src` of an image that needs none."""
+    return f"data:image/{kind};base64,{b64encode(content).decode()}"
 
 
 def _element(mark: Mark) -> str:

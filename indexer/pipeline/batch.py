@@ -1,6 +1,6 @@
 """The Shapes of images that are not indexed: queries, or a second collection."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -74,14 +74,27 @@ class BatchReader:
             batch = self._read(source, tasks, lambda path, _: collection.entry(path, WHOLE))
         return replace(batch, skipped=[*plan.skipped, *batch.skipped], problems=collection.problems)
 
+    def regions(self, source: Path, entries: Iterable[Entry]) -> ShapeBatch:
+        """The regions that some entries name."""
+        named: dict[str, dict[Region, Entry]] = {}
+        for entry in entries:
+            named.setdefault(entry.path, {})[entry.region] = entry
+        tasks = [
+            task
+            for path, regions in named.items()
+            for task in file_tasks(source, path, _size(source / path), list(regions))
+        ]
+        return self._read(source, tasks, lambda path, region: named[path].get(region))
+
     def files(self, paths: Sequence[Path], part: Region) -> ShapeBatch:
         """Every page of some files, or that `part` of each, without labels."""
-        tasks = []
-        for path in paths:
-            size = 0
-            with suppress(OSError):  # reading it will give the cause
-                size = path.stat().st_size
-            tasks += file_tasks(Path(), str(path), size, on_pages([part], page_count(path)))
+        tasks = [
+            task
+            for path in paths
+            for task in file_tasks(
+                Path(), str(path), _size(path), on_pages([part], page_count(path))
+            )
+        ]
         return self._read(Path(), tasks, lambda path, region: None)
 
     def _read(
@@ -100,10 +113,17 @@ class BatchReader:
                         if item.origin == Origin.ALTERNATIVE:
                             others[len(entries) - 1] = stack_of([shape], self.settings).shape(0)
                             continue
-                        entry = said(path, item.region) or Entry(path)
+                        asked = Region(item.region.page) if item.origin else item.region
+                        entry = said(path, asked) or Entry(path)
                         entries.append(entry._replace(region=item.region))
                         shapes.append(shape._replace(ink=b""))
                     skipped += [Skipped(path, at.box, why, at.page) for at, why, _ in failures]
                 done += len(batch)
                 self.progress("Reading images", done, len(tasks))
         return ShapeBatch(source, entries, stack_of(shapes, self.settings), skipped, [], others)
+
+
+def _size(file: Path) -> int:
+    with suppress(OSError):  # reading it will give the cause
+        return file.stat().st_size
+    return 0

@@ -63,7 +63,7 @@ class Build:
         options = self._options(Options())
         collection, text = read_collection(self.source, self._scan(options), options)
         update = Update(collection, options, text, first_plan(collection))
-        with self._working(update.plan) as workers:
+        with self._working(update.plan, asked) as workers:
             settings = self._settled(asked, update)
             with self.folder.drafted() as draft, draft.create() as catalogue:
                 catalogue.settings, catalogue.options = settings, options
@@ -93,9 +93,10 @@ class Build:
             retry = options.max_pixels != stored.max_pixels
             plan = update_plan(collection, catalogue, moves, retry=retry, rebuild=self.rebuild)
         update = Update(collection, options, text, plan)
-        with self._working(plan) as workers:
+        settings = settings.changed(self.settings) if self.rebuild else settings
+        with self._working(plan, settings) as workers:
             if self.rebuild:
-                self._rebuild(settings.changed(self.settings), update, workers)
+                self._rebuild(settings, update, workers)
             else:
                 update.apply(self.folder, workers, self.progress)
         return self._report(update)
@@ -110,9 +111,11 @@ class Build:
             remake_shapes(draft, sorted(unread), workers, self.progress)
 
     @contextmanager
-    def _working(self, plan: BuildPlan) -> Iterator[Workers]:
+    def _working(self, plan: BuildPlan, settings: Settings) -> Iterator[Workers]:
         """Workers to read the images. Being warm by then, they go on to build the prototypes."""
-        with extraction_workers(plan.images, self.jobs, self.cluster) as workers:
+        with extraction_workers(
+            plan.items_expected(settings.split), self.jobs, self.cluster
+        ) as workers:
             yield workers
             refresh(self.folder, jobs=self.jobs, workers=workers, progress=self.progress)
 
@@ -141,7 +144,7 @@ class Build:
 
     def _report(self, update: Update) -> BuildReport:
         with self.folder.read() as catalogue:
-            images = catalogue.count()
+            images = catalogue.count(distinct=True)
             tally = {name: update.tally[name] for name in TALLIED}
             return BuildReport(
                 settings=catalogue.settings,

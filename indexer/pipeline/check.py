@@ -1,12 +1,17 @@
 """Verify an index, and repair all that is derived."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from indexer.pipeline.refresh import refresh
 from indexer.pipeline.succession import exchange
 from indexer.runtime.progress import Progress, silent
 from indexer.store.derived import Derived, discard
 from indexer.store.folder import Folder
+from indexer.store.records import Item
+
+if TYPE_CHECKING:
+    from indexer.store.catalogue import Catalogue
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ def check(folder: Folder, *, progress: Progress = silent) -> CheckReport:
     """
     with folder.read() as catalogue:
         damaged = catalogue.items("id", catalogue.damaged())
-        images, revision = catalogue.count() - len(damaged), catalogue.get("revision")
+        images, revision = catalogue.count(distinct=True) - len(damaged), catalogue.get("revision")
         unsound = not catalogue.has_sound_fit() or b"" in catalogue.class_digests().values()
     derived = Derived.open(folder.derived, verify=True)
     repaired = []
@@ -43,8 +48,15 @@ def check(folder: Folder, *, progress: Progress = silent) -> CheckReport:
             if damaged or unsound:  # any write makes what follows from the Shapes stale
                 with folder.write() as catalogue:
                     damaged = catalogue.items("id", catalogue.damaged())  # now that no one writes
-                    exchange(catalogue, damaged, [])
+                    exchange(catalogue, damaged | _found_with(catalogue, damaged), [])
             if derived is None:
                 discard(folder.derived)
             refresh(folder, progress=progress)
     return CheckReport(images, repaired, sorted(item.path for item in damaged.values()))
+
+
+def _found_with(catalogue: "Catalogue", lost: dict[int, Item]) -> dict[int, Item]:
+    """The items that were found on the same pages. A page is read again only if all are gone."""
+    pages = {(item.path, item.region.page) for item in lost.values() if item.origin and item.stamp}
+    near = catalogue.items("path", [path for path, _ in pages])
+    return {n: item for n, item in near.items() if (item.path, item.region.page) in pages}

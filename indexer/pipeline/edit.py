@@ -2,28 +2,35 @@
 
 import math
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from indexer.errors import InvalidInputError, NoShapeError, check_count
-from indexer.pipeline.extraction import foreground_of, item_of, listed, naming, settle, stored_shape
+from indexer.pipeline.extraction import item_of, listed, naming, settle, stored_shape
 from indexer.pipeline.moves import IndexedFile, followed_renames, paired
+from indexer.pipeline.parts import PageParts
 from indexer.pipeline.plan import SOURCE_COLUMNS
 from indexer.pipeline.refresh import refresh
 from indexer.pipeline.succession import exchange
 from indexer.reading.decode import ImageLike, decode
-from indexer.region import WHOLE
-from indexer.shapes.settings import Settings
+from indexer.region import WHOLE, on_pages
+from indexer.shapes.settings import SPLITS, Settings
 from indexer.sources.labels import as_label, folder_label
 from indexer.sources.options import Options
 from indexer.sources.scan import file_status, would_list
+from indexer.sources.sizes import page_count
 from indexer.store.catalogue import Catalogue
 from indexer.store.folder import Folder
-from indexer.store.records import ID_LIMIT, Ids, Item, Member, StoredShape, digest_of
+from indexer.store.records import ID_LIMIT, Ids, Item, Member, Origin, StoredShape, digest_of
 
 Names = Sequence[str | None] | None
+Extracted = list[tuple[Item, StoredShape]]
+"""The items of one image or file. There is at least one."""
 
 
 def create(
@@ -48,7 +55,7 @@ def create(
 def add(folder: Folder, images: Iterable[ImageLike], labels: Names, groups: Names) -> list[str]:
     """Add all of `images`, or none if one is bad. Return their paths in the index.
 
-    A file that a scan of the source would index whole is stored as the scan would store it.
+    A file that a scan of the source would index is stored as the scan would store it.
     Anything else is named `added/...`, and no scan removes it.
     """
     with folder.locked():
@@ -58,7 +65,9 @@ def add(folder: Folder, images: Iterable[ImageLike], labels: Names, groups: Name
         new = _items(listed(images), labels, groups, settings, options, source)
         with folder.write() as catalogue:
             if source:
-                _follow_renames(catalogue, [item for item, _ in new if item.stamp], source)
+                _follow_renames(
+                    catalogue, [items[0][0] for items in new if items[0][0].stamp], source
+                )
             paths = _insert(catalogue, new)
         refresh(folder)
     return paths
@@ -107,13 +116,16 @@ def _items(
     settings: Settings,
     options: Options,
     source: Path | None,
-) -> list[tuple[Item, StoredShape]]:
+) -> list[Extracted]:
     labels, groups = _names("labels", labels, len(images)), _names("groups", groups, len(images))
     new = []
     for position, (image, label, group) in enumerate(zip(images, labels, groups, strict=True)):
         with naming(image, position):
-            item, shape = _extracted(image, settings, options, source)
-        new.append((item._replace(own_label=label, own_group=group), shape))
+            found = _extracted(image, settings, options, source)
+        own = {"own_label": label, "own_group": group}
+        new.append(
+            [(i if i.origin == Origin.ALTERNATIVE else i._replace(**own), s) for i, s in found]
+        )
     return new
 
 
@@ -127,23 +139,37 @@ def _names(what: str, names: Names, size: int) -> list[str | None]:
 
 def _extracted(
     image: ImageLike, settings: Settings, options: Options, source: Path | None
-) -> tuple[Item, StoredShape]:
-    picture = decode(image, max_pixels=options.max_pixels)
-    found = foreground_of(picture, settings)
-    ink, shape = found.ink, stored_shape(found.ink, settings)
-    digest = digest_of(repr(ink.shape).encode() + ink.tobytes())  # whatever the compressor does
-    item = item_of(f"added/{digest.hex()[:12]}", WHOLE, digest, picture, found)
-    if not isinstance(image, str | os.PathLike):
-        return item, shape
-    file = Path(image).absolute()
-    file = file.parent.resolve() / file.name
-    item = item._replace(path=f"added/{file.name}", digest=digest_of(file))
-    path = file.relative_to(source).as_posix() if source and file.is_relative_to(source) else None
-    if source and path and would_list(source, path, exclude=options.exclude):
+) -> Extracted:
+    """The items of every page of an image, named and labelled as far as its file tells."""
+    file = Path(image).absolute() if isinstance(image, str | os.PathLike) else None
+    file = file and file.parent.resolve() / file.name
+    path = (
+        file.relative_to(source).as_posix() if file and source in file.parents and source else None
+    )
+    in_source = bool(source and path and would_list(source, path, exclude=options.exclude))
+    found, blank = [], None
+    for region in on_pages([WHOLE], page_count(file) if file else 1):
+        page = decode(image, page=region.page, max_pixels=options.max_pixels)
+        try:
+            parts = PageParts(page, settings).parts(region, maybe_cut_out=not in_source)
+        except NoShapeError as error:
+            blank = error
+        else:
+            found += [(item_of("", b"", page, part), part.foreground.ink) for part in parts]
+    if blank and not found:
+        raise blank
+    # An image in memory is known by its ink, whatever a compressor would make of that.
+    digest = digest_of(
+        file or b"".join(repr(ink.shape).encode() + ink.tobytes() for _, ink in found)
+    )
+    facts: dict[str, Any] = {"path": f"added/{file.name if file else digest.hex()[:12]}"}
+    if in_source and file and path:
         size, stamp = file_status(file.stat())
-        label = None if options.labels else folder_label(path, options.label_level)
-        item = item._replace(path=path, source_label=label, file_size=size, stamp=stamp)
-    return item, shape
+        split = SPLITS.get(settings.split)
+        by_folder = not options.labels and (split is None or split.labelled)
+        label = folder_label(path, options.label_level) if by_folder else None
+        facts = {"path": path, "source_label": label, "file_size": size, "stamp": stamp}
+    return [(i._replace(digest=digest, **facts), stored_shape(ink, settings)) for i, ink in found]
 
 
 def _follow_renames(catalogue: Catalogue, items: list[Item], source: Path) -> None:
@@ -164,29 +190,42 @@ def _follow_renames(catalogue: Catalogue, items: list[Item], source: Path) -> No
         catalogue.renames = followed_renames(catalogue.renames, steps)
 
 
-def _insert(catalogue: Catalogue, new: list[tuple[Item, StoredShape]]) -> list[str]:
-    """A file of the source takes the place of its old item, and keeps what is said of that. Any
-    other image, and a file that is indexed by parts, gets a name of its own."""
-    indexed = catalogue.items("path", [item.path for item, _ in new if item.stamp is not None])
-    scanned = {number: old for number, old in indexed.items() if old.stamp is not None}
-    whole = {old.path: number for number, old in scanned.items() if old.region == WHOLE}
-    by_parts = {old.path for old in scanned.values()} - whole.keys()
-    free_names = _free_names(catalogue)
-    stored: dict[tuple[str, bool], tuple[Item, StoredShape]] = {}
-    replaced, paths, by_label_file = {}, [], catalogue.options.labels
-    for item, shape in new:
-        if item.stamp is None or item.path in by_parts:
-            name = free_names(f"added/{Path(item.path).name}")
-            item = item._replace(path=name, file_size=None, stamp=None, source_label=None)
+def _insert(catalogue: Catalogue, new: list[Extracted]) -> list[str]:
+    """A file of the source takes the place of its old items, and keeps what is said of them. Any
+    other image, and a file whose regions a label file gives, gets a name of its own."""
+    scanned: dict[str, dict[int, Item]] = defaultdict(dict)
+    in_source = [items[0][0].path for items in new if items[0][0].stamp is not None]
+    for number, old in catalogue.items("path", in_source).items():
+        if old.stamp is not None:
+            scanned[old.path][number] = old
+    free_name, by_label_file = _free_names(catalogue), catalogue.options.labels
+    stored: dict[tuple[str, bool], Extracted] = {}
+    replaced, paths = {}, []
+    for items in new:
+        first = items[0][0]
+        before = scanned[first.path]
+        if first.stamp is None or any(i.region.box and not i.origin for i in before.values()):
+            name = free_name(f"added/{Path(first.path).name}")
+            facts: dict[str, Any] = {
+                "path": name,
+                "file_size": None,
+                "stamp": None,
+                "source_label": None,
+            }
+            items = [(item._replace(**facts), shape) for item, shape in items]
         else:
-            catalogue.clear_skipped(item.path)
-            if number := whole.get(item.path):
-                replaced[number] = old = scanned[number]
-                if by_label_file:
-                    item = item._replace(**{name: getattr(old, name) for name in SOURCE_COLUMNS})
-        stored[item.path, item.stamp is None] = item, shape
-        paths.append(item.path)
-    exchange(catalogue, replaced, list(stored.values()))
+            catalogue.clear_skipped(first.path)
+            replaced |= before
+            said = {
+                old.region.page: {name: getattr(old, name) for name in SOURCE_COLUMNS}
+                for old in before.values()
+                if by_label_file
+            }
+            items = [(i._replace(**said.get(i.region.page, {})), shape) for i, shape in items]
+        first = items[0][0]
+        stored[first.path, first.stamp is None] = items
+        paths.append(first.path)
+    exchange(catalogue, replaced, list(chain(*stored.values())))
     return paths
 
 

@@ -9,20 +9,19 @@ from typing import Any
 import numpy as np
 
 from indexer.errors import ImageError
+from indexer.pipeline.parts import PagePart, PageParts
 from indexer.reading.budget import turn
 from indexer.reading.decode import ImageLike, decode
 from indexer.reading.picture import Picture
 from indexer.region import WHOLE, Region
 from indexer.segmentation.foreground import (
-    Foreground,
     choose_frames,
     choose_polarity,
-    find_foreground,
     pack_ink,
 )
 from indexer.segmentation.size import diameter
 from indexer.shape import Shape
-from indexer.shapes.settings import Settings
+from indexer.shapes.settings import PRESETS, Settings
 from indexer.store.records import Item, StoredShape
 
 SAMPLE_IMAGES, SAMPLE_PIXELS, FEWEST_SAMPLED = 200, 30_000_000, 3
@@ -54,24 +53,12 @@ def page_of(image: ImageLike, region: Region, max_pixels: int) -> Picture:
     return decode(image, page=region.page, max_pixels=max_pixels, whole=region.box is not None)
 
 
-def foreground_of(page: Picture, settings: Settings, region: Region = WHOLE) -> Foreground:
-    """The ink of a page, or of a region of it."""
-    return find_foreground(
-        page if region.box is None else page.crop(region.box),
-        detail=settings.recipe.detail,
-        polarity=settings.polarity,
-        assumed=settings.assumed_polarity,
-        threshold=settings.threshold,
-        frames=settings.assumed_frames if settings.frames == "auto" else settings.frames,
-    )
-
-
 def shapes_of(
     image: ImageLike, settings: Settings, *, region: Region = WHOLE, max_pixels: int
 ) -> list[Shape]:
     """The Shape that an index with these settings would store, then that of any second reading."""
     with turn():
-        found = foreground_of(page_of(image, region, max_pixels), settings, region)
+        found = PageParts(page_of(image, region, max_pixels), settings).foreground(region)
         inks = [reading.ink for reading in (found, found.other) if reading]
     return [settings.recipe.shape_of(ink, settings.points) for ink in inks]
 
@@ -82,21 +69,24 @@ def stored_shape(ink: np.ndarray, settings: Settings) -> StoredShape:
     return StoredShape.of(*recipe.encode(recipe.describe(ink, settings.points)), pack_ink(ink))
 
 
-def item_of(path: str, region: Region, digest: bytes, page: Picture, found: Foreground) -> Item:
+def item_of(path: str, digest: bytes, page: Picture, part: PagePart) -> Item:
     """The record of any kind of item, before it is labelled."""
+    region, origin, found = part
     size = diameter(found.ink) * max(found.box[2:]) / max(found.ink.shape)
     size_mm = size / page.resolution if page.resolution else None
-    return Item(path, region, digest, page.width, page.height, size, size_mm)
+    return Item(path, region, digest, page.width, page.height, size, size_mm, int(origin))
 
 
 def settle(settings: Settings, pictures: Iterable[Picture]) -> Settings | None:
     """Fill in what is chosen from a collection's first pictures; None if none holds a shape."""
+    if PRESETS[settings.preset].ink != "coverage":  # each page is judged by itself
+        return replace(settings, points=settings.points or settings.recipe.choose_points([]))
     sample: list[Picture] = []
     inks: list[np.ndarray] = []
     pixels = 0
     for picture in pictures:
         try:
-            inks.append(foreground_of(picture, settings).ink)
+            inks.append(PageParts(picture, settings).foreground().ink)
         except ImageError:
             continue
         sample.append(picture)

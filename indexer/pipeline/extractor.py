@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.errors import ClusterError, ImageError, SourceError
-from indexer.pipeline.extraction import foreground_of, item_of, page_of, settle, stored_shape
+from indexer.pipeline.extraction import item_of, page_of, settle, stored_shape
+from indexer.pipeline.parts import PageParts
 from indexer.pipeline.tasks import Failure, FileResult, FileTask, by_page
 from indexer.reading.budget import SMALL_PICTURE, memory_budget, turn
 from indexer.reading.decode import decode
@@ -20,7 +21,7 @@ from indexer.reading.memory import most_memory_needed
 from indexer.reading.picture import Picture
 from indexer.region import Region, on_pages
 from indexer.runtime.workers import Workers
-from indexer.shapes.settings import Settings
+from indexer.shapes.settings import NO_SPLIT, Settings
 from indexer.store.records import Item, Origin, digest_of
 
 SAMPLE_REGIONS = 50  # of one page
@@ -39,7 +40,8 @@ class _Unfinished(NamedTuple):
 class Extractor:
     """Turns the files under `source` into Shapes.
 
-    `for_queries` adds any second reading of a region, as an alternative that follows the first.
+    With `for_queries`, a picture may be a cut-out and not a page, and the only alternative is a
+    region's second reading, which follows the first.
     """
 
     source: Path
@@ -66,6 +68,7 @@ class Extractor:
             fitting = 1  # small images hold the GIL, so threads would only get in each other's way
         workers = workers.at_most(max(fitting, 1))
         size = min(BATCH_FILES, len(tasks) // (16 * (workers.count + 1)) + 1)
+        size = size if self.settings.split == NO_SPLIT else 1
         work = self._remote_batch if workers.remote else self.batch
         return workers.map(work, _batches(tasks, size))
 
@@ -92,12 +95,15 @@ class Extractor:
                 with suppress(ImageError):
                     fullest = max(regions, key=lambda region: region.box is not None)
                     page = page_of(self.source / tasks[index].path, fullest, self.max_pixels)
-                    for _, box, _ in regions[:: -(-len(regions) // SAMPLE_REGIONS)]:
+                    parts, some = PageParts(page, self.settings), regions
+                    if self.settings.split != NO_SPLIT and fullest.box is None:
+                        some = [Region(box=found.box) for found in parts.found]
+                    for region in some[:: len(some) // SAMPLE_REGIONS + 1]:
                         with suppress(ImageError):
-                            yield page if box is None else page.crop(box)
+                            yield parts.cut_out(region)
 
     def _file(self, task: FileTask) -> _Unfinished:
-        result = _Unfinished([], [])
+        result, splits = _Unfinished([], []), self.settings.split != NO_SPLIT
         with ExitStack() as opened:
             try:
                 content, pages, read = self._open(task, opened)
@@ -106,7 +112,7 @@ class Extractor:
             for number, regions in by_page(on_pages(task.regions, pages)).items():
                 try:
                     with turn():
-                        page = read(number or 1, any(region.box for region in regions))
+                        page = read(number or 1, splits or any(region.box for region in regions))
                         task = task if task.digest else task._replace(digest=digest_of(content))
                         self._page(task, page, regions, result)
                         del page  # or it would be held while the next is decoded
@@ -130,16 +136,19 @@ class Extractor:
     def _page(
         self, task: FileTask, page: Picture, regions: list[Region], result: _Unfinished
     ) -> None:
+        parts = PageParts(page, self.settings)
         for region in regions:
             try:
-                found = foreground_of(page, self.settings, region)
+                found = parts.parts(region, maybe_cut_out=self.for_queries)
             except ImageError as error:
                 result.failures.append(_failure(region, error))
-            else:
-                item = item_of(task.path, region, task.digest, page, found)
-                result.items.append((item, found.ink))
-                if self.for_queries and found.other:
-                    result.items.append((item._replace(origin=Origin.ALTERNATIVE), found.other.ink))
+                continue
+            for part in found:
+                item = item_of(task.path, task.digest, page, part)
+                if not (self.for_queries and part.origin == Origin.ALTERNATIVE):
+                    result.items.append((item, part.foreground.ink))
+                if self.for_queries and (other := part.foreground.other):
+                    result.items.append((item._replace(origin=Origin.ALTERNATIVE), other.ink))
 
 
 def _failure(region: Region, error: OSError | ImageError) -> Failure:

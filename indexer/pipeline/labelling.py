@@ -18,6 +18,7 @@ from indexer.sources.labels import label_text, versions
 from indexer.sources.options import Options
 from indexer.sources.scan import Listing
 from indexer.store.folder import real_path
+from indexer.store.records import Origin
 
 if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue
@@ -139,10 +140,16 @@ def _many(lost: int, total: int) -> bool:
 
 def _stored_entries(catalogue: "Catalogue", moves: Moves) -> list[Entry]:
     """What the source last said of each item, under the path that its content has now."""
-    rows = catalogue.columns("id", "path", *Region._fields, *SOURCE_COLUMNS, having="stamp")
+    rows = catalogue.columns(
+        "id", "path", "origin", *Region._fields, *SOURCE_COLUMNS, having="stamp"
+    )
     taken = set(moves.now.values())
     return [
-        Entry(moves.now.get(item) or path, Region(page, box, polygon), *said)
-        for item, path, page, box, polygon, *said in rows
-        if moves.now.get(item, path) or path not in taken
+        Entry(
+            moves.now.get(item) or path,
+            Region(page) if origin else Region(page, box, polygon),
+            *said,
+        )
+        for item, path, origin, page, box, polygon, *said in rows
+        if origin != Origin.ALTERNATIVE and (moves.now.get(item, path) or path not in taken)
     ]

@@ -41,6 +41,7 @@ class Info:
     label_file: str | None
     label_column: str | None
     preset: str
+    split: str
     invariance: str
     points: int
     polarity: str
@@ -86,13 +87,13 @@ class OpenIndex:
     ) -> "ShapeBatch":
         """The Shapes and labels of another folder. Bad files are listed in `.skipped`."""
         file = None if labels is None else Path(labels)
-        return self._reader(cluster).folder(user_path(folder), file, asked_region(page, crop))
+        return self.reader(cluster).folder(user_path(folder), file, asked_region(page, crop))
 
     def read_files(
         self, paths: Iterable[PathLike], *, crop: Box | None = None, page: int | None = None
     ) -> "ShapeBatch":
         """The Shapes of some files, one for each page. Bad ones are listed in `.skipped`."""
-        return self._reader().files([Path(path) for path in paths], asked_region(page, crop))
+        return self.reader().files([Path(path) for path in paths], asked_region(page, crop))
 
     def member(self, item: int) -> Member:
         """The indexed image with this id."""
@@ -165,7 +166,8 @@ class OpenIndex:
             return version, earlier  # a writer is at work, and has published nothing yet
         return version, Snapshot(derived)
 
-    def _reader(self, cluster: str | None = None) -> "BatchReader":
+    def reader(self, cluster: str | None = None) -> "BatchReader":
+        """What reads other images as this index reads its own."""
         from indexer.pipeline.batch import BatchReader
 
         snapshot = self.snapshot

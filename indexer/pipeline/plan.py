@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any
 from indexer.pipeline.moves import Moves
 from indexer.pipeline.tasks import FileTask, file_tasks
 from indexer.region import WHOLE, Region
+from indexer.shapes.settings import SPLITS
 from indexer.sources.collection import Collection
 from indexer.sources.entry import Entry
-from indexer.store.records import Skipped, Skips
+from indexer.store.records import Origin, Skipped, Skips
 
 if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue
 
 SOURCE_COLUMNS = ("source_label", "source_group", "meta")
+FOUND_ON_A_PAGE = 300
 SMALL_FILE = 32 << 10  # bytes: one task takes all its pages, which spares opening it twice
 
 
@@ -36,15 +38,26 @@ class BuildPlan:
     outdated: dict[tuple[str, int], list[int]] = field(default_factory=lambda: defaultdict(list))
     skipped: Skips = field(default_factory=dict)
 
-    @property
-    def images(self) -> int:
-        """How many files and regions are to be read."""
-        return sum(len(task.regions) for task in self.tasks)
+    def items_expected(self, split: str) -> int:
+        """About how many items the tasks will give."""
+        each = FOUND_ON_A_PAGE if split in SPLITS else 1
+        return sum(1 if region.box else each for task in self.tasks for region in task.regions)
 
 
 def source_columns(entry: Entry) -> dict[str, Any]:
     """The SOURCE_COLUMNS of an item that has this entry."""
     return dict(zip(SOURCE_COLUMNS, (entry.label, entry.group, entry.meta), strict=True))
+
+
+def entry_for(
+    collection: Collection, path: str, region: Region, origin: int, split: str
+) -> Entry | None:
+    """What the source says of an item; None if it is not wanted. A found one goes by its page."""
+    if origin == Origin.GIVEN:
+        return collection.entry(path, region)
+    entry = collection.entry(path, Region(region.page))
+    labelled = origin == Origin.FOUND and split in SPLITS and SPLITS[split].labelled
+    return entry._replace(label=None) if entry and not labelled else entry
 
 
 def first_plan(collection: Collection) -> BuildPlan:
@@ -61,18 +74,20 @@ def update_plan(
     plan.renames = {} if collection.table is None else moves.renames
     settled: set[object] = set()
     paged: set[str] = set()
-    columns = catalogue.columns("id", "path", *Region._fields, *SOURCE_COLUMNS, having="stamp")
-    for item, path, page, box, polygon, *said in columns:
+    split, names = catalogue.settings.split, ("id", "path", "origin", *Region._fields)
+    for item, path, origin, page, box, polygon, *said in catalogue.columns(
+        *names, *SOURCE_COLUMNS, having="stamp"
+    ):
         if listing.hides(path):
             continue
         region, now = Region(page, box, polygon), moves.now.get(item, path)
         if now and item in moves.now:
             plan.moved[item] = path = now
-        entry = collection.entry(path, region) if now else None
+        entry = entry_for(collection, path, region, origin, split) if now else None
         if entry and [entry.label, entry.group, entry.meta] != said:
             plan.relabelled[item] = source_columns(entry)
         if entry and not rebuild:
-            settled.add(_name(path, region))
+            settled.add(_name(path, Region(page) if origin else region))
             if page:
                 paged.add(path)
         else:

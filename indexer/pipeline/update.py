@@ -2,13 +2,15 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from indexer.pipeline.labelling import keep_copy, last_copy
-from indexer.pipeline.plan import BuildPlan, source_columns
+from indexer.pipeline.plan import BuildPlan, entry_for, source_columns
 from indexer.pipeline.succession import exchange, needless_paths, release_paths
 from indexer.pipeline.tasks import FileResult
+from indexer.region import Region
 from indexer.runtime.progress import Progress
 from indexer.runtime.threads import spans
 from indexer.runtime.workers import Workers
@@ -16,7 +18,7 @@ from indexer.sources.collection import Collection
 from indexer.sources.entry import Entry
 from indexer.sources.options import Options
 from indexer.store.folder import Folder
-from indexer.store.records import Item, Skipped, Skips, StoredShape
+from indexer.store.records import Item, Origin, Skipped, Skips, StoredShape
 
 if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue
@@ -63,7 +65,7 @@ class Update:
                 done += len(batch)
                 if done == len(plan.tasks) or time.monotonic() - committed > COMMIT_SECONDS:
                     with folder.write() as catalogue:
-                        self._store(catalogue, results)
+                        self._store(catalogue, results, settings.split)
                     results, committed = [], time.monotonic()
                 progress("Reading images", done, len(plan.tasks))
         with folder.read() as catalogue:
@@ -86,13 +88,14 @@ class Update:
                 size, stamp = files[path]
                 said = plan.relabelled.get(number, {})
                 changed[number] = new = old._replace(path=path, file_size=size, stamp=stamp, **said)
-                self.tally["renamed"] += path != old.path
-                self.tally["relabelled"] += _visible(new) != _visible(old)
+                if old.origin != Origin.ALTERNATIVE:
+                    self.tally["renamed"] += path != old.path
+                    self.tally["relabelled"] += _visible(new) != _visible(old)
             catalogue.rewrite(changed)
         catalogue.clear_skipped()
         catalogue.skip(plan.skipped)
 
-    def _store(self, catalogue: "Catalogue", results: list[FileResult]) -> None:
+    def _store(self, catalogue: "Catalogue", results: list[FileResult], split: str) -> None:
         """A file that could not be opened keeps its old items."""
         new: list[tuple[Item, StoredShape]] = []
         pages: list[tuple[str, int]] = []
@@ -100,7 +103,8 @@ class Update:
         for (path, *_), items, failures in results:
             size, stamp = status = self.collection.listing.files[path]
             for item, shape in items:
-                said = source_columns(self.collection.entry(path, item.region) or Entry(path))
+                entry = entry_for(self.collection, path, item.region, item.origin, split)
+                said = source_columns(entry or Entry(path))
                 new.append((item._replace(file_size=size, stamp=stamp, **said), shape))
                 pages.append((path, item.region.page or 1))
             for (page, box, _), cause, passing in failures:
@@ -110,18 +114,20 @@ class Update:
         old = catalogue.items("id", [n for page in pages for n in self.plan.outdated.pop(page, ())])
         exchange(catalogue, old, new)
         catalogue.skip(skipped)
-        places = {(item.path, item.region) for item in old.values()}
-        changed = sum((item.path, item.region) in places for item, _ in new)
-        self.tally.update(added=len(new) - changed, changed=changed, removed=len(old) - changed)
+        gone, come = _places(old.values()), _places(item for item, _ in new)
+        self.tally.update(
+            added=len(come - gone), changed=len(come & gone), removed=len(gone - come)
+        )
         self._replaced.update(old)
 
     def _finish(self, catalogue: "Catalogue") -> None:
         outdated = self.plan.outdated.items()
         ids = [n for (path, _), some in outdated if path not in self._unreadable for n in some]
         for span in spans(len(ids), ITEMS_AT_ONCE):
-            exchange(catalogue, catalogue.items("id", ids[span]), [])
+            old = catalogue.items("id", ids[span])
+            exchange(catalogue, old, [])
+            self.tally["removed"] += len(_places(old.values()))
         release_paths(catalogue)
-        self.tally["removed"] += len(ids)
         self._replaced.update(ids)
 
 
@@ -129,3 +135,8 @@ def _visible(item: Item) -> tuple[str | None, ...]:
     """What the source says of an item, as far as no person has overruled it."""
     label = item.source_label if item.own_label is None else None
     return label, item.source_group if item.own_group is None else None, item.meta
+
+
+def _places(items: Iterable[Item]) -> set[tuple[str, Region]]:
+    """Alternatives are not counted."""
+    return {(item.path, item.region) for item in items if item.origin != Origin.ALTERNATIVE}

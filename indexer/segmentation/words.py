@@ -41,7 +41,9 @@ def find_words(page: Page) -> list[Found]:
         darkness = writing.darkness[window]
         if darkness[mine].max() > PALE:
             box = _roomy_box(writing, window, gaps[[first, end]], lines.pitch)
-            found.append(Found(box, word_ink(darkness * mine, writing.faint, writing.vertical), alternative))
+            found.append(
+                Found(box, word_ink(darkness * mine, writing.faint, writing.vertical), alternative)
+            )
     return found
 
 
@@ -105,6 +107,9 @@ def _roomy_box(
     pitch = min(pitch, _HIGHEST)
     before, after = np.minimum(gaps / 2, _MARGIN * pitch)
     room = max(0.8 * pitch - (across.stop - across.start), 0) / 2
-    low, high = (along.start - before, across.start - room), (along.stop + after, across.stop + room)
+    low, high = (
+        (along.start - before, across.start - room),
+        (along.stop + after, across.stop + room),
+    )
     order = -1 if writing.vertical else 1
     return writing.in_original(*low[::order], *high[::order])

@@ -37,12 +37,14 @@ class Preset:
     """A recipe, a module of `indexer.embeddings`, and the default invariance.
 
     `turning_recipe` takes over where rotation is ignored, if the recipe relies on which way is up.
+    `ink` is the kind of ink that the recipe describes: a key of `pipeline.parts.INK_READERS`.
     """
 
     recipe: RecipeSource
     embedding: str = "projections"
     invariance: str = "none"
     turning_recipe: RecipeSource | None = None
+    ink: str = "coverage"
 
 
 PRESETS = {
@@ -51,9 +53,31 @@ PRESETS = {
         turning_recipe=RecipeSource("silhouette.lettering_recipe", 1, "lettering.npz"),
     ),
     "silhouette": Preset(RecipeSource("silhouette.recipe", 1, "silhouette.npz"), invariance="both"),
+    "words": Preset(RecipeSource("words.recipe", 1, "words.npz"), ink="word"),
     "pixel-contour": Preset(RecipeSource("pixel_contour.recipe", 1), "pyramid"),
     "ink-clusters": Preset(RecipeSource("ink_clusters.recipe", 1)),
 }
+
+
+class Split(NamedTuple):
+    """A way of finding the items on a page: a function in `indexer.segmentation`.
+
+    preset: the one that suits them, and for which their ink is made.
+    fewest: a query in which fewer are found is taken for one item that has been cut out.
+    labelled: whether they take their page's label.
+    """
+
+    function: str
+    preset: str
+    fewest: int
+    labelled: bool = True
+
+
+SPLITS = {
+    "glyphs": Split("glyphs.find_glyphs", "handwriting", 12),
+    "words": Split("words.find_words", "words", 12, labelled=False),
+}
+NO_SPLIT = "none"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +89,7 @@ class Settings:
     """
 
     preset: str = "handwriting"
+    split: str = NO_SPLIT
     invariance: str = ""
     points: int = 0
     polarity: str = "auto"
@@ -79,6 +104,9 @@ class Settings:
     def asked(cls, **given: Any) -> "Settings":
         """Check a user's choices; those that are None take their defaults."""
         settings = cls(**{name: value for name, value in given.items() if value is not None})
+        split = check_choice("split", settings.split, (NO_SPLIT, *SPLITS))
+        if given.get("preset") is None and split in SPLITS:
+            settings = replace(settings, preset=SPLITS[split].preset)
         preset = PRESETS[check_choice("preset", settings.preset, PRESETS)]
         invariance = settings.invariance or preset.invariance
         check_choice("invariance", invariance, INVARIANCES)
@@ -90,6 +118,7 @@ class Settings:
             raise InvalidInputError(f"threshold must lie between 0 and 1, not {threshold!r}")
         return cls(
             preset=settings.preset,
+            split=split,
             invariance=invariance,
             points=int(settings.points),
             polarity=settings.polarity,
@@ -146,9 +175,13 @@ class Settings:
 
     def changed(self, given: dict[str, Any]) -> "Settings":
         """The settings for a rebuild. Those of the old preset do not pass to a new one."""
-        kept = ["polarity", "threshold", "frames", "preset"]
-        if given.get("preset") in (None, self.preset):
-            kept += ["invariance", "points"]
+        kept = ["polarity", "threshold", "frames", "split"]
+        new_split = given.get("split") in SPLITS and given["split"] != self.split
+        preset = given.get("preset") or (
+            SPLITS[given["split"]].preset if new_split else self.preset
+        )
+        if preset == self.preset:
+            kept += ["preset", "invariance", "points"]
         chosen = {name: value for name, value in given.items() if value is not None}
         new = Settings.asked(**{name: getattr(self, name) for name in kept} | chosen)
         same = (new.recipe_source, new.recipe_version) == (self.recipe_source, self.recipe_version)

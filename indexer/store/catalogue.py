@@ -38,10 +38,12 @@ from indexer.shapes.settings import Settings
 from indexer.sources.options import Options
 from indexer.store import tables
 from indexer.store.database import connect, explained, patiently
-from indexer.store.records import Item, Retired, Skipped, Skips, StoredShape
+from indexer.store.records import Item, Origin, Retired, Skipped, Skips, StoredShape
 from indexer.store.tables import items, shapes
 
 CHUNK = 4096  # rows fetched or bound at a time
+# An alternative counts as an item of its own only once a person has labelled it.
+IS_DISTINCT = (items.c.origin != int(Origin.ALTERNATIVE)) | items.c.label.is_not(None)
 ITEM_COLUMNS = ("path", *Region._fields, *Item._fields[2:])
 
 
@@ -166,10 +168,11 @@ class Catalogue:
         """The ids of the items with the least keys: a fair sample, however the index grew."""
         return list(self._run(select(items.c.id).order_by(items.c.key).limit(size)).scalars())
 
-    def count(self, *, up_to: int | None = None) -> int:
-        """How many items there are, or how many with an id of at most `up_to`."""
+    def count(self, *, up_to: int | None = None, distinct: bool = False) -> int:
+        """How many items there are: with an id of at most `up_to`, and `distinct`, if asked."""
         query = select(func.count(items.c.id))
-        return self._run(query if up_to is None else query.where(items.c.id <= up_to)).scalar_one()
+        query = query if up_to is None else query.where(items.c.id <= up_to)
+        return self._run(query.where(IS_DISTINCT) if distinct else query).scalar_one()
 
     @property
     def last_id(self) -> int:
@@ -180,7 +183,7 @@ class Catalogue:
         """How many images, classes, groups, unlabelled images and prototypes there are."""
         label, group = items.c.label, items.c.group
         query = select(*map(func.count, (items.c.id, label.distinct(), group.distinct(), label)))
-        counts: Sequence[int] = self._run(query).one()
+        counts: Sequence[int] = self._run(query.where(IS_DISTINCT)).one()
         images, classes, groups, labelled = counts
         prototypes = self._run(select(func.count()).select_from(tables.prototypes)).scalar_one()
         return {

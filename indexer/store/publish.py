@@ -23,7 +23,7 @@ from indexer.store.snapshot import stack_of
 from indexer.store.vectors import SketchIndex, list_count, training_size
 
 MOST_REMOVED = 0.25  # the share of dead rows at which the files are written afresh
-COLUMNS = ROW.names or ()
+COLUMNS = [name for name in ROW.names or () if name != "picture"]
 STAGE, BATCH = "Sketching", 1024
 GROWING = ("shapes", "weights", "projections", "sketches")  # files with a row for each Shape
 
@@ -50,7 +50,7 @@ def publish(
     current, labels = _write_names(catalogue, draft)
     facts = {name: catalogue.get(name) for name in ("identity", "revision", "fit")}
     facts |= {"settings": settings.as_dict(), "options": asdict(catalogue.options)}
-    facts["images"] = len(current)
+    facts |= {"items": len(current), "images": catalogue.count(distinct=True)}
 
     rows, fresh, old = _arranged(current, old, facts)
     with draft.writing("rows", ".bin") as write:
@@ -81,6 +81,7 @@ def _write_names(catalogue: Catalogue, draft: Draft) -> tuple[np.ndarray, list[s
         with draft.writing(f"{column}s", ".json") as write:
             write(json.dumps(distinct).encode())
     chunks, ends = [np.empty(0, ROW)], {"path": 0, "meta": 0}
+    pictures: dict[tuple[str, int | None], int] = {}
     stream = catalogue.columns(*COLUMNS)
     with draft.writing("path", ".bin") as paths, draft.writing("meta", ".bin") as meta:
         while batch := list(islice(stream, CHUNK)):
@@ -93,6 +94,9 @@ def _write_names(catalogue: Catalogue, draft: Draft) -> tuple[np.ndarray, list[s
             for column, nothing in (("page", 0), ("box", (0, 0, 0, 0))):
                 if any(columns[column]):
                     chunk[column] = [value or nothing for value in columns[column]]
+            if any(columns["box"]):
+                pages = zip(columns["path"], columns["page"], strict=True)
+                chunk["picture"] = [pictures.setdefault(page, len(pictures)) for page in pages]
             for column, write in (("path", paths), ("meta", meta)):
                 if any(texts := columns[column]):
                     encoded = [(text or "").encode(errors="surrogateescape") for text in texts]

@@ -15,6 +15,7 @@ ROW = np.dtype(
         ("page", "<i4"),  # zero if the file has no pages
         ("box", "<i4", 4),  # all zero for a whole image
         ("origin", "<i4"),
+        ("picture", "<i4"),  # a number that the boxes of one page share
         ("size", "<f4"),  # NaN where it is not known
         ("size_mm", "<f4"),
         ("path", "<i8", 2),  # where its path starts and ends in the file of paths

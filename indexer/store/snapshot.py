@@ -14,12 +14,12 @@ from indexer.embeddings.protocol import embedding_of
 from indexer.embeddings.sketcher import Sketcher
 from indexer.errors import InvalidInputError, StoreError
 from indexer.shapes.projection_bound import AXES, ProjectionBound
-from indexer.shapes.settings import Settings
+from indexer.shapes.settings import NO_SPLIT, Settings
 from indexer.shapes.stack import Stack
 from indexer.sources.entry import meta_keys, meta_of
 from indexer.sources.options import Options
 from indexer.store.derived import Derived
-from indexer.store.records import ID_LIMIT, Member, StoredShape
+from indexer.store.records import ID_LIMIT, Member, Origin, StoredShape
 from indexer.store.rows import NONE, ROW, RowSet
 from indexer.store.vectors import SketchIndex
 from indexer.transport.packed import pack, packed_shape
@@ -72,18 +72,33 @@ class Snapshot:
 
     @cached_property
     def alive(self) -> RowSet:
-        whole = len(self) == len(self.rows)
-        return RowSet(np.ones(len(self), bool) if whole else self.rows["id"] != NONE)
+        """All that a search may find."""
+        whole = self.derived.facts["items"] == len(self.rows)
+        return RowSet(np.ones(len(self.rows), bool) if whole else self.rows["id"] != NONE)
+
+    @cached_property
+    def distinct(self) -> RowSet:
+        """All that is counted and listed: no alternative, unless a person has labelled it."""
+        if len(self) == self.alive.count:
+            return self.alive
+        return self.alive & (
+            (self.rows["origin"] != Origin.ALTERNATIVE) | (self.label_codes != NONE)
+        )
+
+    @cached_property
+    def has_alternatives(self) -> bool:
+        """Whether two rows may show one place."""
+        return self.settings.split != NO_SPLIT and Origin.ALTERNATIVE in self.rows["origin"]
 
     @cached_property
     def shuffled(self) -> np.ndarray:
-        """The rows in the order of their keys: mixed, and the same however the index grew."""
-        return self.alive.rows[np.argsort(self.keys[self.alive.rows])]
+        """The distinct rows by their keys: mixed, and the same however the index grew."""
+        return self.distinct.rows[np.argsort(self.keys[self.distinct.rows])]
 
     @cached_property
     def shortlist(self) -> int:
         """How many sketches `rerank` passes to the exact EMD for ten hits."""
-        crowding = max(len(self) / CROWDED_FROM, 1) ** CROWDING_POWER
+        crowding = max(self.alive.count / CROWDED_FROM, 1) ** CROWDING_POWER
         usual = embedding_of(self.settings).shortlist(
             self.stack.points, self.stack.recipe.dimensions
         )

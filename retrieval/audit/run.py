@@ -9,10 +9,10 @@ import numpy as np
 
 from indexer.errors import InvalidInputError, SourceError, check_choice, check_count
 from indexer.pipeline.batch import ShapeBatch
-from indexer.pipeline.extraction import foreground_of, naming
+from indexer.pipeline.extraction import naming
 from indexer.pipeline.open_index import OpenIndex
+from indexer.pipeline.parts import PageParts
 from indexer.reading.decode import decode
-from indexer.reading.picture import Picture
 from indexer.store.folder import Folder
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
@@ -48,7 +48,7 @@ def audit(
     seed = check_count("seed", seed, least=0)
     snapshot = index.snapshot
     auditor = _Auditor(snapshot, index.folder, Searcher(snapshot, index.jobs, index.progress))
-    labelled = snapshot.alive & (snapshot.label_codes != NONE)
+    labelled = snapshot.distinct & (snapshot.label_codes != NONE)
     found = Audit(images=len(snapshot), labelled=labelled.count)
     if against is not None:
         other = against if isinstance(against, ShapeBatch) else index.read_folder(against)
@@ -150,18 +150,19 @@ class _Auditor:
         snapshot = self.snapshot
 
         @lru_cache(maxsize=1)  # the regions of a page come together
-        def picture(path: str, page: int | None, whole: bool) -> Picture:
+        def parts(path: str, page: int | None, whole: bool) -> PageParts:
             limit = snapshot.options.max_pixels
-            return decode(other.source / path, page=page, max_pixels=limit, whole=whole)
+            picture = decode(other.source / path, page=page, max_pixels=limit, whole=whole)
+            return PageParts(picture, snapshot.settings)
 
         @lru_cache(maxsize=1)
         def ink(at: int) -> Ink:
             entry = other.entries[at]
             with naming(other.names[at]):
-                page = picture(entry.path, entry.region.page, entry.region.box is not None)
-                return Ink.of(foreground_of(page, snapshot.settings, entry.region).ink)
+                page = parts(entry.path, entry.region.page, entry.region.box is not None)
+                return Ink.of(page.foreground(entry.region).ink)
 
-        finder = CopyFinder(self.searcher, self.folder, snapshot.alive)
+        finder = CopyFinder(self.searcher, self.folder, snapshot.distinct)
         pairs = finder.shared(other.stack, lambda places: [ink(at) for at in places])
         entries = [other.entries[at] for at in pairs.queries]
         copies, distances = snapshot.members(pairs.rows), pairs.distances.tolist()
@@ -185,17 +186,17 @@ class _Auditor:
         return first_twins(self.snapshot)
 
     @cached_property
-    def _distinct(self) -> RowSet:
-        return self.snapshot.alive & (self._twins == np.arange(len(self._twins)))
+    def _unique(self) -> RowSet:
+        return self.snapshot.distinct & (self._twins == np.arange(len(self._twins)))
 
     @cached_property
     def _graph(self) -> Graph:
-        rows = self._distinct
+        rows = self._unique
         return self.searcher.nearest("Finding neighbours", rows.rows, lambda _: rows)
 
     @cached_property
     def _families(self) -> np.ndarray:
-        finder = CopyFinder(self.searcher, self.folder, self._distinct)
+        finder = CopyFinder(self.searcher, self.folder, self._unique)
         return finder.families(self._graph, self._twins)
 
     @cached_property
@@ -208,13 +209,13 @@ class _Auditor:
 
     @cached_property
     def _voters(self) -> RowSet:
-        return self.snapshot.alive & (self._voter_of == np.arange(len(self._voter_of)))
+        return self.snapshot.distinct & (self._voter_of == np.arange(len(self._voter_of)))
 
     @cached_property
     def _votes(self) -> Graph:
         """For each voter, the nearest voters of other families."""
         rows, families = self._voters.rows, self._families
-        graph = self._graph.take(self._distinct.rows.searchsorted(self._twins[rows]))
+        graph = self._graph.take(self._unique.rows.searchsorted(self._twins[rows]))
         graph = graph.one_of_each(families, families[rows])
         voters = np.where(graph.rows == NONE, NONE, self._voter_of[graph.rows])
         return self._topped_up(self._voters, Graph(voters, graph.distances))

@@ -11,7 +11,7 @@ import typer
 from indexer.choices import FAMILIES, FRAMES, INVARIANCES, POLARITIES
 from indexer.errors import InvalidInputError
 from indexer.region import Box
-from indexer.shapes.settings import PRESETS
+from indexer.shapes.settings import NO_SPLIT, PRESETS, SPLITS
 from retrieval.cli.terminal import progress_bars
 from retrieval.search.request import METHODS
 
@@ -60,6 +60,7 @@ if TYPE_CHECKING:
     InvarianceChoice = str
     PolarityChoice = str
     FramesChoice = str
+    SplitChoice = str
 else:
     FormatChoice = choices("FormatChoice", ("table", "json", "csv"))
     MethodChoice, FamilyChoice = choices("MethodChoice", METHODS), choices("FamilyChoice", FAMILIES)
@@ -68,6 +69,7 @@ else:
         choices("InvarianceChoice", INVARIANCES),
     )
     PolarityChoice = choices("PolarityChoice", POLARITIES)
+    SplitChoice = choices("SplitChoice", (NO_SPLIT, *SPLITS))
     FramesChoice = choices("FramesChoice", ("auto", *FRAMES))
 
 DEFAULT_INDEX = Path("shapemover-index")
@@ -83,6 +85,9 @@ ClusterOption = Annotated[
 ]
 PresetOption = Annotated[
     PresetChoice | None, typer.Option(help="What the images show; handwriting by default.")
+]
+SplitOption = Annotated[
+    SplitChoice | None, typer.Option(help="What to find on each page; by default it is one item.")
 ]
 InvarianceOption = Annotated[
     InvarianceChoice | None, typer.Option(help="What to ignore; by default the preset chooses.")

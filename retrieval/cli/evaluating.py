@@ -28,6 +28,13 @@ def evaluate(
     query_labels: Annotated[
         Path | None, typer.Option(metavar="FILE_OR_FOLDER", help="The labels of those queries.")
     ] = None,
+    truth: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE_OR_FOLDER", help="True boxes, to score what --split found."),
+    ] = None,
+    overlap: Annotated[
+        float, typer.Option(metavar="0..1", help="The overlap with a true box that a hit needs.")
+    ] = 0.25,
     method: Annotated[
         list[shared.MethodChoice] | None, typer.Option(help="Repeat to compare; rerank by default.")
     ] = None,
@@ -56,7 +63,7 @@ def evaluate(
     cluster: shared.ClusterOption = None,
 ) -> None:
     """Score how well searches find images of the query's own class."""
-    check_page(html, [query_labels])
+    check_page(html, [query_labels, truth])
     with opened(directory, jobs) as index:
         batch = queries and index.read_folder(queries, labels=query_labels, cluster=cluster)
         if batch:
@@ -67,6 +74,8 @@ def evaluate(
         scores = index.evaluate(
             batch,
             query_labels=None if batch else query_labels,
+            truth=truth,
+            overlap=overlap,
             methods=[str(name) for name in method or ["rerank"]],
             k=k,
             sample=sample,

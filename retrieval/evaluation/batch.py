@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.shapes.stack import Stack
-from indexer.store.rows import NONE
+from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Prototypes, Snapshot
 from retrieval.search.methods import Query, sketch
+from retrieval.search.places import at_distinct_places
 from retrieval.search.ranking import ALIGNED, Search
 from retrieval.search.request import METHODS, Request
 
+STRUCK_AT_MOST = 3  # hits lie at distinct places, so few can lie on a query's own
 PROTOTYPE_DEPTH = 100  # the places of a full ranking that `prototype` fills itself
 
 
@@ -29,6 +31,8 @@ class QueryBatch:
 
     depths: how many results each query needs. With `whole`, all other rows follow them.
     prototypes: to use in place of the stored prototypes.
+    searched: the rows that may be found, if not all.
+    own_places: for each query, rows to strike from its ranking.
     """
 
     snapshot: Snapshot
@@ -39,22 +43,29 @@ class QueryBatch:
     whole: bool
     outside: Stack | None
     prototypes: Prototypes | None
+    searched: RowSet | None
+    own_places: list[np.ndarray]
 
 
 def answer(batch: QueryBatch) -> list[Answer]:
     """Search for each query of a batch on this thread."""
     snapshot, answers = batch.snapshot, []
     for at, (place, group) in enumerate(zip(batch.places, batch.excluded_groups, strict=True)):
-        search = Search(snapshot, replace(batch.request, k=int(batch.depths[at])), batch.prototypes)
+        depth, struck = int(batch.depths[at]), batch.own_places[at]
+        request = replace(batch.request, k=depth + min(len(struck), STRUCK_AT_MOST))
+        search = Search(snapshot, request, batch.prototypes)
         own = NONE if batch.outside else int(place)
         shape = batch.outside.shape(at) if batch.outside else snapshot.stack.shape(own)
-        allowed = (
-            snapshot.alive if group == NONE else snapshot.alive & (snapshot.rows["group"] != group)
-        )
+        allowed = batch.searched or snapshot.alive
+        if group != NONE:
+            allowed &= snapshot.rows["group"] != group
         query = search.query(shape, allowed)
         rows = search.rank(query, own).rows
         if batch.whole:
             rows = _completed(search, query, rows, own)
+            rows = rows[at_distinct_places(snapshot, rows, own)]
+        if len(struck):
+            rows = rows[~np.isin(rows, struck)][: None if batch.whole else depth]
         by_prototype = METHODS[batch.request.method].by_prototype
         answers.append(
             Answer(rows, int(query.nearest_classes(1).rows[0]) if by_prototype else None)

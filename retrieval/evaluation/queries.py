@@ -8,7 +8,7 @@ from indexer.errors import InvalidInputError, SourceError, UnlabelledError
 from indexer.pipeline.batch import ShapeBatch
 from indexer.sources.entry import meta_of
 from indexer.store.records import Member
-from indexer.store.rows import NONE
+from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
 from retrieval.search.readings import with_nearer_readings
 
@@ -52,7 +52,7 @@ class Queries:
             groups = _codes([entry.group for entry in outside.entries], snapshot.groups)
             _check(outside, labels, exclude_same_group)
         excluded_groups = groups if exclude_same_group else np.full(len(places), NONE)
-        own = snapshot.rows[snapshot.alive.rows]
+        own = snapshot.rows[snapshot.distinct.rows]
         relevant = _occurrences(labels, own["label"])
         same = _occurrences(_pairs(labels, excluded_groups), _pairs(own["label"], own["group"]))
         relevant -= np.where(excluded_groups == NONE, outside is None, same)
@@ -76,6 +76,24 @@ class Queries:
 
     def __len__(self) -> int:
         return len(self.places)
+
+    @property
+    def names(self) -> list[str]:
+        """The labels that the codes stand for."""
+        return self.snapshot.labels
+
+    @property
+    def searched(self) -> RowSet | None:
+        """The rows that the queries may find, if not all."""
+        return None
+
+    def own_place(self, at: int) -> np.ndarray:
+        """Rows besides its own that a query's ranking leaves out."""
+        return np.empty(0, int)
+
+    def judged(self, at: int, rows: np.ndarray) -> np.ndarray:
+        """The label code of each row of a query's ranking. Those with its own are right."""
+        return self.snapshot.label_codes[rows]
 
     def member(self, at: int) -> Member:
         """The image behind query number `at`."""

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -51,13 +51,15 @@ class Evaluator:
         top, recognised = self._top(request)
         seconds = time.perf_counter() - started
 
-        codes = np.append(queries.snapshot.label_codes, NONE)  # the last one for padding
-        hits = codes[top] == queries.labels[:, None]
+        codes = np.full(top.shape, NONE)
+        for at, rows in enumerate(top):
+            codes[at, rows != NONE] = queries.judged(at, rows[rows != NONE])
+        hits = codes == queries.labels[:, None]
         pairs = zip(hits, queries.relevant, strict=True)
         strict = np.array([metrics.average_precision_at(row, count, k) for row, count in pairs])
         lenient = [metrics.lenient_average_precision_at(row, k) for row in hits]
         if not METHODS[request.method].by_prototype:
-            recognised = codes[top[:, 0]]
+            recognised = codes[:, 0]
         full_map, bullseye, curve = self._deep_scores(request)
         return Evaluation(
             method=request.method,
@@ -75,7 +77,7 @@ class Evaluator:
             recall=self._recall(request, top) if self.recall else None,
             per_class=self._per_class(strict, hits[:, 0]),
             precision_recall=curve,
-            worst=self._worst(strict, top),
+            worst=self._worst(strict, top, codes),
         )
 
     def _prepare(self, request: Request) -> None:
@@ -87,7 +89,7 @@ class Evaluator:
     def _top(self, request: Request) -> tuple[np.ndarray, np.ndarray]:
         """The top k rows of each query, padded with NONE, and its nearest prototype's label."""
         count = len(self.queries)
-        top = np.full((count, min(request.k, len(self.queries.snapshot))), NONE, np.int32)
+        top = np.full((count, min(request.k, self.queries.snapshot.alive.count)), NONE, np.int32)
         recognised = np.full(count, NONE)
         for at, (rows, label) in self._answers(request.method, request, np.full(count, request.k)):
             top[at, : len(rows)] = rows
@@ -176,6 +178,8 @@ class Evaluator:
                         whole,
                         outside,
                         prototypes,
+                        queries.searched,
+                        [queries.own_place(at) for at in chosen],
                     ),
                 )
 
@@ -197,10 +201,10 @@ class Evaluator:
         return sets
 
     def _hits(self, at: int, rows: np.ndarray) -> np.ndarray:
-        return self.queries.snapshot.label_codes[rows] == self.queries.labels[at]
+        return self.queries.judged(at, rows) == self.queries.labels[at]
 
     def _confused(self, recognised: np.ndarray) -> list[Confusion]:
-        names, truth = self.queries.snapshot.labels, self.queries.labels
+        names, truth = self.queries.names, self.queries.labels
         wrong = recognised != truth
         pairs = Counter(sorted(zip(truth[wrong].tolist(), recognised[wrong].tolist(), strict=True)))
         return [
@@ -215,7 +219,7 @@ class Evaluator:
         counts, sums, right = (np.bincount(labels, w) for w in (None, precision, first))
         return [
             ClassScore(
-                label=self.queries.snapshot.labels[code],
+                label=self.queries.names[code],
                 queries=int(counts[code]),
                 map_at_k=float(sums[code] / counts[code]),
                 precision_at_1=float(right[code] / counts[code]),
@@ -223,12 +227,18 @@ class Evaluator:
             for code in np.flatnonzero(counts)
         ]
 
-    def _worst(self, precision: np.ndarray, top: np.ndarray) -> list[Miss]:
+    def _worst(self, precision: np.ndarray, top: np.ndarray, codes: np.ndarray) -> list[Miss]:
+        queries = self.queries
         return [
             Miss(
-                query=self.queries.member(at),
+                query=queries.member(at),
                 average_precision=float(precision[at]),
-                hits=self.queries.snapshot.members(top[at][top[at] != NONE]),
+                hits=[
+                    replace(hit, label=None if code == NONE else queries.names[code])
+                    for hit, code in zip(
+                        queries.snapshot.members(top[at][top[at] != NONE]), codes[at], strict=False
+                    )
+                ],
             )
             for at in np.argsort(precision, kind="stable")[:WORST]
             if precision[at] < 1

@@ -11,7 +11,7 @@ from indexer.drawing.marks import INK, MUTED, PAPER, Drawing, Inset, Mark, Strok
 from indexer.pipeline.extraction import naming
 from indexer.pipeline.open_index import OpenIndex
 from indexer.reading.decode import ImageLike
-from indexer.region import Box
+from indexer.region import Box, asked_region
 from indexer.shape import Shape
 from indexer.transport.distance import Plan
 from retrieval.pictures.files import Viewable
@@ -100,7 +100,10 @@ def compare(
 
     Settings are those of `index`, changed by any option that is given.
     """
-    given = Given(a, crop_a, "first image"), Given(b, crop_b, "second image")
+    given = (
+        Given(a, asked_region(None, crop_a), "first image"),
+        Given(b, asked_region(None, crop_b), "second image"),
+    )
     inspector = Inspector.choose(
         given,
         index,
@@ -114,7 +117,7 @@ def compare(
 
     def read(at: int) -> Reading:
         with naming(given[at].image, at):
-            return inspector.read(given[at].picture(inspector.max_pixels))
+            return inspector.read(given[at], given[at].page(inspector.max_pixels))
 
     first, second = read(0), read(1)
     match = Match.of(inspector.settings.recipe, first.shape, second.shape, align)

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from indexer.errors import ImageError, check_count
-from indexer.pipeline.extraction import foreground_of, settle
+from indexer.pipeline.extraction import page_of, settle
 from indexer.pipeline.open_index import OpenIndex
-from indexer.reading.decode import ImageLike, decode
+from indexer.pipeline.parts import PageParts
+from indexer.reading.decode import ImageLike
 from indexer.reading.picture import Picture
-from indexer.region import Box, region_name
+from indexer.region import Region, region_name
 from indexer.segmentation.foreground import Foreground
 from indexer.shape import Shape
 from indexer.shapes.settings import Settings
@@ -26,17 +27,21 @@ class Given:
     """An image or a region of it, and what to call it if it has no path."""
 
     image: ImageLike
-    crop: Box | None
+    region: Region
     stand_in: str
 
     @property
     def name(self) -> str:
         named = isinstance(self.image, str | os.PathLike)
-        return region_name(str(self.image) if named else self.stand_in, self.crop)
+        return region_name(
+            str(self.image) if named else self.stand_in, self.region.box, self.region.page
+        )
 
-    def picture(self, max_pixels: int) -> Picture:
-        picture = decode(self.image, max_pixels=max_pixels, whole=self.crop is not None)
-        return picture if self.crop is None else picture.crop(self.crop)
+    def page(self, max_pixels: int) -> Picture:
+        return page_of(self.image, self.region, max_pixels)
+
+    def cut_from(self, page: Picture) -> Picture:
+        return page.crop(self.region.box) if self.region.box else page
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +94,10 @@ class Inspector:
             settings = replace(settings, assumed_frames=stored.settings.assumed_frames)
         return cls(settings, max_pixels)
 
-    def read(self, picture: Picture) -> Reading:
-        """Raises NoShapeError if the picture is blank."""
-        return Reading(picture, foreground_of(picture, self.settings), self.settings)
+    def read(self, given: Given, page: Picture) -> Reading:
+        """Raises NoShapeError if that part of its page is blank."""
+        found = PageParts(page, self.settings).foreground(given.region)
+        return Reading(given.cut_from(page), found, self.settings)
 
     def __str__(self) -> str:
         settings = self.settings
@@ -105,4 +111,4 @@ class Inspector:
 def _readable(images: Iterable[Given], max_pixels: int) -> Iterator[Picture]:
     for given in images:
         with suppress(ImageError):
-            yield given.picture(max_pixels)
+            yield given.cut_from(given.page(max_pixels))

@@ -22,6 +22,7 @@ from indexer.shape import Shape
 from indexer.sources.scan import file_status
 from indexer.store.records import ID_LIMIT, Item, Member, digest_of
 from retrieval.pictures.raster import to_image
+from retrieval.pictures.surroundings import surroundings
 
 SIDE = 96
 
@@ -57,6 +58,13 @@ class Thumbnails:
         shape = self.shape(member)
         return None if shape is None else _encoded(to_image(shape_drawing(shape, side)))
 
+    def in_its_line(self, member: Member) -> bytes | None:
+        """A JPEG of the page round a boxed item, which is framed. None without the original."""
+        item = self._items.get(member.id)
+        with turn():
+            page = self._original(item, whole_page=True) if item and member.box else None
+            return page and member.box and surroundings(page, member.box)
+
     def ink(self, member: Member) -> np.ndarray | None:
         """The stored ink; None if it is damaged or the member has gone."""
         return unpack_ink(self._inks[member.id]) if member.id in self._inks else None
@@ -70,7 +78,7 @@ class Thumbnails:
                 return snapshot.stack.shape(row)
         return None
 
-    def _original(self, item: Item) -> Picture | None:
+    def _original(self, item: Item, *, whole_page: bool = False) -> Picture | None:
         if self._source is None or item.stamp is None:
             return None
         with suppress(OSError, RuntimeError, ImageError):  # RuntimeError is a loop of links
@@ -83,7 +91,8 @@ class Thumbnails:
             page, box, _ = item.region
             if box is None:
                 return decode(path, page=page, max_pixels=self._max_pixels)
-            return _page(path, page, item.digest, self._max_pixels).crop(box)
+            picture = _page(path, page, item.digest, self._max_pixels)
+            return picture if whole_page else picture.crop(box)
         return None
 
 

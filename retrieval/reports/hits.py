@@ -15,16 +15,17 @@ from retrieval.reports.report import Report
 from retrieval.search.results import Hit, Hits
 
 SIDE = 128
-MOST_PLANS = 300  # each adds some 10 KB to the page
+MOST_PLANS = MOST_LINES = 300  # each adds some 10 to 20 KB to the page
 
 
 @dataclass(frozen=True)
 class Card:
-    """A hit with its thumbnail and the SVG of its plan, where it has them."""
+    """A hit with its thumbnail, the SVG of its plan and a JPEG of its line, where it has them."""
 
     hit: Hit
     png: bytes | None
     plan: str | None
+    line: bytes | None
 
 
 @dataclass(frozen=True)
@@ -59,16 +60,20 @@ def hits_fragment(hits: Hits) -> str:
 def rows_of(results: list[Hits], align: str | None, most_plans: int = MOST_PLANS) -> list[QueryRow]:
     """The plans that a page has room for go to the first hits of every query."""
     plans, rows = most_plans // max(len(results), 1), []
+    lines = MOST_LINES // max(len(results), 1)
     drawn: dict[tuple[object, int, str], bytes | None] = {}  # an image may be hit many times
     for hits in results:
-        thumbnails, cards = Thumbnails(hits.found_in, hits), []
-        for at, hit in enumerate(hits):
+        thumbnails, cards = Thumbnails(hits.found_in, hits), {}
+        for at, hit in sorted(enumerate(hits), key=lambda pair: pair[1].place):  # page by page
             if (key := (hits.found_in, hit.id, hit.name)) not in drawn:
                 drawn[key] = thumbnails.png(hit, SIDE)
             plan = _plan(hits, hit, thumbnails, align) if at < plans else None
-            cards.append(Card(hit, drawn[key], plan))
+            line = thumbnails.in_its_line(hit) if at < lines else None
+            cards[at] = Card(hit, drawn[key], plan, line)
         shape = shape_svg(hits.shape, SIDE) if plans else None
-        rows.append(QueryRow(hits.query, _query_thumbnail(hits), shape, cards))
+        rows.append(
+            QueryRow(hits.query, _query_thumbnail(hits), shape, [cards[at] for at in sorted(cards)])
+        )
         hits.found_in.progress("Drawing", len(rows), len(results))
     return rows
 

@@ -19,7 +19,7 @@ from indexer.store.folder import user_path
 from indexer.store.records import Member
 from indexer.store.snapshot import Snapshot
 from retrieval.pictures.files import free_path
-from retrieval.search.filters import allowed_rows
+from retrieval.search.filters import listed_rows
 from retrieval.spreadsheet import write_csv
 
 CELL = np.dtype(np.float32)  # its rounding is a hundredth of the solver's tolerance
@@ -67,7 +67,7 @@ def distance_matrix(
 ) -> Matrix:
     """The distances, under the index's invariance, among the images of a label, a group, or all."""
     snapshot = index.snapshot
-    rows = allowed_rows(snapshot, label, group).rows
+    rows = listed_rows(snapshot, label, group)
     return _fill(index, snapshot, rows, _allocate(len(rows)), cluster)
 
 
@@ -89,7 +89,7 @@ def write_matrix(
         raise InvalidInputError(f"a matrix is written as .npy or .csv, and {path} is neither")
     labels = snapshot.options.labels
     free_path(path, [Path(index.source or "", labels)] if labels else [])
-    rows = allowed_rows(snapshot, label, group).rows
+    rows = listed_rows(snapshot, label, group)
     distances = _allocate(len(rows))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -37,6 +37,13 @@ def allowed_rows(
     return allowed
 
 
+def listed_rows(
+    snapshot: Snapshot, label: str | None, group: str | None, where: Where | None = None
+) -> np.ndarray:
+    """The allowed rows without alternatives, which serve searches alone."""
+    return (allowed_rows(snapshot, label, group, where) & snapshot.distinct.mask).rows
+
+
 def _having(snapshot: Snapshot, key: str, value: str) -> np.ndarray:
     if key in ("label", "group"):
         names = snapshot.labels if key == "label" else snapshot.groups

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -14,6 +14,7 @@ from indexer.shapes.stack import Stack
 from indexer.store.rows import NONE, RowSet, find
 from indexer.store.snapshot import Snapshot
 from retrieval.search.methods import Query, rerank
+from retrieval.search.places import distinct_hits
 
 if TYPE_CHECKING:
     from retrieval.search.diffusion import Diffusion
@@ -55,7 +56,7 @@ def nearest_others(
     progress: Progress = silent,
     stage: str = "Finding neighbours",
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each of `rows`, the k nearest other rows and their EMDs, padded with NONE and inf.
+    """For each of `rows`, the k nearest rows at other places and their EMDs, padded with NONE and inf.
 
     `allowed(i)` limits what `rows[i]` may find. With `outside`, `rows` are rows of that stack.
     """
@@ -71,9 +72,8 @@ def nearest_others(
         query = Query(
             snapshot, stack.shape(row), among, shortlist, row=row if outside is None else NONE
         )
-        found = rerank(query, min(k + itself, among.count), np.inf)
-        if itself:
-            found = found.only(found.rows != row).only(slice(k))
+        rank = partial(rerank, query, cutoff=np.inf)
+        found = distinct_hits(snapshot, rank, k, among.count, row if itself else NONE)
         neighbours[at, : len(found.rows)], distances[at, : len(found.rows)] = found
 
     for span in spans(len(rows), REPORT_EVERY):
@@ -104,7 +104,7 @@ def diffusion(
     neighbours = np.full((len(snapshot.rows), NEIGHBOURS), NONE, np.int32)
     distances = np.full(neighbours.shape, np.inf, np.float32)
     new, broken = _restore(snapshot, neighbours, distances)
-    if len(new) > REDO_FROM * len(snapshot):
+    if len(new) > REDO_FROM * snapshot.alive.count:
         new, broken = new[:0], snapshot.alive.rows
     if len(new):
         found = nearest_others(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from indexer.transport.distance import nearest_of
 from retrieval.search import methods
 from retrieval.search.methods import Query, Ranking
 from retrieval.search.neighbours import diffusion
+from retrieval.search.places import at_distinct_places, distinct_hits
 from retrieval.search.request import METHODS, Request
 
 ALIGNED = 40  # the least number of hits that alignment ranks again
@@ -46,9 +48,8 @@ class Search:
         return ranking.only(ranking.distances <= request.cutoff).only(slice(request.k))
 
     def _nearest(self, query: Query, k: int, exclude: int, cutoff: float = math.inf) -> Ranking:
-        wanted = min(k + (exclude != NONE), query.allowed.count)
-        ranking = getattr(methods, self.request.method)(query, wanted, cutoff)
-        return ranking if exclude == NONE else ranking.only(ranking.rows != exclude).only(slice(k))
+        method = partial(getattr(methods, self.request.method), query, cutoff=cutoff)
+        return distinct_hits(self.snapshot, method, k, query.allowed.count, exclude)
 
     def _diffused(self, query: Query, exclude: int) -> Ranking:
         from retrieval.search.diffusion import NEIGHBOURS
@@ -63,7 +64,8 @@ class Search:
             plain = Ranking(plain.rows, np.full(len(plain.rows), math.nan))
         reached, _ = diffusion(self.snapshot).rank(seeds.rows, seeds.distances, exclude=exclude)
         reached = reached[query.allowed.mask[reached]]
-        rows = np.concatenate([reached, plain.rows[~np.isin(plain.rows, reached)]])[:k]
+        rows = np.concatenate([reached, plain.rows[~np.isin(plain.rows, reached)]])
+        rows = rows[at_distinct_places(self.snapshot, rows, exclude)][:k]
         known = dict(zip(plain.rows.tolist(), plain.distances, strict=True))
         known |= zip(seeds.rows.tolist(), seeds.distances, strict=True)
         distances = np.array([known.get(row, math.nan) for row in rows.tolist()])

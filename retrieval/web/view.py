@@ -19,7 +19,7 @@ from indexer.store.snapshot import Snapshot
 from retrieval.index import Index
 from retrieval.pictures.thumbnails import Thumbnails
 from retrieval.pictures.written import written_shape
-from retrieval.search.filters import allowed_rows
+from retrieval.search.filters import listed_rows
 from retrieval.search.readings import nearer_reading
 from retrieval.web import replies
 
@@ -141,7 +141,7 @@ class PinnedIndex(Index):
     def image_page(self, label: str | None, page: slice) -> replies.ImagePage:
         """Some of the images of a class, or of all, in the order in which they were indexed."""
         snapshot = self.snapshot
-        rows = allowed_rows(snapshot, self._stored(label), None).rows
+        rows = listed_rows(snapshot, self._stored(label), None)
         return replies.ImagePage(
             revision=self.revision,
             total=len(rows),

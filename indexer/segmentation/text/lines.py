@@ -48,7 +48,9 @@ def find_lines(writing: Writing) -> Lines:
     along, down = (np.float32(a) * x + np.float32(b) * y + np.float32(c) for a, b, c in matrix)
     shape = height // _ACROSS + 1, width // _ALONG + 1
     row, column = (down / _ACROSS).astype(np.intp), (along / _ALONG).astype(np.intp)
-    density = np.bincount(row * shape[1] + column, np.minimum(level, 120), math.prod(shape)) / (_ALONG * _ACROSS)
+    density = np.bincount(row * shape[1] + column, np.minimum(level, 120), math.prod(shape)) / (
+        _ALONG * _ACROSS
+    )
     density = cv2.GaussianBlur(
         density.astype(np.float32).reshape(shape), (0, 0), _BLUR[0], sigmaY=_BLUR[1],
         borderType=cv2.BORDER_CONSTANT,
@@ -128,7 +130,11 @@ def _reading_order(rows: np.ndarray, columns: np.ndarray, tracks: np.ndarray) ->
         else:  # the longest line is what may span the columns, as a heading does
             level = row[block] - row[block[np.argmax((right - left)[block])]]
             beside = np.abs(level) < _CLOSEST
-            parts = [block[~beside & (level < 0)], *block[beside, None], block[~beside & (level > 0)]]
+            parts = [
+                block[~beside & (level < 0)],
+                *block[beside, None],
+                block[~beside & (level > 0)],
+            ]
             blocks += [part for part in parts[::-1] if len(part)]
     return order
 
@@ -158,7 +164,9 @@ def _nearest_ridges(
     line, middle = np.full((height, width), -1, np.int32), np.zeros((height, width), np.int32)
     nearest = np.full((height, width), _REACH // _ACROSS, np.int32)
     for i in range(len(rows)):
-        for y in range(max(rows[i] - _REACH // _ACROSS, 0), min(rows[i] + _REACH // _ACROSS, height)):
+        for y in range(
+            max(rows[i] - _REACH // _ACROSS, 0), min(rows[i] + _REACH // _ACROSS, height)
+        ):
             for x in range(max(columns[i] - 2, 0), min(columns[i] + 3, width)):
                 distance = abs(y - rows[i]) + 2 * abs(x - columns[i])
                 if distance < nearest[y, x]:

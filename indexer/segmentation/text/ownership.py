@@ -107,7 +107,9 @@ def middle_band(darkness: np.ndarray, vertical: bool) -> np.ndarray:
     """A mask, to be broadcast, of the rows (or columns) where a word's small letters lie."""
     profile = darkness.sum(axis=0 if vertical else 1, dtype=np.float32)
     smooth = cv2.GaussianBlur(profile[None], (0, 0), SIZE / 3, borderType=cv2.BORDER_CONSTANT)[0]
-    band = (smooth > 0.7 * smooth.max()) | (np.abs(np.arange(len(smooth)) - smooth.argmax()) < SIZE / 2)
+    band = (smooth > 0.7 * smooth.max()) | (
+        np.abs(np.arange(len(smooth)) - smooth.argmax()) < SIZE / 2
+    )
     return band[None] if vertical else band[:, None]
 
 

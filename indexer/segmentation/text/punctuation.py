@@ -30,16 +30,16 @@ def without_punctuation(ink: np.ndarray) -> np.ndarray:
     gaps = left[~mark][order][1:] - np.maximum.accumulate(right[~mark][order])[:-1]
     if top[last] > middle:  # a stop or a comma, with the dot of a colon if it is clear of the word
         mark &= (top > middle) | ((left >= rest.shape[1]) & (height < SIZE / 2))
-    elif (top + height)[mark].max() < middle:  # an accent
-        return ink
-    elif not (
+    elif (top + height)[mark].max() < middle or not (
         (gap > max(_APART, 2 * gaps.max(initial=_APART)) and width[last] < 0.7 * SIZE)
         or (gap >= 0 and top[mark].min() >= upper and 3 * height[last] < width[last])
         or _is_oblique(labels == last + 1, rest)
-    ):
+    ):  # an accent
         return ink
     near = np.ones((5, 5), np.uint8)
-    marked, kept = (cv2.dilate(np.append(0, m).astype(np.uint8)[labels], near) for m in (mark, ~mark))
+    marked, kept = (
+        cv2.dilate(np.append(0, m).astype(np.uint8)[labels], near) for m in (mark, ~mark)
+    )
     marked[:, rest.shape[1] :] = 1
     return ink * (kept >= marked)
 
