@@ -128,7 +128,7 @@ class Build:
             raise InvalidInputError("a label column needs a label file: add --labels")
         from_index = None
         with suppress(ValueError):  # on another drive
-            from_index = os.path.relpath(self.source, self.folder.path)
+            from_index = Path(os.path.relpath(self.source, self.folder.path)).as_posix()
         return replace(stored, **given, source=str(self.source), source_from_index=from_index)
 
     def _scan(self, options: Options) -> Listing:

@@ -26,7 +26,7 @@ DELETED_SHARE = 0.1  # a file that has lost no more than this share of its last 
 def label_file_place(file: Path, source: Path) -> str:
     """A label file's place as the options keep it."""
     real = real_path(file)
-    return str(real.relative_to(source) if real.is_relative_to(source) else real)
+    return real.relative_to(source).as_posix() if real.is_relative_to(source) else str(real)
 
 
 def with_copied_label_file(stored: Options, source: Path) -> Options:

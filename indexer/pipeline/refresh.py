@@ -3,7 +3,6 @@
 import secrets
 import shutil
 import tempfile
-import weakref
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -87,7 +86,8 @@ def current(folder: Folder, *, progress: Progress = silent) -> Derived:
             derived = publish(catalogue, private, None, progress=progress)
         except OSError as error:
             raise StoreError(f"cannot prepare {folder.path} for searching: {error}") from error
-        weakref.finalize(derived, cleanup.pop_all().close)
+        cleanup.pop_all()
+    derived.make_temporary()
     return derived
 
 

@@ -1,1 +1,1 @@
-"""Compiling and caching kernels, vector lanes, threads, workers and progress."""
+"""Compiling and caching kernels, vector lanes, threads, workers, progress and file operations."""

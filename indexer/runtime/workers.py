@@ -4,7 +4,6 @@ import gc
 import os
 import pickle
 import signal
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -161,7 +160,7 @@ def _exit_with_parent(lifeline: Any) -> None:
 
 def _block_interrupts() -> None:
     """Processes inherit this from the thread that starts them, so it holds while Python loads."""
-    if sys.platform != "win32":
+    if hasattr(signal, "pthread_sigmask"):
         from multiprocessing import resource_tracker
 
         resource_tracker.ensure_running()  # starting it later would lift the block

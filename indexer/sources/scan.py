@@ -6,7 +6,7 @@ import re
 import stat
 import unicodedata
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from operator import itemgetter
@@ -14,9 +14,11 @@ from pathlib import Path
 
 from indexer.errors import SourceError
 from indexer.reading.formats import IMAGE_SUFFIXES, UNREADABLE_SUFFIXES
+from indexer.runtime.filesystem import identity
 
 _SUFFIXES = IMAGE_SUFFIXES | UNREADABLE_SUFFIXES
-_MAC_ARCHIVE_FOLDER = "__MACOSX"
+_SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "$Recycle.Bin", "System Volume Information"}
+_JUNCTION = 0xA0000003  # IO_REPARSE_TAG_MOUNT_POINT, which `stat` defines only on Windows
 _GLOB_TOKEN = re.compile(r"\*+|\[!?+\]?+[^\]]*\]|.", re.DOTALL)
 _ANY_FOLDERS = "(?:[^/]+/)*"
 
@@ -75,9 +77,11 @@ def file_status(status: os.stat_result) -> tuple[int, int]:
     """A file's size, and a stamp that changes with it.
 
     The change time counts too: a file renamed or copied over another can bring along the same size
-    and modification time.
+    and modification time. Windows gives the time of creation in its place, and a file renamed over
+    another inherits even that, so there the file's number counts as well.
     """
-    return status.st_size, (status.st_mtime_ns + status.st_ctime_ns) % 2**63
+    number = status.st_ino if hasattr(status, "st_file_attributes") else 0
+    return status.st_size, (status.st_mtime_ns + status.st_ctime_ns + number) % 2**63
 
 
 class _Walk:
@@ -88,7 +92,7 @@ class _Walk:
         self.excluded = _compile_patterns(exclude, source)
         self.skipped = _identities(skip)
         self.above_source = _identities(source.resolve().parents)
-        self.listed: set[tuple[int, int]] = set()
+        self.listed: set[Hashable] = set()
         self.folders = [""]
         self.links: deque[str] = deque()
         self.files: list[tuple[str, tuple[int, int]]] = []
@@ -111,21 +115,21 @@ class _Walk:
         return Listing(dict(self.files), dict(sorted(self.unreadable.items())))
 
     def _is_new(self, folder: str) -> bool:
-        identity = _identity(self.source / folder)
-        return identity not in self.listed and not (folder and identity in self.skipped)
+        found = identity(self.source / folder)
+        return found not in self.listed and not (folder and found in self.skipped)
 
     def _leads_back(self, link: str) -> bool:
         """Whether a link leads above itself or the source, or into a skipped folder."""
         path = self.source / link
         target = path.resolve()
         return (
-            _identity(target) in self.above_source
+            identity(target) in self.above_source
             or path.parent.resolve().is_relative_to(target)
             or not self.skipped.isdisjoint(_identities(target.parents))
         )
 
     def _list(self, folder: str) -> None:
-        self.listed.add(_identity(self.source / folder))
+        self.listed.add(identity(self.source / folder))
         prefix = f"{folder}/" if folder else ""
         excluded, add_file = self.excluded, self.files.append
         folders: list[str] = []
@@ -142,6 +146,8 @@ class _Walk:
                     if not (is_image or entry.is_symlink() or entry.is_dir()):
                         continue
                     status = entry.stat()
+                    if not status.st_ino:  # Windows' listing lacks it, and its times can lag
+                        status = Path(entry).stat()
                 except OSError as error:
                     if not (excluded and excluded(f"{path}/")):
                         self.unreadable[path] = _cause(error)
@@ -149,14 +155,20 @@ class _Walk:
                 if is_image and stat.S_ISREG(status.st_mode):
                     add_file((path, file_status(status)))
                 elif stat.S_ISDIR(status.st_mode) and not (excluded and excluded(f"{path}/")):
-                    (links if entry.is_symlink() else folders).append(path)
+                    (links if _is_link(entry) else folders).append(path)
         # Sorted, so that of two links to one folder the same one wins every time.
         self.folders += sorted(folders, reverse=True)
         self.links += sorted(links)
 
 
 def _is_hidden(name: str) -> bool:
-    return name[0] == "." or name == _MAC_ARCHIVE_FOLDER
+    return name[0] == "." or name in _SYSTEM_FOLDERS
+
+
+def _is_link(entry: os.DirEntry[str]) -> bool:
+    """To Python, a junction of Windows is no symbolic link, but it leads elsewhere as one does."""
+    tag = getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0)
+    return entry.is_symlink() or tag == _JUNCTION
 
 
 def _is_image(name: str) -> bool:
@@ -169,17 +181,12 @@ def _cause(error: OSError) -> str:
     return (error.strerror or str(error)).lower()
 
 
-def _identity(folder: Path) -> tuple[int, int]:
-    status = folder.stat()
-    return status.st_dev, status.st_ino
-
-
-def _identities(folders: Iterable[Path]) -> set[tuple[int, int]]:
+def _identities(folders: Iterable[Path]) -> set[Hashable]:
     """The identities of those of `folders` that exist."""
     found = set()
     for folder in folders:
         with suppress(OSError):
-            found.add(_identity(folder))
+            found.add(identity(folder))
     return found
 
 
@@ -198,11 +205,12 @@ def _within(pattern: str, source: Path) -> str:
     """`pattern` without the path of the source, which a shell's completion puts in front."""
     pattern = pattern.replace(os.sep, "/")
     parts = pattern.split("/")
-    if parts[0] not in ("", ".", "..") and os.path.lexists(source / parts[0]):
+    rooted = parts[0] in ("", ".", "..", Path(pattern).drive)
+    if not rooted and os.path.lexists(source / parts[0]):
         return pattern
     for depth in range(1, len(parts)):
         head = "/".join(parts[:depth])
-        if head and _identity(source) in _identities([Path(head)]):
+        if head and identity(source) in _identities([Path(f"{head}/")]):  # `C:` is not `C:/`
             return "/" + "/".join(parts[depth:])
     return pattern
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from indexer.errors import IndexBusyError, StoreError
 from indexer.runtime.progress import Progress
@@ -37,7 +38,8 @@ def connect(
     file: Path, *, create: bool = False, oldest: int = FORMAT_VERSION
 ) -> sqlite3.Connection:
     """A connection that begins no transaction by itself, to a file of format `oldest` or later."""
-    uri = f"{file.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
+    # With its slashes escaped too, the path is taken as it is: SQLite refuses `file://server/`.
+    uri = f"file:{quote(bytes(file.absolute()), safe='')}?mode={'rwc' if create else 'rw'}"
     connection = sqlite3.connect(uri, timeout=QUIET_SECONDS, isolation_level=None, uri=True)
     try:
         if create:

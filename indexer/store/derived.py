@@ -9,6 +9,8 @@ import json
 import mmap
 import os
 import secrets
+import shutil
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -17,6 +19,8 @@ from typing import Any
 
 import numpy as np
 from zlib_ng import zlib_ng
+
+from indexer.runtime.filesystem import delete, replacing
 
 STAMP = "stamp.json"
 LAYOUT = 4  # of the derived files; those of another layout are rebuilt
@@ -50,14 +54,13 @@ class Derived:
         A file's CRC is checked if the file was touched since, or always with `verify`.
         """
         try:
-            stamp = json.loads(_read_checked(directory / STAMP))
-            parts = {role: Part(**part) for role, part in stamp["parts"].items()}
+            facts, parts = _stamped(directory)
             maps = {role: _mapped(directory, part, verify) for role, part in parts.items()}
         except (OSError, ValueError):
             return None
         memory = {role: np.frombuffer(content, np.uint8) for role, content in maps.items()}
         real = {role: one for role, one in maps.items() if isinstance(one, mmap.mmap)}
-        return cls(directory, stamp["facts"], parts, memory, real)
+        return cls(directory, facts, parts, memory, real)
 
     def detach(self) -> None:
         """Take all but the largest files into memory, where no other program can change them.
@@ -68,6 +71,10 @@ class Derived:
         for role in [role for role, one in self.maps.items() if len(one) <= LARGEST_COPIED]:
             self.memory[role] = self.memory[role].copy()
             del self.maps[role]
+
+    def make_temporary(self) -> None:
+        """Delete the whole directory once this set is no longer in use."""
+        weakref.finalize(self, _remove_directory, self.directory, self.maps)
 
     @property
     def is_intact(self) -> bool:
@@ -135,9 +142,27 @@ def sweep(directory: Path, keep: dict[str, Part]) -> None:
                 path.unlink()
 
 
+def sweep_unstamped(directory: Path) -> None:
+    """Delete what `sweep` had to leave because it was mapped, by the writer itself or a reader."""
+    with suppress(OSError, ValueError):
+        sweep(directory, _stamped(directory)[1])
+
+
 def discard(directory: Path) -> None:
     """Disown the present set, so that nothing of it is reused."""
-    (directory / STAMP).unlink(missing_ok=True)
+    delete(directory / STAMP)
+
+
+def _stamped(directory: Path) -> tuple[dict[str, Any], dict[str, Part]]:
+    stamp = json.loads(_read_checked(directory / STAMP))
+    return stamp["facts"], {role: Part(**part) for role, part in stamp["parts"].items()}
+
+
+def _remove_directory(directory: Path, maps: dict[str, mmap.mmap]) -> None:
+    """Remove it now, and again as each map closes: till then, Windows keeps the map's file."""
+    shutil.rmtree(directory, ignore_errors=True)
+    for one in maps.values():
+        weakref.finalize(one, _remove_directory, directory, {})
 
 
 def _mapped(directory: Path, part: Part, verify: bool) -> mmap.mmap | bytes:
@@ -158,24 +183,13 @@ def _read_checked(path: Path) -> bytes:
 
 
 def _write_checked(path: Path, content: bytes) -> None:
-    with _replacing(path) as file:
+    with replacing(path) as draft, draft.open("wb") as file:
         file.writelines([_checksum(content), b"\n", content])
+        _sync(file)
 
 
 def _checksum(content: bytes) -> bytes:
     return json.dumps([LAYOUT, zlib_ng.crc32(content)]).encode()
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Any]:
-    draft = path.with_name(f"draft-{secrets.token_hex(4)}.tmp")
-    try:
-        with draft.open("wb") as file:
-            yield file
-            _sync(file)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _sync(file: Any) -> None:

@@ -10,17 +10,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from indexer.errors import IndexBusyError, StoreError
+from indexer.runtime.filesystem import delete, replace
 from indexer.sources.options import Options
-from indexer.store.database import State, state_of
-from indexer.store.derived import STAMP
+from indexer.store.database import BUSY_SECONDS, State, state_of
+from indexer.store.derived import STAMP, sweep_unstamped
 
 if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
     from indexer.store.catalogue import Catalogue
 
 PathLike = str | os.PathLike[str]
 
 CATALOGUE, DRAFT, LOCK = "catalogue.sqlite", "catalogue.draft", "writer.lock"
 LOCK_SECONDS = 2.0  # long enough for a reader to finish a small repair
+EXPLORER_FILES = ("desktop.ini", "Thumbs.db")  # Windows hides these in folders that look empty
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -86,7 +90,7 @@ class Folder:
 
     def version(self) -> FileVersions:
         """A value that changes whenever the catalogue or the derived files do. It is quick."""
-        return FileVersions(_version(self.catalogue), _version(self._stamp))
+        return FileVersions(_version(self.catalogue), _version(self._stamp, small=True))
 
     def size(self) -> int:
         """The bytes that the index takes."""
@@ -124,11 +128,11 @@ class Folder:
                 try:
                     yield
                 finally:
-                    self._discard_draft()
-                    if made and not self.catalogue.exists():
-                        with suppress(OSError):
-                            (self.path / LOCK).unlink()
-                            self.path.rmdir()
+                    sweep_unstamped(self.derived)
+                    with suppress(OSError):  # it must not hide the error that ended the work
+                        self._discard_draft()
+                        if made and not self.catalogue.exists():
+                            self._unmake(lock)
         except filelock.Timeout:
             raise IndexBusyError(
                 f"another writer is updating {self.path}: try again when it has finished"
@@ -145,8 +149,8 @@ class Folder:
         self._discard_draft()
         yield Folder(self.path, self.path / DRAFT)
         if not self.catalogue.exists():  # SQLite would play a deleted one's journal into the new
-            (self.path / f"{CATALOGUE}-journal").unlink(missing_ok=True)
-        (self.path / DRAFT).replace(self.catalogue)
+            delete(self.path / f"{CATALOGUE}-journal")
+        replace(self.path / DRAFT, self.catalogue, wait=BUSY_SECONDS)
 
     @cached_property
     def _stamp(self) -> Path:
@@ -166,7 +170,8 @@ class Folder:
             self.state()
             return False
         if not self.path.is_dir() or any(
-            entry.name != LOCK and not entry.name.startswith((DRAFT, CATALOGUE, "."))
+            entry.name not in (LOCK, *EXPLORER_FILES)
+            and not entry.name.startswith((DRAFT, CATALOGUE, "."))
             for entry in self.path.iterdir()
         ):
             raise StoreError(
@@ -176,12 +181,24 @@ class Folder:
 
     def _discard_draft(self) -> None:
         for leftover in self.path.glob(f"{DRAFT}*"):
-            leftover.unlink()
+            delete(leftover)
+
+    def _unmake(self, lock: "BaseFileLock") -> None:
+        """Remove a folder that holds only its lock, without deleting a lock of another writer."""
+        try:
+            (self.path / LOCK).unlink()
+        except PermissionError:  # Windows deletes no open file, so there it is safe to let go first
+            lock.release()
+            (self.path / LOCK).unlink(missing_ok=True)
+        self.path.rmdir()
 
 
-def _version(file: Path) -> tuple[int, int, int] | None:
+def _version(file: Path, *, small: bool = False) -> object:
+    """A drive with no inode numbers may have a coarse clock too, so a `small` file is read."""
     try:
         status = file.stat()
+        if small and not status.st_ino:
+            return file.read_bytes()
     except OSError:
         return None
     return status.st_ino, status.st_mtime_ns, status.st_size

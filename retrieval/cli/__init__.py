@@ -7,7 +7,8 @@ import sys
 from indexer.errors import InvalidInputError, ShapemoverError
 from retrieval.cli import auditing, demo, evaluating, indexing, searching, serving, viewing
 from retrieval.cli.app import app
-from retrieval.cli.terminal import announce_compilation, note, use_utf8
+from retrieval.cli.paths import expanding_paths
+from retrieval.cli.terminal import announce_compilation, note, reader_has_left, use_utf8
 
 __all__ = [
     "app",
@@ -23,6 +24,9 @@ __all__ = [
 
 FAILED, WRONG_USAGE = 1, 2
 
+for _command in app.registered_commands:
+    _command.callback = _command.callback and expanding_paths(_command.callback)
+
 
 def main() -> None:
     """Run the command line. Every expected failure ends in one line on stderr."""
@@ -31,13 +35,14 @@ def main() -> None:
     use_utf8()
     announce_compilation()
     try:
-        app(prog_name="shapemover")
+        app(prog_name="shapemover", windows_expand_args=False)
     except ShapemoverError as error:
         note(f"error: {error}")
         sys.exit(WRONG_USAGE if isinstance(error, InvalidInputError) else FAILED)
     except OSError as error:
         place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-        note(f"error: {place}{error.strerror or error}")
+        if not reader_has_left():
+            note(f"error: {place}{error.strerror or error}")
         sys.exit(FAILED)
     finally:
         gc.freeze()  # spares the interpreter a walk over every library's objects as it exits

@@ -33,7 +33,14 @@ def print_table(header: Sequence[str] | None, rows: Sequence[Sequence[Any]]) -> 
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
         cells = (g + c if right else c + g for c, g, right in zip(line, gaps, numeric, strict=True))
         text = "  ".join(cells).rstrip()
-        print(f"\x1b[1m{text}\x1b[0m" if header and not number and sys.stdout.isatty() else text)
+        (_print_bold if header and not number and sys.stdout.isatty() else print)(text)
+
+
+def _print_bold(text: str) -> None:
+    """Rich knows the older consoles of Windows, which would show an escape code as text."""
+    from rich.console import Console
+
+    Console().out(text, style="bold", highlight=False)
 
 
 def _cell(value: Any) -> str:

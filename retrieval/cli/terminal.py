@@ -1,5 +1,6 @@
 """Messages and progress, on stderr."""
 
+import errno
 import io
 import logging
 import sys
@@ -37,10 +38,24 @@ def warn_each(what: str, messages: Iterable[object], rest: str = "") -> None:
 
 
 def use_utf8() -> None:
-    """Print UTF-8 on any system, and an undecodable path as the bytes that it has."""
+    """Print UTF-8 and line feeds on any system, and an undecodable path as the bytes it has."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")
+
+
+def reader_has_left() -> bool:
+    """Whether stdout is a pipe that was closed, as by `head`. What is still unwritten is dropped.
+
+    Typer knows that by EPIPE, but Windows reports it as EINVAL.
+    """
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        if error.errno == errno.EINVAL:
+            sys.stdout = io.StringIO()
+            return True
+    return False
 
 
 def announce_compilation() -> None:

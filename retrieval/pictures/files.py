@@ -11,9 +11,10 @@ from PIL import PngImagePlugin
 
 from indexer.drawing.marks import Drawing
 from indexer.drawing.svg import OPENING, to_svg
-from indexer.errors import InvalidInputError
+from indexer.errors import InvalidInputError, ShapemoverError
 from indexer.reading.decode import pixel_count
 from indexer.reading.formats import IMAGE_SUFFIXES, UNREADABLE_SUFFIXES
+from indexer.runtime.filesystem import identity
 from indexer.store.folder import PathLike, user_path
 from retrieval.pictures.raster import to_image
 
@@ -75,7 +76,10 @@ def page_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:
 
 
 def free_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:
-    """`path`, unless it leads to a folder, one of `inputs`, or an image that we did not draw."""
+    """`path`, unless it leads to a folder, one of `inputs`, or an image that we did not draw.
+
+    A file that cannot be written, as while a spreadsheet holds it on Windows, is refused too.
+    """
     target = user_path(path)
     real = Path(os.path.realpath(target))  # `new/../a.png` is `a.png` once `new` has been made
     if real.is_dir():
@@ -84,16 +88,23 @@ def free_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:
         return target
     for given in inputs:
         with suppress(OSError):
-            if isinstance(given, str | os.PathLike) and real.samefile(given):
+            if isinstance(given, str | os.PathLike) and identity(real) == identity(given):
                 raise InvalidInputError(f"{path} is one of the inputs: name another file to write")
     with real.open("rb") as file:
         start = file.read(64)
-    if not start or SIGNATURE in start or start.startswith(OPENING.encode()):
-        return target
-    if real.suffix.lower() in IMAGE_SUFFIXES | UNREADABLE_SUFFIXES or pixel_count(real):
+    ours = not start or SIGNATURE in start or start.startswith(OPENING.encode())
+    if not ours and (
+        real.suffix.lower() in IMAGE_SUFFIXES | UNREADABLE_SUFFIXES or pixel_count(real)
+    ):
         raise InvalidInputError(
             f"{path} is an image that shapemover did not draw: name another file, or delete it"
         )
+    try:
+        real.open("r+b").close()
+    except PermissionError:
+        raise ShapemoverError(
+            f"cannot write {path}: it is read-only, or another program has it open"
+        ) from None
     return target
 
 

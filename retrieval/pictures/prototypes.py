@@ -14,6 +14,7 @@ from indexer.drawing.figure import shape_drawing
 from indexer.drawing.marks import MUTED, Drawing, Inset, Mark, Text
 from indexer.errors import InvalidInputError
 from indexer.pipeline.open_index import OpenIndex
+from indexer.runtime.filesystem import delete
 from indexer.store.folder import PathLike, user_path
 from retrieval.pictures.files import Viewable, free_path, write
 from retrieval.pictures.overlay import ground
@@ -91,7 +92,7 @@ def export_prototypes(
         free_path(directory / name)
     earlier = _exported(directory / MANIFEST)
     for stale in [path for path in directory.glob("*.svg") if path.name in earlier]:
-        stale.unlink()
+        delete(stale)
     for name, prototype in zip(names, shown, strict=True):
         write(directory / name, prototype.svg())
     write(directory / MANIFEST, json.dumps(list(map(_record, prototypes, names))) + "\n")

@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
 
 import numpy as np
 import psutil
@@ -14,6 +13,7 @@ from rich.filesize import decimal
 
 from indexer.errors import InvalidInputError, ShapemoverError
 from indexer.pipeline.open_index import OpenIndex
+from indexer.runtime.filesystem import draft_beside, replacing
 from indexer.runtime.workers import open_workers
 from indexer.store.folder import user_path
 from indexer.store.records import Member
@@ -88,21 +88,20 @@ def write_matrix(
     if kind not in CELL_BYTES:
         raise InvalidInputError(f"a matrix is written as .npy or .csv, and {path} is neither")
     labels = snapshot.options.labels
-    free_path(path, [Path(index.source or "", labels)] if labels else [])
+    for target in (path, rows_file(path)) if kind == ".npy" else (path,):
+        free_path(target, [Path(index.source or "", labels)] if labels else [])
     rows = allowed_rows(snapshot, label, group).rows
     distances = _allocate(len(rows))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=path.parent).close()
+        with draft_beside(path) as trial:
+            trial.touch()
         _check_fit(len(rows), CELL_BYTES[kind], shutil.disk_usage(path.parent).free, "disk space")
     except OSError as error:
         raise _unwritable(path, error) from error
     matrix = _fill(index, snapshot, rows, distances, cluster)
     try:
-        with TemporaryDirectory(prefix=".matrix-", dir=path.parent) as drafts:
-            save = _save_npy if kind == ".npy" else _save_csv
-            for draft in save(matrix, Path(drafts, path.name)):
-                draft.replace(path.with_name(draft.name))
+        (_save_npy if kind == ".npy" else _save_csv)(matrix, path)
     except OSError as error:
         raise _unwritable(path, error) from error
     return matrix
@@ -174,19 +173,22 @@ def _unwritable(path: Path, error: OSError) -> ShapemoverError:
     return ShapemoverError(f"cannot write {path}: {error.strerror or error}")
 
 
-def _save_npy(matrix: Matrix, path: Path) -> list[Path]:
-    with rows_file(path).open("w", encoding="utf-8", newline="") as text:
+def _save_npy(matrix: Matrix, path: Path) -> None:
+    """The matrix is put in place first: it is the one that another program may have mapped."""
+    with (
+        replacing(rows_file(path)) as rows_draft,
+        replacing(path) as draft,
+        rows_draft.open("w", encoding="utf-8", newline="") as text,
+        draft.open("wb") as file,
+    ):
         write_csv(text, [("name", "label", "group")])
         write_csv(text, ((member.name, member.label, member.group) for member in matrix.members))
-    with path.open("wb") as file:
         np.save(file, matrix.distances)
-    return [rows_file(path), path]
 
 
-def _save_csv(matrix: Matrix, path: Path) -> list[Path]:
+def _save_csv(matrix: Matrix, path: Path) -> None:
     names = matrix.names
     lines = (line.astype(float).round(DECIMALS).tolist() for line in matrix.distances)
-    with path.open("w", encoding="utf-8", newline="") as text:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as text:
         write_csv(text, [("name", *names)])
         write_csv(text, ((name, *line) for name, line in zip(names, lines, strict=True)))
-    return [path]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -26,6 +26,7 @@ from retrieval.web.view import Limits, PinnedIndex
 MOST_HITS = MOST_A_PAGE = 200
 STATIC = Path(__file__).with_name("static")
 PNG, SVG = "image/png", "image/svg+xml"
+MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": SVG}
 
 router = APIRouter(prefix="/api")
 
@@ -45,6 +46,19 @@ class Latest:
         return view
 
 
+class PageFiles(StaticFiles):
+    """Files whose types are not left to the system.
+
+    Windows' registry often calls .js plain text, which a browser will not run.
+    """
+
+    def file_response(self, full_path: Any, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(full_path, *arguments, **options)
+        if kind := MEDIA_TYPES.get(Path(full_path).suffix):
+            response.headers["Content-Type"] = f"{kind}; charset=utf-8"
+        return response
+
+
 def create_app(index: Index, *, hosts: Hosts, limits: Limits) -> ASGIApp:
     """The page and the API for `index`, behind the guard."""
     app = FastAPI(
@@ -60,9 +74,9 @@ def create_app(index: Index, *, hosts: Hosts, limits: Limits) -> ASGIApp:
         app.add_exception_handler(kind, _explain)
     app.add_exception_handler(Exception, _explain)
     style = render("style.css")
-    app.add_route("/", lambda _: FileResponse(STATIC / "index.html"))
+    app.add_route("/", lambda _: FileResponse(STATIC / "index.html", media_type="text/html"))
     app.add_route("/static/reports.css", lambda _: Response(style, media_type="text/css"))
-    app.mount("/static", StaticFiles(directory=STATIC))
+    app.mount("/static", PageFiles(directory=STATIC))
     return Guard(app, hosts)
 
 
