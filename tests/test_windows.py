@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import gc
 import io
 import json
 import logging
@@ -42,26 +43,25 @@ CREATED = 10**18
 
 
 def is_held(path):
-    """Whether this process has a file open or mapped."""
+    """Whether this process has a file open or mapped: `mmap` keeps a descriptor of its own."""
     real = os.path.realpath(path)
-    held = {os.path.realpath(link) for link in Path("/proc/self/fd").iterdir()}
-    return real in held or f" {real}\n" in Path("/proc/self/maps").read_text(errors="replace")
+    return any(os.path.realpath(link) == real for link in Path("/proc/self/fd").iterdir())
 
 
 @pytest.fixture
 def held_files(monkeypatch):
     """A file that is open or mapped cannot be renamed, replaced, deleted or cut short."""
-    if not Path("/proc/self/maps").exists():
+    if not Path("/proc/self/fd").exists():
         pytest.skip("only /proc tells which files are open")
 
     def guarded(operation, code):
+        refusal = type("Refusal", (PermissionError,), {"winerror": code})
+
         def run(*arguments, **options):
             at = options.get("dir_fd")
             for path in (one for one in arguments if isinstance(one, str | Path)):
                 if is_held(path if at is None else f"/proc/self/fd/{at}/{path}"):
-                    error = PermissionError(errno.EACCES, "Access is denied", str(path))
-                    error.winerror = code
-                    raise error
+                    raise refusal(errno.EACCES, "Access is denied", str(path))
             return operation(*arguments, **options)
 
         return run
@@ -122,10 +122,7 @@ def drive(tmp_path, monkeypatch):
         def __enter__(self):
             return self
 
-        def close(self, *_):
-            pass
-
-        __exit__ = close
+        close = __exit__ = lambda *_: None
 
     def scandir(path):
         with real_scandir(path) as entries:
@@ -165,8 +162,7 @@ def index(own_glyphs, tmp_path):
 
 def unstamped(index):
     parts = derived.Derived.open(index.folder.derived).parts.values()
-    named = {derived.STAMP, *(part.name for part in parts)}
-    return {path.name for path in index.folder.derived.iterdir()} - named
+    return {path.name for path in index.folder.derived.glob("*-*")} - {part.name for part in parts}
 
 
 def test_a_reader_follows_updates_and_rebuilds_that_leave_no_files(held_files, index, own_glyphs):
@@ -174,13 +170,12 @@ def test_a_reader_follows_updates_and_rebuilds_that_leave_no_files(held_files, i
     shutil.copy(own_glyphs / "b/01.png", own_glyphs / "d/new.png")
     for rebuild in (False, True):
         Index.build(own_glyphs, index.directory, rebuild=rebuild)
-        assert {hit.path for hit in index.query(own_glyphs / "d/new.png", 2)} == {
-            "b/01.png",
-            "d/new.png",
-        }
+        hits = index.query(own_glyphs / "d/new.png", 2)
+        assert {hit.path for hit in hits} == {"b/01.png", "d/new.png"}
     assert len(before.members(np.arange(48))) == 48
     assert unstamped(index)
     del before
+    gc.collect()  # compiling a kernel leaves cycles that hold its arguments
     Index.build(own_glyphs, index.directory)
     assert not unstamped(index)
     assert index.check().problems == []
@@ -349,10 +344,8 @@ def test_only_paths_are_expanded(command, own_glyphs, tmp_path):
     index = Index.open("shapemover-index")
     assert index.info().exclude == ("0*.png",)
     printed = command("query", "*.png", "~/scans [1]/1?.png", "--format", "json")
-    assert [result["query"] for result in json.loads(printed.out)] == [
-        "00.png",
-        *map(str, sorted((tmp_path / "scans [1]").glob("1*"))),
-    ]
+    wanted = ["00.png", *map(str, sorted((tmp_path / "scans [1]").glob("1*")))]
+    assert [result["query"] for result in json.loads(printed.out)] == wanted
     assert "*.gif" in command("query", "*.gif", status=1).err
     item = index.members()[0].id
     for label in ("*", "~", "?0.png", "$HOME"):
@@ -400,9 +393,5 @@ def test_the_pages_files_keep_their_types_whatever_the_registry_says(glyph_index
             return (await client.get(f"http://localhost/{path}")).headers["content-type"]
 
     paths = ["", "static/page.css", "static/main.js", "static/icon.svg"]
-    assert [anyio.run(type_of, path).partition(";")[0] for path in paths] == [
-        "text/html",
-        "text/css",
-        "text/javascript",
-        "image/svg+xml",
-    ]
+    types = [anyio.run(type_of, path).partition(";")[0] for path in paths]
+    assert types == ["text/html", "text/css", "text/javascript", "image/svg+xml"]
