@@ -18,6 +18,7 @@ SHORTEST_BAR, BAR_ASPECT = 12, 4
 MASK_LEVELS = 32  # at most
 
 LEAST_SIDE = 40  # a smaller picture has no room for clutter
+_GLYPH_SIDE = 160
 _PROBES = 16  # along a line
 _ROWS = 20  # that are sampled
 _PALE = 0.05  # of the ink's contrast: anything fainter is no mark
@@ -58,10 +59,11 @@ def may_hold_more(seen: Plane, found: Separation | None) -> bool:
         drawing.parts,
         drawing.holes,
         found.paper,
-        abs(found.ink - found.paper) if found.levels > 2 else 0,
+        found.ink - found.paper if found.levels > 2 else 0,
         (NOISE_REACH + 1) * found.noise,
         widest_rule(max(plane.shape)),
         min(1 + len(plane) // _ROWS, 3 + len(drawing.ink) // 8),
+        drawing.ink.shape == plane.shape and max(plane.shape) < _GLYPH_SIDE,
     )
 
 
@@ -102,19 +104,21 @@ def _signs(
     noise: float,
     widest: int,
     stride: int,
+    cropped: bool,
 ) -> bool:
-    """`contrast` is the ink's, or 0 if the picture has two levels and so nothing pale.
+    """`contrast` is the ink's level less the paper's; 0 if there are no other levels.
 
     widest: the greatest width of a rule.
     stride: pale marks are sought in rows this far apart.
+    cropped: whether it may be a tightly cropped glyph, whose strokes span it as a rule does.
     """
     faintest = max(noise, _FAINTEST_RULE)
     return (
         (parts + holes > 1 and _ink_lines_the_rim(covered, runs, parts + holes))
-        or ((holes > 0 or contrast > 0) and _ink_is_a_rectangle(covered, runs))
-        or (parts > 2 and _has_captioned_bar(runs))
-        or _has_rules(plane, widest, faintest)
-        or (contrast > 0 and _has_pale_marks(plane, even, covered, paper, contrast, noise, stride))
+        or ((holes > 0 or contrast != 0) and _ink_is_a_rectangle(covered, runs))
+        or (parts > 2 and not cropped and _has_captioned_bar(runs))
+        or _has_rules(plane, widest, faintest, 2 if cropped else 1)
+        or (contrast != 0 and _has_pale_marks(plane, even, covered, paper, contrast, noise, stride))
     )
 
 
@@ -238,8 +242,8 @@ def _tapers(
 
 
 @routine
-def _has_rules(plane: np.ndarray, widest: int, faintest: float) -> bool:
-    """Whether one thin line crosses the whole picture, or several cross most of it."""
+def _has_rules(plane: np.ndarray, widest: int, faintest: float, fewest: int) -> bool:
+    """Whether `fewest` thin lines cross the whole picture, or several cross most of it."""
     for way in range(4):
         turned, whole = way & 1 == 1, way < 2
         length, breadth = plane.shape[0 if turned else 1], plane.shape[1 if turned else 0]
@@ -251,7 +255,8 @@ def _has_rules(plane: np.ndarray, widest: int, faintest: float) -> bool:
             ):
                 found, start = found + 1, start + 2 * widest
             start += 1
-        if found >= (1 if whole else RULING):
+        fewest -= found * whole
+        if fewest <= 0 or found >= RULING:
             return True
     return False
 
@@ -298,8 +303,9 @@ def _has_pale_marks(
     The soft edges and faint hairlines of a pen are neither.
     """
     height, width = plane.shape
-    faintest = max(noise, _PALE * contrast, 8)
-    full = 0.6 * contrast
+    faintest = max(noise, _PALE * abs(contrast), 8)
+    full = 0.6 * abs(contrast)
+    ghost = _GHOST * abs(contrast)
     inked = strokes = broad = crisp = 0
     for y in range(3, height - 3, stride):
         was_ink = False
@@ -309,8 +315,11 @@ def _has_pale_marks(
             inked, strokes, was_ink = inked + is_ink, strokes + (is_ink and not was_ink), is_ink
             level = np.int64(plane[y, x])
             step = max(abs(level - plane[y, x - 1]), abs(level - plane[y - 1, x]))
-            if is_ink or (step <= faintest and depth <= max(faintest, _GHOST * contrast)):
+            if is_ink or (step <= faintest and depth <= max(faintest, ghost)):
                 continue
+            beside = even[y, x - 2], even[y, x + 2], even[y - 2, x], even[y + 2, x]
+            if (max(beside) - paper if contrast > 0 else paper - min(beside)) > full:
+                continue  # a quick way past the soft edge of a stroke
             deepest, shallowest, low, high, flat = depth, depth, level, level, 0
             for v in range(y - 2, y + 3):
                 for u in range(x - 2, x + 3):
