@@ -32,7 +32,7 @@ def without_scale_bar(sheet: Sheet) -> Sheet | None:
             continue
         others = np.where(np.arange(len(table)) == bar, 0, table[:, 4])
         shape = int(others.argmax())
-        signs = _caption(table, bar, _CAPTION_HEIGHT * min(length[bar], length[shape]))
+        signs = _caption(table, int(bar), _CAPTION_HEIGHT * min(length[bar], length[shape]))
         if is_bar[shape] and 2 * breadth[bar] > breadth[shape] and len(signs) < _SIGNS:
             continue
         if not signs.size or shape in signs:

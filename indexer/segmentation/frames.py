@@ -32,7 +32,7 @@ _LEAST_SIDE = 20  # pixels
 _STRAIGHT = 0.012  # a side strays from a straight line by less than this share of the page
 _MOST_CORNERS = 8  # of a turned rectangle that the picture cuts off
 _RECTANGULAR, _IN_PERSPECTIVE = 0.975, 0.8  # the share of its enclosing rectangle that a page fills
-_SQUARE = 0.93  # how well its sides agree in direction, but for right angles
+_SQUARE = 0.88  # how well its sides agree in direction, but for right angles
 _FOLLOWED = 0.75  # of a page's edge has paper along it
 _LEAST_PAGE = 0.45  # of the picture, for a page that runs off it
 _LEAST_PAPER = 0.35  # of the page
@@ -163,10 +163,10 @@ def _page(paper: np.ndarray) -> np.ndarray | None:
     if area >= (_IN_PERSPECTIVE if len(corners) == 4 else _RECTANGULAR) * sides[0] * sides[1]:
         return page
     # The picture may cut off a turned page. The sides that are its own still meet at right angles.
-    following = np.roll(corners, 1, axis=0)
-    middles = (corners + following) / 2
+    starts, ends = hull[:, 0], np.roll(hull[:, 0], 1, axis=0)
+    middles = (starts + ends) / 2
     own = ((middles > 1) & (middles < np.array(paper.shape[::-1]) - 2)).all(axis=1)
-    ways = (corners - following)[own] @ (1, 1j)
+    ways = (ends - starts)[own] @ (1, 1j)
     square = abs(np.abs(ways) @ np.exp(4j * np.angle(ways))) >= _SQUARE * np.abs(ways).sum()
     cut_off = rim_of(page).any() and len(corners) <= _MOST_CORNERS and page.mean() >= _LEAST_PAGE
     return page if cut_off and square else None

@@ -50,7 +50,7 @@ class _Rules(NamedTuple):
     band: np.ndarray
     spared: np.ndarray
     core: np.ndarray
-    count: int
+    lines: int
     run_off: bool
     in_open: float
 
@@ -85,7 +85,7 @@ def without_rules(sheet: Sheet) -> Sheet | None:
     else:
         return None  # strokes that span a tightly cropped shape
     reason = "ruled lines" if len(found) == 1 else "squared paper"
-    if len(found) == 1 and found[0].count == 1:
+    if len(found) == 1 and found[0].lines == 1:
         reason = "a line across the page"
     return cleaned.noting(band, reason, certainty)
 

@@ -4,6 +4,8 @@ They cost a few microseconds, so that clean pictures pay next to nothing for the
 clutter. They decide nothing: a false alarm only wastes that search.
 """
 
+from typing import Any
+
 import numpy as np
 
 from indexer.runtime.kernel import kernel, routine
@@ -14,7 +16,7 @@ from indexer.segmentation.tone import Plane
 
 STEEPEST_RULE = 0.12  # a slope of 7 degrees
 RULING = 3  # so many lines are rules even if they stop short of the page's edges
-SHORTEST_BAR, BAR_ASPECT = 12, 4
+SHORTEST_BAR, BAR_ASPECT = 12, 3
 MASK_LEVELS = 32  # at most
 
 LEAST_SIDE = 40  # a smaller picture has no room for clutter
@@ -141,7 +143,7 @@ def _ink_lines_the_rim(covered: np.ndarray, runs: np.ndarray, pieces: int) -> bo
         if runs[run, PART] == run and cornered and within and runs[run, BOTTOM] < height:
             return True
     # A page or a board may have been taken for the ink, or the ink may touch its frame.
-    roomy = min(height, width) >= 2 * LEAST_SIDE or pieces > 4
+    roomy = min(height, width) >= 2 * LEAST_SIDE or pieces > 4 or area > 0.65 * covered.size
     return roomy and (area > 0.4 * covered.size or rim > width + height)
 
 
@@ -224,7 +226,9 @@ def _ridge(plane: np.ndarray, along: int, across: int, widest: int, turned: bool
     level = np.int64(plane[along, across] if turned else plane[across, along])
     above = level - np.int64(plane[along, low] if turned else plane[low, along])
     below = level - np.int64(plane[along, high] if turned else plane[high, along])
-    return max(min(above, below), 0) + min(max(above, below), 0)
+    lesser: Any = min(above, below)
+    greater: Any = max(above, below)
+    return max(lesser, 0) + min(greater, 0)
 
 
 @routine
@@ -310,11 +314,11 @@ def _has_pale_marks(
     for y in range(3, height - 3, stride):
         was_ink = False
         for x in range(3, width - 3):
-            depth = abs(np.int64(even[y, x]) - paper)
+            depth: Any = abs(np.int64(even[y, x]) - paper)
             is_ink = depth > full and covered[y, x] > 0
             inked, strokes, was_ink = inked + is_ink, strokes + (is_ink and not was_ink), is_ink
-            level = np.int64(plane[y, x])
-            step = max(abs(level - plane[y, x - 1]), abs(level - plane[y - 1, x]))
+            level: Any = np.int64(plane[y, x])
+            step: Any = max(abs(level - plane[y, x - 1]), abs(level - plane[y - 1, x]))
             if is_ink or (step <= faintest and depth <= max(faintest, ghost)):
                 continue
             beside = even[y, x - 2], even[y, x + 2], even[y - 2, x], even[y + 2, x]
