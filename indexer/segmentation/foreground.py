@@ -62,6 +62,15 @@ class Foreground:
         """The picture's second reading, if a frame or rule may or may not belong to the shape."""
         return self._other() if self._other else None
 
+    def shifted(self, across: int, down: int) -> "Foreground":
+        """The same, with its box and its clutter's counted from another corner."""
+
+        def moved(box: Box) -> Box:
+            return box[0] + across, box[1] + down, box[2], box[3]
+
+        clutter = tuple(replace(each, box=moved(each.box)) for each in self.clutter)
+        return replace(self, box=moved(self.box), clutter=clutter)
+
 
 def find_foreground(
     picture: Picture,

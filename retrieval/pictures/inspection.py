@@ -16,7 +16,7 @@ from indexer.pipeline.extraction import listed
 from indexer.pipeline.open_index import OpenIndex
 from indexer.reading.decode import ImageLike
 from indexer.reading.picture import Picture
-from indexer.region import Box
+from indexer.region import Box, asked_region
 from indexer.runtime.progress import Progress, silent
 from indexer.segmentation.clutter import Clutter
 from indexer.segmentation.foreground import Foreground
@@ -143,7 +143,7 @@ def inspect(
     for image in listed(images):
         found = _contents(image)
         rows = np.linspace(0, len(found) - 1, min(limit or len(found), len(found))).round()
-        chosen += [Given(found[int(row)], crop, f"image {len(every)}") for row in rows]
+        chosen += [Given(found[int(row)], asked_region(None, crop), f"image {len(every)}") for row in rows]
         every += found
     if not chosen:
         raise InvalidInputError("there are no images to inspect")
@@ -178,8 +178,9 @@ def _examine(inspector: Inspector, given: Given, side: int) -> Finding:
     """Only drawings are kept, so a folder of large scans takes the memory of one."""
     small, picture = round(side * SOURCE_SHARE), None
     try:
-        picture = given.picture(inspector.max_pixels)
-        reading = inspector.read(picture)
+        page = given.page(inspector.max_pixels)
+        picture = given.cut_from(page)
+        reading = inspector.read(given, page)
         found, overlay = reading.foreground, overlay_drawing(reading, side)
     except ImageError as error:
         return Finding(
