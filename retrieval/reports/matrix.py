@@ -88,11 +88,9 @@ def write_matrix(
     if kind not in CELL_BYTES:
         raise InvalidInputError(f"a matrix is written as .npy or .csv, and {path} is neither")
     labels = snapshot.options.labels
-    free_path(path, [Path(index.source or "", labels)] if labels else [])
-    rows = listed_rows(snapshot, label, group)
     for target in (path, rows_file(path)) if kind == ".npy" else (path,):
         free_path(target, [Path(index.source or "", labels)] if labels else [])
-    rows = allowed_rows(snapshot, label, group).rows
+    rows = listed_rows(snapshot, label, group)
     distances = _allocate(len(rows))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
