@@ -23,11 +23,13 @@ from indexer.errors import (
 
 if TYPE_CHECKING:
     from indexer.prototypes.median import median_point_set
+    from indexer.reading.outline import Outline
     from indexer.shape import Shape
     from indexer.transport.alignment import align
     from indexer.transport.distance import emd, emd_matrix, transport_plan
 
 _HOMES = {
+    "Outline": "indexer.reading.outline",
     "Shape": "indexer.shape",
     "align": "indexer.transport.alignment",
     "emd": "indexer.transport.distance",
@@ -43,6 +45,7 @@ __all__ = [
     "InvalidInputError",
     "LabelFileError",
     "NoShapeError",
+    "Outline",
     "SettingsError",
     "Shape",
     "ShapemoverError",

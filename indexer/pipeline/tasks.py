@@ -6,11 +6,12 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from indexer.reading.formats import task_pages
 from indexer.region import WHOLE, Region
 from indexer.store.records import Item, StoredShape, digest_of
 
 TASK_BYTES = 256 << 10  # a task takes as many pages as fill about this much of their file,
-TASK_PAGES = 8  # but no more than this
+TASK_PAGES = 8  # but no more than this, unless its format names a number of its own
 
 
 class FileTask(NamedTuple):
@@ -52,7 +53,8 @@ def file_tasks(source: Path, path: str, size: int, regions: Sequence[Region]) ->
     if len(regions) == 1:
         return [FileTask(path, size, tuple(regions))]
     pages = list(by_page(regions).values())
-    step, digest = min(TASK_BYTES * len(pages) // max(size, 1) + 1, TASK_PAGES), b""
+    step = task_pages(path) or min(TASK_BYTES * len(pages) // max(size, 1) + 1, TASK_PAGES)
+    digest = b""
     if step < len(pages):
         with suppress(OSError):  # each task will give the cause
             digest = digest_of(source / path)

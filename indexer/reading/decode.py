@@ -1,4 +1,4 @@
-"""Files, PIL images and arrays as upright Pictures."""
+"""Files, PIL images, arrays and Outlines as upright Pictures."""
 
 import io
 import os
@@ -12,11 +12,12 @@ from indexer.reading.arrays import from_array
 from indexer.reading.causes import raise_explained
 from indexer.reading.document import Document, FileLike, check_page, open_document, open_regular
 from indexer.reading.formats import MAX_PIXELS, check_size
+from indexer.reading.outline import Outline, draw_outline
 from indexer.reading.picture import Picture
 from indexer.reading.pillow import from_pillow, quiet
 from indexer.reading.plain_png import read_plain_png
 
-ImageLike = FileLike | Image.Image | np.ndarray
+ImageLike = FileLike | Image.Image | np.ndarray | Outline
 
 _SMALL_FILE = 1 << 16  # bytes; a larger file is not read before its header has been checked
 
@@ -24,24 +25,27 @@ _SMALL_FILE = 1 << 16  # bytes; a larger file is not read before its header has 
 def decode(
     image: ImageLike, *, page: int | None = None, max_pixels: int = MAX_PIXELS, whole: bool = False
 ) -> Picture:
-    """Read a path, a file's content, a PIL image or an (H, W) or (H, W, 1 to 4) array.
+    """Read a path, a file's content, a PIL image, an (H, W) or (H, W, 1 to 4) array or an Outline.
 
     `page` counts from 1, and None means the first. A large JPEG is decoded at reduced size unless
     `whole` is set, as it should be when regions will be cut from it.
 
     Raises ImageError with the cause alone, and InvalidInputError for what is no image at all.
     """
-    if not isinstance(image, str | bytes | os.PathLike | Image.Image | np.ndarray):
+    if not isinstance(image, str | bytes | os.PathLike | Image.Image | np.ndarray | Outline):
         raise InvalidInputError(
-            f"an image is a path, bytes, a PIL image or an array, not {type(image).__name__}"
+            "an image is a path, bytes, a PIL image, an array or an Outline,"
+            f" not {type(image).__name__}"
         )
     try:
         if isinstance(image, bytes):
             return _from_content(image, "", page, max_pixels, whole)
-        if not isinstance(image, Image.Image | np.ndarray):
+        if isinstance(image, str | os.PathLike):
             return _from_path(os.fspath(image), page, max_pixels, whole)
         if page is not None:
             check_page(page, 1)
+        if isinstance(image, Outline):
+            return draw_outline([image.xy])
         if isinstance(image, np.ndarray):
             return from_array(image, max_pixels)
         with quiet(), libtiff.checked():

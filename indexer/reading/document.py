@@ -12,9 +12,9 @@ from indexer.reading.budget import SMALL_PICTURE, claim, turn
 from indexer.reading.causes import raise_explained
 from indexer.reading.formats import (
     FORMATS,
-    MAX_PAGES,
     MAX_PIXELS,
     SIGNATURE_BYTES,
+    check_bytes,
     check_size,
     identify,
 )
@@ -42,16 +42,19 @@ class Document:
         self._file, self._max_pixels, self._kind = file, max_pixels, "image"
         try:
             self._kind = identify(file.read(SIGNATURE_BYTES), name)
+            known, size = FORMATS[self._kind], file.seek(0, os.SEEK_END)
+            check_bytes(size, self._kind)
             # Most decoders keep a file's content; those of formats with pages read one at a time.
-            self._content = 0 if FORMATS[self._kind].paged else file.seek(0, os.SEEK_END)
+            self._content = 0 if known.paged and not known.max_bytes else size
+            file.seek(0)
             self._reader = _reader_class(self._kind)(file, max_pixels)
         except Exception as error:
             file.close()
             raise_explained(error, self._kind)
         self.pages = self._reader.pages
-        if self.pages > MAX_PAGES:
+        if self.pages > known.max_pages:
             self.__exit__()
-            raise ImageError(f"too many pages (the limit is {MAX_PAGES:,}): split the file")
+            raise ImageError(f"too many pages (the limit is {known.max_pages:,}): split the file")
 
     def __enter__(self) -> Self:
         return self

@@ -1,10 +1,10 @@
 """A Picture: decoded, upright pixels that remember the size of their original."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import ceil
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
@@ -24,6 +24,9 @@ class Picture:
     span: where levels 0 and 255 lie in the original's full range. Deep data is stretched.
     in_full: if `pixels` is smaller than the original, decodes the original.
     resolution: the original's pixels a millimetre, if its file gives a true resolution.
+    kind: what the pixels were drawn from.
+    label, meta: what the file itself says of this page, such as a glyph's character and name.
+    unit: for an outline, the length of a pixel in the units of its coordinates.
     """
 
     pixels: np.ndarray | Image.Image
@@ -32,6 +35,10 @@ class Picture:
     span: tuple[float, float] = (0.0, 1.0)
     in_full: Callable[[], "Picture"] | None = None
     resolution: float | None = None
+    kind: Literal["raster", "vector", "glyph", "outline"] = "raster"
+    label: str | None = None
+    meta: dict[str, str] = field(default_factory=dict)
+    unit: float | None = None
 
     def crop(self, box: Box) -> "Picture":
         """The part within `box`, at full resolution. A box that is partly outside is clipped."""

@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from indexer.reading.formats import IMAGE_SUFFIXES, UNREADABLE_SUFFIXES
+from indexer.reading.formats import IMAGE_SUFFIXES, TABLE_SUFFIXES, UNREADABLE_SUFFIXES
 
-_SUFFIXES = IMAGE_SUFFIXES | UNREADABLE_SUFFIXES
+_SUFFIXES = IMAGE_SUFFIXES | TABLE_SUFFIXES | UNREADABLE_SUFFIXES
 _ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/")
 INVISIBLE = " \u200b\u200e\u200f\u202a\u202c\ufeff"  # what copying and pasting leaves around text
 

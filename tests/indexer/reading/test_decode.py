@@ -58,8 +58,10 @@ def test_the_png_short_cut_agrees_with_pillow_on_every_predictor(depth):
         assert np.array_equal(read_plain_png(content, MAX_PIXELS).pixels, expected)
 
 
-@pytest.mark.parametrize("kind", sorted(set(FORMATS) - {"ICO", "HEIC"}))
-def test_every_listed_format_is_read(kind, tmp_path):
+@pytest.mark.parametrize(
+    "kind", sorted(set(FORMATS) - {"ICO", "HEIC", "SVG", "font", "TPS", "x,y table"})
+)
+def test_every_format_that_pillow_writes_is_read(kind, tmp_path):
     path = tmp_path / f"image{FORMATS[kind].suffixes[0].upper()}"
     name = {"PNM": "PPM"}.get(kind, kind.replace(" ", ""))
     path.write_bytes(saved(Image.fromarray(BLOCKS).convert("RGB"), name))
@@ -144,7 +146,7 @@ def test_a_preview_shows_ink_of_either_colour_on_clear(level):
         (saved(LEVELS)[:400], "cut off"),
         (saved(LEVELS)[:20], "cut off"),
         (saved(LEVELS, "JPEG")[:600], "cut off"),
-        (b'<?xml version="1.0"?>\n<svg/>', "SVG"),
+        (b"PF\n2 2\n-1.0\n" + bytes(48), "colour PFM"),
         (b"%PDF-1.7", "PDF is damaged or cut off"),
         (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "damaged"),
         (saved(LEVELS, "JPEG").replace(b"\xc0\0\x0b\x08", b"\xc1\0\x0b\x0c"), "supported.*12-bit"),
