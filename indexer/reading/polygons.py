@@ -53,7 +53,9 @@ def join_curves(curves: Sequence[np.ndarray]) -> list[np.ndarray]:
         a, b = int(first[pair]), int(second[pair])
         if a not in partner and b not in partner:
             partner[a], partner[b] = b, a
-    rings, loose, unused = [], [], set(range(len(curves)))
+    rings: list[np.ndarray] = []
+    loose: list[np.ndarray] = []
+    unused = set(range(len(curves)))
     while unused:
         end, parts = 2 * min(unused), []
         while end // 2 in unused:

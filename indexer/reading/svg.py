@@ -46,6 +46,7 @@ _FAMILIES = {
     "fantasy": (),
 }
 
+_Bounds = tuple[int, int, int, int]  # left, top, right and bottom, in a picture's pixels
 _View = tuple[float, float, float, float]  # x, y, width and height, in the artboard's CSS pixels
 
 
@@ -73,13 +74,14 @@ class SvgReader(Reader):
         artboard = _stated_size(root) or self._measured_size()
         view: _View = (0, 0, *artboard)
         image = self._draw(artboard, view, self._side)
-        if not _drawn_bounds(image):
-            image = self._draw(artboard, view, _SEARCH_SIDE)
+        bounds = _drawn_bounds(image)
+        if not (bounds or self._markup.embedded):  # images are slow to enlarge
+            bounds = _drawn_bounds(image := self._draw(artboard, view, _SEARCH_SIDE))
         for _ in range(_MOST_ZOOMS):
-            if not (closer := _closer_view(image, view)):
+            if not (bounds and (closer := _closer_view(image, bounds, view))):
                 break
             view = closer
-            image = self._draw(artboard, view, self._side)
+            bounds = _drawn_bounds(image := self._draw(artboard, view, self._side))
         if max(image.size) > self._side:
             image = self._draw(artboard, view, self._side)
         if (opacity := _opacity(image)) < _FAINT:  # the hairlines of a plotter or a laser cutter
@@ -200,8 +202,8 @@ def _opacity(image: Image.Image) -> int:
     return int(_packed(image).max()) >> 24
 
 
-def _drawn_bounds(image: Image.Image) -> tuple[int, int, int, int] | None:
-    """Left, top, right and bottom of what lies on the clear or evenly painted artboard."""
+def _drawn_bounds(image: Image.Image) -> _Bounds | None:
+    """The bounds of what lies on the clear or evenly painted artboard."""
     bounds = image.getbbox()
     if bounds != (0, 0, *image.size) or min(image.size) < 3:
         return bounds
@@ -213,10 +215,8 @@ def _drawn_bounds(image: Image.Image) -> tuple[int, int, int, int] | None:
     return drawn and (drawn[0] + 1, drawn[1] + 1, drawn[2] + 1, drawn[3] + 1)
 
 
-def _closer_view(image: Image.Image, view: _View) -> _View | None:
+def _closer_view(image: Image.Image, bounds: _Bounds, view: _View) -> _View | None:
     """The surroundings of a drawing that spans less than half of `view`."""
-    if not (bounds := _drawn_bounds(image)):
-        return None
     left, top, right, bottom = bounds
     if (length := max(right - left, bottom - top)) >= max(image.size) / 2:
         return None
