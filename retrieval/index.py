@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from indexer.reading.decode import ImageLike
     from retrieval.audit import Audit
     from retrieval.evaluation.scores import Evaluation
+    from retrieval.export.run import Exported
     from retrieval.reports.matrix import Matrix
 
 DEFAULT_DIRECTORY = "shapemover-index"
@@ -200,7 +201,7 @@ class Index(OpenIndex):
         """The Shape that this index would store for an image, or for a region of it."""
         from retrieval.search.answers import readings_of
 
-        return readings_of(self.snapshot, image, asked_region(page, crop))[0]
+        return readings_of(self.snapshot, image, asked_region(page, crop)).shapes[0]
 
     def query(
         self,
@@ -211,6 +212,7 @@ class Index(OpenIndex):
         label: str | None = None,
         group: str | None = None,
         where: Where | None = None,
+        same_size: float | None = None,
         crop: Box | None = None,
         page: int | None = None,
         shortlist: int | None = None,
@@ -220,7 +222,8 @@ class Index(OpenIndex):
     ) -> Hits:
         """The k images most like a path, PIL image, array or Shape, best first.
 
-        `label`, `group` and `where` filter before ranking. `crop` is (x, y, width, height), and
+        `label`, `group`, `where` and `same_size`, a ratio, filter before ranking.
+        `crop` is (x, y, width, height), and
         `page` counts from 1; without it, the first page is taken.
         """
         return self.query_many(
@@ -230,6 +233,7 @@ class Index(OpenIndex):
             label=label,
             group=group,
             where=where,
+            same_size=same_size,
             crop=crop,
             page=page,
             shortlist=shortlist,
@@ -247,6 +251,7 @@ class Index(OpenIndex):
         label: str | None = None,
         group: str | None = None,
         where: Where | None = None,
+        same_size: float | None = None,
         crop: Box | None = None,
         page: int | None = None,
         shortlist: int | None = None,
@@ -412,6 +417,19 @@ class Index(OpenIndex):
         from retrieval.reports.matrix import distance_matrix
 
         return distance_matrix(self, label=label, group=group, cluster=cluster)
+
+    def export(
+        self,
+        path: PathLike,
+        *,
+        label: str | None = None,
+        group: str | None = None,
+        where: Where | None = None,
+    ) -> "Exported":
+        """Write the items as .csv, as COCO's .json or as .tps outlines; or into a folder, as crops."""
+        from retrieval.export.run import export
+
+        return export(self, path, self.members(label=label, group=group, where=where))
 
     def members(
         self, *, label: str | None = None, group: str | None = None, where: Where | None = None

@@ -1,10 +1,13 @@
 """CSV in which names and labels stay text."""
 
 import csv
+import re
 from collections.abc import Iterable
 from typing import Any, TextIO
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+from indexer.sources.exported_table import FORMULA
+
+_FORMULA = re.compile(FORMULA)
 
 
 def write_csv(file: TextIO, rows: Iterable[Iterable[Any]]) -> None:
@@ -17,4 +20,4 @@ def write_csv(file: TextIO, rows: Iterable[Iterable[Any]]) -> None:
 
 def _inert(text: str) -> str:
     text = text.encode(errors="surrogateescape").decode(errors="backslashreplace")
-    return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text
+    return f"'{text}" if _FORMULA.match(text) else text

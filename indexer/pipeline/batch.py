@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from indexer.pipeline.extraction import MeasuredSize
 from indexer.pipeline.extractor import Extractor
 from indexer.pipeline.labelling import read_collection
 from indexer.pipeline.plan import first_plan
@@ -20,7 +21,7 @@ from indexer.sources.entry import Entry
 from indexer.sources.options import Options
 from indexer.sources.scan import scan
 from indexer.sources.sizes import page_count
-from indexer.store.records import Origin, Skipped
+from indexer.store.records import Item, Origin, Skipped
 from indexer.store.snapshot import stack_of
 
 
@@ -28,6 +29,7 @@ from indexer.store.snapshot import stack_of
 class ShapeBatch:
     """Row i of `stack` is the Shape of `entries[i]`, whose path is relative to `source`.
 
+    `sizes` holds each one's `measured_size`.
     `others` holds, by row, the second reading of each image that can be read in two ways.
     """
 
@@ -36,6 +38,7 @@ class ShapeBatch:
     stack: Stack
     skipped: list[Skipped]
     problems: list[str]
+    sizes: list[MeasuredSize]
     others: dict[int, Shape]
 
     @cached_property
@@ -67,11 +70,18 @@ class BatchReader:
         collection, _ = read_collection(real, scan(real), options)
         plan = first_plan(collection)
         files = collection.listing.files
+
+        def said(item: Item, region: Region) -> Entry:
+            entry = collection.entry(item.path, region if part == WHOLE else WHOLE)
+            return collection.with_inner(
+                entry or Entry(item.path), item.inner_label, item.inner_meta
+            )
+
         if part == WHOLE:
-            batch = self._read(source, plan.tasks, collection.entry)
+            batch = self._read(source, plan.tasks, said)
         else:
             tasks = [FileTask(path, size, (part,)) for path, (size, _) in files.items()]
-            batch = self._read(source, tasks, lambda path, _: collection.entry(path, WHOLE))
+            batch = self._read(source, tasks, said)
         return replace(batch, skipped=[*plan.skipped, *batch.skipped], problems=collection.problems)
 
     def regions(self, source: Path, entries: Iterable[Entry]) -> ShapeBatch:
@@ -84,7 +94,7 @@ class BatchReader:
             for path, regions in named.items()
             for task in file_tasks(source, path, _size(source / path), list(regions))
         ]
-        return self._read(source, tasks, lambda path, region: named[path].get(region))
+        return self._read(source, tasks, lambda item, region: named[item.path].get(region))
 
     def files(self, paths: Sequence[Path], part: Region) -> ShapeBatch:
         """Every page of some files, or that `part` of each, without labels."""
@@ -95,13 +105,13 @@ class BatchReader:
                 Path(), str(path), _size(path), on_pages([part], page_count(path))
             )
         ]
-        return self._read(Path(), tasks, lambda path, region: None)
+        return self._read(Path(), tasks, lambda item, region: None)
 
     def _read(
-        self, source: Path, tasks: list[FileTask], said: Callable[[str, Region], Entry | None]
+        self, source: Path, tasks: list[FileTask], said: Callable[[Item, Region], Entry | None]
     ) -> ShapeBatch:
         entries: list[Entry] = []
-        shapes, others, skipped, done = [], {}, [], 0
+        shapes, sizes, others, skipped, done = [], [], {}, [], 0
         extractor = Extractor(
             source.absolute(), self.settings, self.options.max_pixels, for_queries=True
         )
@@ -114,13 +124,16 @@ class BatchReader:
                             others[len(entries) - 1] = stack_of([shape], self.settings).shape(0)
                             continue
                         asked = Region(item.region.page) if item.origin else item.region
-                        entry = said(path, asked) or Entry(path)
+                        entry = said(item, asked) or Entry(path)
                         entries.append(entry._replace(region=item.region))
+                        sizes.append((item.size, item.size_mm))
                         shapes.append(shape._replace(ink=b""))
                     skipped += [Skipped(path, at.box, why, at.page) for at, why, _ in failures]
                 done += len(batch)
                 self.progress("Reading images", done, len(tasks))
-        return ShapeBatch(source, entries, stack_of(shapes, self.settings), skipped, [], others)
+        return ShapeBatch(
+            source, entries, stack_of(shapes, self.settings), skipped, [], sizes, others
+        )
 
 
 def _size(file: Path) -> int:

@@ -169,7 +169,14 @@ def _extracted(
         by_folder = not options.labels and (split is None or split.labelled)
         label = folder_label(path, options.label_level) if by_folder else None
         facts = {"path": path, "source_label": label, "file_size": size, "stamp": stamp}
-    return [(i._replace(digest=digest, **facts), stored_shape(ink, settings)) for i, ink in found]
+    items = [item._replace(digest=digest, **facts) for item, _ in found]
+    return [
+        (
+            item._replace(source_label=item.inner_label or item.source_label, meta=item.inner_meta),
+            stored_shape(ink, settings),
+        )
+        for item, (_, ink) in zip(items, found, strict=True)
+    ]
 
 
 def _follow_renames(catalogue: Catalogue, items: list[Item], source: Path) -> None:
@@ -212,7 +219,7 @@ def _insert(catalogue: Catalogue, new: list[Extracted]) -> list[str]:
                 "stamp": None,
                 "source_label": None,
             }
-            items = [(item._replace(**facts), shape) for item, shape in items]
+            items = [(i._replace(**facts, source_label=i.inner_label), shape) for i, shape in items]
         else:
             catalogue.clear_skipped(first.path)
             replaced |= before

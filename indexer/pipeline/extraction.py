@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from indexer.reading.decode import ImageLike, decode
 from indexer.reading.picture import Picture
 from indexer.region import WHOLE, Region
 from indexer.segmentation.foreground import (
+    Foreground,
     choose_frames,
     choose_polarity,
     pack_ink,
@@ -22,7 +23,10 @@ from indexer.segmentation.foreground import (
 from indexer.segmentation.size import diameter
 from indexer.shape import Shape
 from indexer.shapes.settings import PRESETS, Settings
+from indexer.sources.entry import meta_text
 from indexer.store.records import Item, StoredShape
+
+MeasuredSize = tuple[float | None, float | None]
 
 SAMPLE_IMAGES, SAMPLE_PIXELS, FEWEST_SAMPLED = 200, 30_000_000, 3
 
@@ -53,14 +57,30 @@ def page_of(image: ImageLike, region: Region, max_pixels: int) -> Picture:
     return decode(image, page=region.page, max_pixels=max_pixels, whole=region.box is not None)
 
 
-def shapes_of(
+class Readings(NamedTuple):
+    """The Shape that an index would store for an image, then that of any second reading; and the
+    image's `measured_size`."""
+
+    shapes: list[Shape]
+    size: MeasuredSize = (None, None)
+
+
+def read_image(
     image: ImageLike, settings: Settings, *, region: Region = WHOLE, max_pixels: int
-) -> list[Shape]:
-    """The Shape that an index with these settings would store, then that of any second reading."""
+) -> Readings:
+    """A region of an image as an index with these settings reads it."""
     with turn():
-        found = PageParts(page_of(image, region, max_pixels), settings).foreground(region)
+        page = page_of(image, region, max_pixels)
+        found = PageParts(page, settings).foreground(region)
         inks = [reading.ink for reading in (found, found.other) if reading]
-    return [settings.recipe.shape_of(ink, settings.points) for ink in inks]
+    shapes = [settings.recipe.shape_of(ink, settings.points) for ink in inks]
+    return Readings(shapes, measured_size(page, found))
+
+
+def measured_size(page: Picture, found: Foreground) -> MeasuredSize:
+    """The greatest diameter of some ink, as `Item.size` and `Item.size_mm`."""
+    pixels = diameter(found.ink) * max(found.box[2:]) / max(found.ink.shape[:2])
+    return pixels * (page.unit or 1), pixels / page.resolution if page.resolution else None
 
 
 def stored_shape(ink: np.ndarray, settings: Settings) -> StoredShape:
@@ -72,9 +92,9 @@ def stored_shape(ink: np.ndarray, settings: Settings) -> StoredShape:
 def item_of(path: str, digest: bytes, page: Picture, part: PagePart) -> Item:
     """The record of any kind of item, before it is labelled."""
     region, origin, found = part
-    size = diameter(found.ink) * max(found.box[2:]) / max(found.ink.shape)
-    size_mm = size / page.resolution if page.resolution else None
-    return Item(path, region, digest, page.width, page.height, size, size_mm, int(origin))
+    size, size_mm = measured_size(page, found)
+    said = page.label, meta_text(page.meta)
+    return Item(path, region, digest, page.width, page.height, size, size_mm, int(origin), *said)
 
 
 def settle(settings: Settings, pictures: Iterable[Picture]) -> Settings | None:

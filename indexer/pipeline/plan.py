@@ -1,6 +1,7 @@
 """What must change in a catalogue for it to match a folder."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -50,14 +51,23 @@ def source_columns(entry: Entry) -> dict[str, Any]:
 
 
 def entry_for(
-    collection: Collection, path: str, region: Region, origin: int, split: str
+    collection: Collection,
+    path: str,
+    region: Region,
+    origin: int,
+    inner: Sequence[str | None],
+    split: str,
 ) -> Entry | None:
-    """What the source says of an item; None if it is not wanted. A found one goes by its page."""
-    if origin == Origin.GIVEN:
-        return collection.entry(path, region)
-    entry = collection.entry(path, Region(region.page))
-    labelled = origin == Origin.FOUND and split in SPLITS and SPLITS[split].labelled
-    return entry._replace(label=None) if entry and not labelled else entry
+    """What the source says of an item; None if it is not wanted. A found one goes by its page.
+
+    `inner` is the item's `inner_label` and `inner_meta`.
+    """
+    entry = collection.entry(path, Region(region.page) if origin else region)
+    if entry is None:
+        return None
+    entry = collection.with_inner(entry, *inner)
+    labelled = not origin or (origin == Origin.FOUND and split in SPLITS and SPLITS[split].labelled)
+    return entry if labelled else entry._replace(label=None)
 
 
 def first_plan(collection: Collection) -> BuildPlan:
@@ -75,7 +85,8 @@ def update_plan(
     settled: set[object] = set()
     paged: set[str] = set()
     split, names = catalogue.settings.split, ("id", "path", "origin", *Region._fields)
-    for item, path, origin, page, box, polygon, *said in catalogue.columns(
+    names += ("inner_label", "inner_meta")
+    for item, path, origin, page, box, polygon, label, meta, *said in catalogue.columns(
         *names, *SOURCE_COLUMNS, having="stamp"
     ):
         if listing.hides(path):
@@ -83,7 +94,7 @@ def update_plan(
         region, now = Region(page, box, polygon), moves.now.get(item, path)
         if now and item in moves.now:
             plan.moved[item] = path = now
-        entry = entry_for(collection, path, region, origin, split) if now else None
+        entry = entry_for(collection, path, region, origin, (label, meta), split) if now else None
         if entry and [entry.label, entry.group, entry.meta] != said:
             plan.relabelled[item] = source_columns(entry)
         if entry and not rebuild:

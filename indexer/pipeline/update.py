@@ -103,7 +103,8 @@ class Update:
         for (path, *_), items, failures in results:
             size, stamp = status = self.collection.listing.files[path]
             for item, shape in items:
-                entry = entry_for(self.collection, path, item.region, item.origin, split)
+                inner = item.inner_label, item.inner_meta
+                entry = entry_for(self.collection, path, item.region, item.origin, inner, split)
                 said = source_columns(entry or Entry(path))
                 new.append((item._replace(file_size=size, stamp=stamp, **said), shape))
                 pages.append((path, item.region.page or 1))

@@ -19,6 +19,7 @@ from indexer.reading.polygons import join_curves
 from indexer.reading.reader import Header, Reader
 
 MAX_CURVES = 200  # of one record
+LABEL_COMMENT = "label="  # TPS has no field for a label, so our exports put it in the comment
 _META = ("ID", "IMAGE", "COMMENT", "SCALE")
 
 # Each begins with the end of the line before, which is several times as quick to find as "^".
@@ -45,7 +46,11 @@ class TpsReader(Reader):
         picture = draw_outline([ring * Y_UPWARDS for ring in rings])
         pixel_mm = _scale(fields.get("SCALE", "")) * (picture.unit or 0)
         meta = {key: fields[key] for key in _META if fields.get(key)}
-        return replace(picture, resolution=1 / pixel_mm if pixel_mm else None, meta=meta)
+        labelled = meta.get("COMMENT", "").startswith(LABEL_COMMENT)
+        label = meta.pop("COMMENT").removeprefix(LABEL_COMMENT) or None if labelled else None
+        return replace(
+            picture, resolution=1 / pixel_mm if pixel_mm else None, label=label, meta=meta
+        )
 
 
 def _parse(record: str) -> tuple[list[np.ndarray], dict[str, str]]:

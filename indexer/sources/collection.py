@@ -6,7 +6,7 @@ from pathlib import Path
 
 from indexer.reading.formats import may_have_pages
 from indexer.region import WHOLE, Region, on_pages
-from indexer.sources.entry import Entry
+from indexer.sources.entry import Entry, meta_of, meta_text
 from indexer.sources.label_paths import ImageFinder
 from indexer.sources.labels import folder_label, read_labels
 from indexer.sources.scan import Listing
@@ -102,7 +102,18 @@ class Collection:
         if named:
             return named.get(WHOLE) or Entry(path)
         by_folder = self.table is None
-        return Entry(path, region, folder_label(path, self.label_level) if by_folder else None)
+        return Entry(path, region, self.folder_label(path) if by_folder else None)
+
+    def folder_label(self, path: str) -> str | None:
+        """The label that a file's folders give."""
+        return folder_label(path, self.label_level, self.listing.folder_labels)
+
+    def with_inner(self, entry: Entry, label: str | None, meta: str | None) -> Entry:
+        """An entry with what the item's own file says. That outranks a folder, but no label file."""
+        if label is None and meta is None:
+            return entry
+        chosen = label or entry.label if self.table is None else entry.label or label
+        return entry._replace(label=chosen, meta=meta_text(meta_of(meta) | meta_of(entry.meta)))
 
     def page_count(self, path: str) -> int:
         """How many pages a file has. It is opened once at most."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from indexer.errors import LabelFileError
 from indexer.sources.entry import tidy_text
+from indexer.sources.exported_table import HEADER, is_exported, without_guards
 from indexer.sources.label_headings import (
     BOX_PREFIX,
     HEADINGS,
@@ -63,6 +64,8 @@ def read_table(
     text: str, finder: ImageFinder, label_heading: str | None = None
 ) -> tuple[Columns, list[Row]]:
     """The columns of the table in `text`, and its rows without titles, headers and comments."""
+    exported = is_exported(text)
+    text = without_guards(text) if exported else text
     delimiter, path = _find_path_column(text, finder)
     rows = list(_rows(text, delimiter))
     if '"' in text:
@@ -75,7 +78,10 @@ def read_table(
         columns = _columns_by_content(rows, path)
     else:
         header = rows[start]
-        columns = _columns_by_heading(header, path, label_heading)
+        as_written = exported and not label_heading and tuple(header.cells[: len(HEADER)]) == HEADER
+        columns = (
+            _exported(header) if as_written else _columns_by_heading(header, path, label_heading)
+        )
         rows = [row for row in rows[start + 1 :] if row.cells != header.cells]
     rows = [row for row in rows if not _is_comment(row, path, finder)]
     said = (columns.label, columns.group, *(column for _, column in columns.meta))
@@ -310,6 +316,22 @@ def _columns_by_heading(header: Row, path: int, label_heading: str | None) -> Co
         image_size,
         any(plain_heading(header.cells[column]) == "originalwidth" for column in image_size),
         None if page == label else page,
+    )
+
+
+def _exported(header: Row) -> Columns:
+    """An export's meta may have any heading, so its columns go by their places."""
+    at = HEADER.index
+    meta = [(key, column) for column, key in enumerate(header.cells) if column >= len(HEADER)]
+    return Columns(
+        at("path"),
+        at("label"),
+        len(header.cells),
+        at("group"),
+        tuple(map(at, ("x", "y", "width", "height"))),
+        meta=(("page", at("page")), *meta),
+        unit="pixel",
+        page=at("page"),
     )
 
 

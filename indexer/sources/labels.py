@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from indexer.errors import LabelFileError, check_count
@@ -13,16 +13,17 @@ from indexer.sources.label_columns import Columns, Row, cell, read_table
 from indexer.sources.label_paths import ImageFinder, only_image
 
 
-def folder_label(path: str, level: int | None) -> str | None:
+def folder_label(path: str, level: int | None, stated: Mapping[str, str] = {}) -> str | None:
     """The label that a relative path's folders give, or None if it is not that deep.
 
     level: 1 for the top folder, 2 for the next; None for the folder that holds the file.
+    stated: the labels of folders whose names could not hold them.
     """
     folders = path.split("/")[:-1]
     depth = len(folders) if level is None else check_count("the label level", level)
     if not 0 < depth <= len(folders):
         return None
-    return as_label(folders[depth - 1])
+    return (stated and stated.get("/".join(folders[:depth]))) or as_label(folders[depth - 1])
 
 
 def as_label(name: str) -> str:

@@ -13,7 +13,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from indexer.errors import SourceError
-from indexer.reading.formats import IMAGE_SUFFIXES, UNREADABLE_SUFFIXES
+from indexer.reading.formats import IMAGE_SUFFIXES, TABLE_SUFFIXES, UNREADABLE_SUFFIXES
 from indexer.runtime.filesystem import identity
 
 _SUFFIXES = IMAGE_SUFFIXES | UNREADABLE_SUFFIXES
@@ -30,10 +30,12 @@ class Listing:
     files: each image's `file_status`. Undecodable bytes in a path are surrogate escapes.
     unreadable: the cause for each folder, file or link that could not be looked at. Whatever was
         known to be at or under such a path may still be there.
+    folder_labels: the text of each folder's LABEL_FILE, which stands for the folder's name.
     """
 
     files: dict[str, tuple[int, int]]
     unreadable: dict[str, str]
+    folder_labels: dict[str, str]
 
     def hides(self, path: str) -> bool:
         """Whether a path is, or lies in, something that could not be read."""
@@ -67,7 +69,7 @@ def would_list(source: Path, path: str, *, exclude: Sequence[str] = ()) -> bool:
     folders = ["/".join(names[:depth]) for depth in range(1, len(names))]
     steps = [path, *folders, *(f"{folder}/" for folder in folders)]
     return (
-        _is_image(names[-1])
+        (_is_image(names[-1]) or _is_outline(str(source / path)))
         and not any(map(_is_hidden, names))
         and not (excluded and any(map(excluded, steps)))
     )
@@ -97,6 +99,7 @@ class _Walk:
         self.links: deque[str] = deque()
         self.files: list[tuple[str, tuple[int, int]]] = []
         self.unreadable: dict[str, str] = {}
+        self.folder_labels: dict[str, str] = {}
 
     def run(self) -> Listing:
         while self.folders or self.links:
@@ -112,7 +115,7 @@ class _Walk:
                     ) from None
                 self.unreadable[folder] = _cause(error)
         self.files.sort(key=itemgetter(0))
-        return Listing(dict(self.files), dict(sorted(self.unreadable.items())))
+        return Listing(dict(self.files), dict(sorted(self.unreadable.items())), self.folder_labels)
 
     def _is_new(self, folder: str) -> bool:
         found = identity(self.source / folder)
@@ -139,8 +142,12 @@ class _Walk:
                 name = entry.name
                 path = prefix + name
                 if _is_hidden(name) or (excluded and excluded(path)):
+                    if name == LABEL_FILE and entry.is_file():
+                        self.folder_labels[folder] = (
+                            Path(entry).read_text("utf-8", "replace").strip()
+                        )
                     continue
-                is_image = _is_image(name)
+                is_image = _is_image(name) or _is_outline(entry.path)
                 try:
                     # A dangling link may stand for a folder on a drive that is not mounted.
                     if not (is_image or entry.is_symlink() or entry.is_dir()):
@@ -173,6 +180,15 @@ def _is_link(entry: os.DirEntry[str]) -> bool:
 
 def _is_image(name: str) -> bool:
     return name[name.rfind(".") :].lower() in _SUFFIXES
+
+
+def _is_outline(file: str) -> bool:
+    """A table is looked into, since most hold labels or notes."""
+    if file[file.rfind(".") :].lower() not in TABLE_SUFFIXES:
+        return False
+    from indexer.reading.coordinates import holds_outline
+
+    return holds_outline(file)
 
 
 def _cause(error: OSError) -> str:

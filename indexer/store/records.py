@@ -52,8 +52,10 @@ class Item(NamedTuple):
     digest, file_size, stamp: its file's hash, length and `file_status`. The last two are None for
         an image that has no file in the source.
     width, height: of its page, in pixels.
-    size, size_mm: its greatest diameter in pixels and in millimetres, as far as they are known.
-    source_label, source_group, meta: what its folder or the label file says of it.
+    size, size_mm: its greatest diameter in pixels (an outline's own units) and in millimetres,
+        as far as they are known.
+    inner_label, inner_meta: what its own file says of it, as a font does of a glyph.
+    source_label, source_group, meta: what the label file, its own file or its folder says of it.
     own_label, own_group: what a person set. `tables.shown` says which label wins.
     """
 
@@ -65,6 +67,8 @@ class Item(NamedTuple):
     size: float | None = None
     size_mm: float | None = None
     origin: int = Origin.GIVEN
+    inner_label: str | None = None
+    inner_meta: str | None = None
     file_size: int | None = None
     stamp: int | None = None
     source_label: str | None = None
@@ -102,7 +106,8 @@ class Retired(NamedTuple):
 class Member:
     """An indexed item. `path` is relative to the source; `page` and `box` mark a part of that file.
 
-    `meta` holds the label file's other columns.
+    `meta` holds the label file's other columns. `size` is the item's greatest diameter in pixels, or
+    in an outline's own units, and `size_mm` the same in millimetres, as far as they are known.
     """
 
     id: int
@@ -112,6 +117,8 @@ class Member:
     label: str | None
     group: str | None
     meta: dict[str, str] = field(default_factory=dict, hash=False)
+    size: float | None = None
+    size_mm: float | None = None
 
     @property
     def name(self) -> str:

@@ -159,7 +159,7 @@ class Snapshot:
         """The fields of the `Member` in each of `rows`."""
         chosen, memory = self.rows[rows], self.derived.memory
         paths, meta = memory["path"].data, memory["meta"].data
-        names = ("id", "path", "page", "box", "label", "group", "meta")
+        names = ("id", "path", "page", "box", "label", "group", "meta", "size", "size_mm")
         return [
             {
                 "id": item,
@@ -169,8 +169,10 @@ class Snapshot:
                 "label": None if label == NONE else self.labels[label],
                 "group": None if group == NONE else self.groups[group],
                 "meta": meta_of(bytes(meta[first:last])),
+                "size": _measured(size),
+                "size_mm": _measured(size_mm),
             }
-            for item, (start, end), page, box, label, group, (first, last) in zip(
+            for item, (start, end), page, box, label, group, (first, last), size, size_mm in zip(
                 *(chosen[name].tolist() for name in names), strict=True
             )
         ]
@@ -184,6 +186,11 @@ class Snapshot:
         packed = memory[codes].view(np.int8).reshape(-1, *packed_shape(points, recipe.dimensions))
         mass = memory[weights].view("<u2").reshape(-1, points) if recipe.weighted else None
         return Stack(recipe, points, packed, mass)
+
+
+def _measured(size: float) -> float | None:
+    """Without the false digits of a float32. NaN is a size that is not known."""
+    return float(f"{size:.4g}") if size == size else None
 
 
 @lru_cache(maxsize=1)

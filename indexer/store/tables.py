@@ -106,6 +106,8 @@ items = Table(  # `records.Item` explains the columns
     Column("size", Float),
     Column("size_mm", Float),
     Column("origin", Integer, nullable=False),
+    Column("inner_label", Text),
+    Column("inner_meta", Text),
     Column("file_size", Integer),
     Column("stamp", Integer),
     Column("source_label", Text),

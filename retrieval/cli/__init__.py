@@ -5,7 +5,16 @@ import os
 import sys
 
 from indexer.errors import InvalidInputError, ShapemoverError
-from retrieval.cli import auditing, demo, evaluating, indexing, searching, serving, viewing
+from retrieval.cli import (
+    auditing,
+    demo,
+    evaluating,
+    exporting,
+    indexing,
+    searching,
+    serving,
+    viewing,
+)
 from retrieval.cli.app import app
 from retrieval.cli.paths import expanding_paths
 from retrieval.cli.terminal import announce_compilation, note, reader_has_left, use_utf8
@@ -15,6 +24,7 @@ __all__ = [
     "auditing",
     "demo",
     "evaluating",
+    "exporting",
     "indexing",
     "main",
     "searching",

@@ -40,6 +40,12 @@ def query(
     label: Annotated[str | None, typer.Option(help="Search only this class.")] = None,
     group: Annotated[str | None, typer.Option(help="Search only this group.")] = None,
     where: shared.WhereOption = None,
+    same_size: Annotated[
+        float | None,
+        typer.Option(
+            min=1, metavar="RATIO", help="Only items within this ratio of the query's size."
+        ),
+    ] = None,
     crop: shared.CropOption = None,
     page: shared.PageOption = None,
     max_distance: Annotated[
@@ -65,6 +71,7 @@ def query(
                 label=label,
                 group=group,
                 where=conditions,
+                same_size=same_size,
                 shortlist=shortlist,
                 max_distance=max_distance,
                 align=plain(align),

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from indexer.drawing.figure import shape_drawing
 from indexer.drawing.svg import png_bytes
-from indexer.errors import ImageError, InvalidInputError, StoreError, check_count
+from indexer.errors import InvalidInputError, StoreError, check_count
 from indexer.pipeline.extraction import page_of
 from indexer.pipeline.open_index import OpenIndex
 from indexer.reading.budget import turn
@@ -19,8 +17,8 @@ from indexer.reading.picture import Picture
 from indexer.region import WHOLE, Region
 from indexer.segmentation.foreground import unpack_ink
 from indexer.shape import Shape
-from indexer.sources.scan import file_status
-from indexer.store.records import ID_LIMIT, Item, Member, digest_of
+from indexer.store.records import ID_LIMIT, Item, Member
+from retrieval.pictures.originals import original_page
 from retrieval.pictures.raster import to_image
 from retrieval.pictures.surroundings import surroundings
 
@@ -49,10 +47,9 @@ class Thumbnails:
 
     def png(self, member: Member, side: int = SIDE) -> bytes | None:
         """The original, or else the stored ink, or else the Shape. None if the member has gone."""
-        item = self._items.get(member.id)
         with turn():
-            if item and (original := self._original(item)):
-                return _encoded(original.preview(side))
+            if page := self._page(member):
+                return _encoded((page.crop(member.box) if member.box else page).preview(side))
         if (ink := self.ink(member)) is not None:
             return _encoded(decode(255 - ink).preview(side))
         shape = self.shape(member)
@@ -60,10 +57,9 @@ class Thumbnails:
 
     def in_its_line(self, member: Member) -> bytes | None:
         """A JPEG of the page round a boxed item, which is framed. None without the original."""
-        item = self._items.get(member.id)
         with turn():
-            page = self._original(item, whole_page=True) if item and member.box else None
-            return page and member.box and surroundings(page, member.box)
+            page = self._page(member) if member.box else None
+            return surroundings(page, member.box) if page and member.box else None
 
     def ink(self, member: Member) -> np.ndarray | None:
         """The stored ink; None if it is damaged or the member has gone."""
@@ -78,22 +74,9 @@ class Thumbnails:
                 return snapshot.stack.shape(row)
         return None
 
-    def _original(self, item: Item, *, whole_page: bool = False) -> Picture | None:
-        if self._source is None or item.stamp is None:
-            return None
-        with suppress(OSError, RuntimeError, ImageError):  # RuntimeError is a loop of links
-            path = (self._source / item.path).resolve()
-            if not (path.is_relative_to(self._source) and path.is_file()):
-                return None
-            size, stamp = file_status(path.stat())
-            if size != item.file_size or (stamp != item.stamp and digest_of(path) != item.digest):
-                return None
-            page, box, _ = item.region
-            if box is None:
-                return decode(path, page=page, max_pixels=self._max_pixels)
-            picture = _page(path, page, item.digest, self._max_pixels)
-            return picture if whole_page else picture.crop(box)
-        return None
+    def _page(self, member: Member) -> Picture | None:
+        item = self._items.get(member.id)
+        return item and original_page(self._source, item, self._max_pixels)
 
 
 def thumbnail(index: OpenIndex, member: Member, side: int = SIDE) -> bytes:
@@ -117,12 +100,6 @@ def image_thumbnail(
     with turn():
         page = page_of(image, region, max_pixels)
         return _encoded((page.crop(region.box) if region.box else page).preview(side))
-
-
-@lru_cache(maxsize=2)
-def _page(path: Path, page: int | None, digest: bytes, max_pixels: int) -> Picture:
-    """A page is decoded once for a run of its regions. `digest` keeps the cache true."""
-    return decode(path, page=page, max_pixels=max_pixels, whole=True)
 
 
 def _encoded(image: Image.Image) -> bytes:

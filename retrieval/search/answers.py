@@ -8,7 +8,7 @@ import numpy as np
 
 from indexer.errors import InvalidInputError
 from indexer.pipeline.batch import ShapeBatch
-from indexer.pipeline.extraction import listed, naming, shapes_of
+from indexer.pipeline.extraction import MeasuredSize, Readings, listed, naming, read_image
 from indexer.pipeline.open_index import OpenIndex
 from indexer.reading.decode import ImageLike
 from indexer.region import WHOLE, Region, region_name
@@ -16,7 +16,7 @@ from indexer.runtime.threads import map_threads, spans
 from indexer.shape import Shape
 from indexer.shapes.recipe import CODE_LIMIT
 from indexer.store.snapshot import Snapshot
-from retrieval.search.filters import allowed_rows
+from retrieval.search.filters import allowed_rows, of_size
 from retrieval.search.neighbours import diffusion, spacing
 from retrieval.search.ranking import Search
 from retrieval.search.readings import nearer_reading, with_nearer_readings
@@ -30,22 +30,23 @@ FEWEST_FOR_PERCENTILES = 10
 
 
 class Asked(NamedTuple):
-    """One query: its name, what was given, the region of that, and its Shape."""
+    """One query: its name, what was given, the region of that, its Shape and its size."""
 
     name: str
     image: Any
     region: Region
     shape: Shape
+    size: MeasuredSize
 
 
 def readings_of(
     snapshot: Snapshot, image: ImageLike | Shape, region: Region, position: int | None = None
-) -> list[Shape]:
+) -> Readings:
     """The Shapes that an image can be read as; or a given Shape, once it is known to fit."""
     if not isinstance(image, Shape):
         with naming(image, position):
             most = snapshot.options.max_pixels
-            return shapes_of(image, snapshot.settings, region=region, max_pixels=most)
+            return read_image(image, snapshot.settings, region=region, max_pixels=most)
     recipe, expected = (
         snapshot.stack.recipe,
         (snapshot.settings.points, snapshot.stack.recipe.dimensions),
@@ -63,7 +64,7 @@ def readings_of(
         )
     if np.abs(recipe.posed_points(image)).max() > 2 * limit:
         raise InvalidInputError(f"the Shapes of this index lie within {limit:g} of the origin")
-    return [Shape(image.points, image.weights, layout=recipe.layout)]
+    return Readings([Shape(image.points, image.weights, layout=recipe.layout)])
 
 
 def search_all(
@@ -74,6 +75,7 @@ def search_all(
     label: str | None,
     group: str | None,
     where: Where | None,
+    same_size: float | None,
     region: Region,
 ) -> list[Hits]:
     """The hits of each image."""
@@ -83,7 +85,8 @@ def search_all(
     def find(asked: Asked, jobs: int | None) -> Hits:
         if request.diffuse:
             diffusion(snapshot, jobs=index.jobs, progress=index.progress)
-        rows, distances = search.rank(search.query(asked.shape, allowed, jobs))
+        among = allowed if same_size is None else of_size(snapshot, allowed, asked.size, same_size)
+        rows, distances = search.rank(search.query(asked.shape, among, jobs))
         places = percentiles(snapshot, distances, index.jobs) if request.ranks_by_emd else None
         hits = (
             Hit(**fields, rank=at + 1, distance=distance, percentile=places[at] if places else None)
@@ -91,7 +94,7 @@ def search_all(
                 zip(snapshot.fields(rows), distances.tolist(), strict=True)
             )
         )
-        name, image, part, shape = asked
+        name, image, part, shape, _ = asked
         return Hits(hits, query=name, image=image, region=part, shape=shape, found_in=index)
 
     return _each(index, snapshot, images, region, "Searching", find)
@@ -143,15 +146,19 @@ def _each(
 
     def one(at: int) -> Result:
         if isinstance(images, ShapeBatch):
-            (shape,) = readings_of(snapshot, images.stack.shape(at), WHOLE)
+            (shape,) = readings_of(snapshot, images.stack.shape(at), WHOLE).shapes
             entry = images.entries[at]
-            asked = Asked(images.names[at], images.source / entry.path, entry.region, shape)
+            asked = Asked(
+                images.names[at], images.source / entry.path, entry.region, shape, images.sizes[at]
+            )
         else:
             image = given[at]
             name = os.fspath(image) if isinstance(image, str | os.PathLike) else f"image {at}"
             readings = readings_of(snapshot, image, region, None if alone else at)
-            shape = nearer_reading(snapshot, readings)
-            asked = Asked(region_name(name, region.box, region.page), image, region, shape)
+            shape = nearer_reading(snapshot, readings.shapes)
+            asked = Asked(
+                region_name(name, region.box, region.page), image, region, shape, readings.size
+            )
         return work(asked, index.jobs if alone else 1)
 
     if alone:

@@ -3,15 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Collection, Mapping
+from numbers import Real
 
 import numpy as np
 
-from indexer.errors import InvalidInputError
+from indexer.errors import InvalidInputError, SettingsError
+from indexer.pipeline.extraction import MeasuredSize
 from indexer.sources.entry import meta_line, tidy_text
 from indexer.store.rows import RowSet
 from indexer.store.snapshot import Snapshot
 from retrieval.search.request import Where
 
+ROUNDING = 1e-6  # of sizes, which are held as float32
 FIELDS = ("label", "group", "path", "page")  # any other key is one of `meta`
 
 
@@ -42,6 +45,26 @@ def listed_rows(
 ) -> np.ndarray:
     """The allowed rows without alternatives, which serve searches alone."""
     return (allowed_rows(snapshot, label, group, where) & snapshot.distinct.mask).rows
+
+
+def of_size(snapshot: Snapshot, rows: RowSet, size: MeasuredSize, ratio: float) -> RowSet:
+    """Those of `rows` that are at most `ratio` times larger or smaller than a query.
+
+    Millimetres are compared where both have them, and pixels elsewhere.
+    """
+    if isinstance(ratio, bool) or not (isinstance(ratio, Real) and ratio >= 1):
+        raise InvalidInputError(f"same_size is a ratio of 1 or more, such as 1.2, not {ratio!r}")
+    pixels, millimetres = size
+    if pixels is None:
+        raise InvalidInputError("a Shape has no size: to compare sizes, search with its image")
+    ratios = snapshot.rows["size_mm"] / (millimetres or np.nan)
+    ratios = np.where(np.isnan(ratios), snapshot.rows["size"] / pixels, ratios)
+    if np.isnan(ratios[rows.mask]).any():
+        raise SettingsError(
+            "an earlier release did not measure all of these items: run `shapemover index "
+            "SOURCE --rebuild`"
+        )
+    return rows & (np.maximum(ratios, 1 / ratios) <= float(ratio) * (1 + ROUNDING))
 
 
 def _having(snapshot: Snapshot, key: str, value: str) -> np.ndarray:

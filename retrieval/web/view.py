@@ -11,7 +11,7 @@ import numpy as np
 from indexer.drawing.printable import printable
 from indexer.drawing.svg import data_uri
 from indexer.errors import InvalidInputError
-from indexer.pipeline.extraction import shapes_of
+from indexer.pipeline.extraction import read_image
 from indexer.shape import Shape
 from indexer.store.records import Member
 from indexer.store.rows import NONE
@@ -76,8 +76,8 @@ class PinnedIndex(Index):
 
     def uploaded_shape(self, content: bytes) -> Shape:
         """The Shape of a file that a client sent."""
-        readings = shapes_of(content, self.snapshot.settings, max_pixels=self.limits.pixels)
-        return nearer_reading(self.snapshot, readings)
+        readings = read_image(content, self.snapshot.settings, max_pixels=self.limits.pixels)
+        return nearer_reading(self.snapshot, readings.shapes)
 
     def search(
         self,

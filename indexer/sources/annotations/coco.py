@@ -18,6 +18,7 @@ from indexer.sources.annotations.geometry import Ring, paired_ring, rectangle, r
 from indexer.sources.sizes import Size
 
 _BOOKKEEPING = {"id", "image_id", "category_id", "area", "iscrowd", "ignore", "width", "height"}
+_WHOLE = "whole_image"  # our exports mark the annotation of an item that has no box
 
 
 def recognises(data: Any) -> bool:
@@ -44,7 +45,12 @@ def read(data: Any, column: str | None) -> Iterator[AnnotatedImage]:
             (stated_size(*mask["size"][::-1]) for mask in masks if mask and "size" in mask), None
         )
         annotations = [_annotation(n, item, categories, size) for n, item in items]
-        yield AnnotatedImage(image["file_name"], annotations, size)
+        yield AnnotatedImage(image["file_name"], annotations, size, _page(image))
+
+
+def _page(image: Any) -> int | None:
+    """Our exports give the page of a file that has several."""
+    return image["page"] if type(image.get("page")) is int else None
 
 
 def _annotation(
@@ -53,13 +59,14 @@ def _annotation(
     key = item.get("category_id")
     category = categories.get(str(key), {"name": key})
     meta = {name: text for name, text in texts_of(item).items() if name not in _BOOKKEEPING}
+    meta.pop(_WHOLE, None)
     if isinstance(attributes := item.get("attributes"), dict):
         meta |= texts_of(attributes)
     if kind := text_of(category.get("supercategory")):
         meta["supercategory"] = kind
     if item.get("iscrowd") in (1, "1"):
         meta["iscrowd"] = "1"
-    outline = partial(_outline, item, size, meta.get("rotation"))
+    outline = None if item.get(_WHOLE) else partial(_outline, item, size, meta.get("rotation"))
     place = f"annotation {item.get('id', position)}"
     return Annotation(place, text_of(category.get("name")), outline, meta, _stated_box(item))
 

@@ -82,7 +82,7 @@ def regions(
     across, down, top = _mapping(image, size, report) if outlined else (1, 1, 0)
     placed, outside = [], []
     for annotation in image.annotations:
-        region: Region | None = Region()
+        region: Region | None = Region(page if image.page else None)
         try:
             if annotation.outline:
                 outline = [annotation.box or [], *annotation.outline()]
