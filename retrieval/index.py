@@ -277,6 +277,7 @@ class Index(OpenIndex):
             label=label,
             group=group,
             where=where,
+            same_size=same_size,
             region=asked_region(page, crop),
         )
         return [NotebookHits(hits, **vars(hits)) for hits in found]
@@ -426,7 +427,7 @@ class Index(OpenIndex):
         group: str | None = None,
         where: Where | None = None,
     ) -> "Exported":
-        """Write the items as .csv, as COCO's .json or as .tps outlines; or into a folder, as crops."""
+        """Write the items as .csv, COCO's .json or .tps outlines, or as crops into a folder."""
         from retrieval.export.run import export
 
         return export(self, path, self.members(label=label, group=group, where=where))

@@ -217,7 +217,6 @@ def _insert(catalogue: Catalogue, new: list[Extracted]) -> list[str]:
                 "path": name,
                 "file_size": None,
                 "stamp": None,
-                "source_label": None,
             }
             items = [(i._replace(**facts, source_label=i.inner_label), shape) for i, shape in items]
         else:

@@ -109,7 +109,7 @@ class Collection:
         return folder_label(path, self.label_level, self.listing.folder_labels)
 
     def with_inner(self, entry: Entry, label: str | None, meta: str | None) -> Entry:
-        """An entry with what the item's own file says. That outranks a folder, but no label file."""
+        """An entry with what the item's own file says. It outranks a folder, not a label file."""
         if label is None and meta is None:
             return entry
         chosen = label or entry.label if self.table is None else entry.label or label

@@ -17,6 +17,7 @@ from indexer.reading.formats import IMAGE_SUFFIXES, TABLE_SUFFIXES, UNREADABLE_S
 from indexer.runtime.filesystem import identity
 
 _SUFFIXES = IMAGE_SUFFIXES | UNREADABLE_SUFFIXES
+LABEL_FILE = ".label"
 _SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "$Recycle.Bin", "System Volume Information"}
 _JUNCTION = 0xA0000003  # IO_REPARSE_TAG_MOUNT_POINT, which `stat` defines only on Windows
 _GLOB_TOKEN = re.compile(r"\*+|\[!?+\]?+[^\]]*\]|.", re.DOTALL)

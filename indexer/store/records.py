@@ -106,8 +106,8 @@ class Retired(NamedTuple):
 class Member:
     """An indexed item. `path` is relative to the source; `page` and `box` mark a part of that file.
 
-    `meta` holds the label file's other columns. `size` is the item's greatest diameter in pixels, or
-    in an outline's own units, and `size_mm` the same in millimetres, as far as they are known.
+    `meta` holds the label file's other columns. `size` is the item's greatest diameter in pixels,
+    or in an outline's own units, and `size_mm` the same in millimetres, as far as they are known.
     """
 
     id: int

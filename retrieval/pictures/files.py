@@ -1,8 +1,12 @@
 """Writing pictures and pages, and never over an image of the user's."""
 
+import hashlib
 import io
 import os
+import re
+import unicodedata
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +25,8 @@ from retrieval.pictures.raster import to_image
 MAKER = "shapemover"
 SIGNATURE = b"tEXtSoftware\0" + MAKER.encode()  # the chunk that follows our PNG files' header
 PAGE_SUFFIXES, DOCTYPE = (".html", ".htm"), b"<!doctype html>"
+LONGEST_STEM = 40  # characters, of up to four bytes each
+RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d|__MACOSX", re.IGNORECASE)
 SHARP_AREA = 4_000_000  # a drawing up to this size gets two pixels to its unit
 
 
@@ -113,3 +119,28 @@ def write(target: Path, content: bytes | str) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_bytes(content.encode() if isinstance(content, str) else content)
     return target
+
+
+def file_stems(labels: Iterable[str]) -> dict[str, str]:
+    """For each label, a name for a folder, or the start of a file's, that is safe and distinct.
+
+    A label that had to change, or that some system might take for another name, gains a hash.
+    """
+
+    def folded(text: str) -> str:
+        return unicodedata.normalize("NFKC", text.upper()).casefold()
+
+    stems = {label: plain_stem(label) for label in labels}
+    uses = Counter(map(folded, stems.values()))
+    return {
+        label: stem
+        if stem == label and uses[folded(stem)] == 1 and not RESERVED.fullmatch(stem)
+        else f"{stem}~{hashlib.sha256(ascii(label).encode()).hexdigest()[:10]}"
+        for label, stem in stems.items()
+    }
+
+
+def plain_stem(text: str) -> str:
+    """The start of some text, with nothing in it but letters, digits, hyphens and underscores."""
+    kept = (c if unicodedata.category(c)[0] in "LMN" or c == "-" else "_" for c in text)
+    return "".join(kept)[:LONGEST_STEM].lstrip("-") or "_"

@@ -1,9 +1,6 @@
 """Prototypes as one overview picture, and as a folder of files."""
 
-import hashlib
 import json
-import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import ceil, sqrt
@@ -16,7 +13,7 @@ from indexer.errors import InvalidInputError
 from indexer.pipeline.open_index import OpenIndex
 from indexer.runtime.filesystem import delete
 from indexer.store.folder import PathLike, user_path
-from retrieval.pictures.files import Viewable, free_path, write
+from retrieval.pictures.files import Viewable, file_stems, free_path, write
 from retrieval.pictures.overlay import ground
 from retrieval.pictures.written import as_written
 from retrieval.search.results import Prototype
@@ -24,7 +21,6 @@ from retrieval.search.results import Prototype
 SIDE, GAP, ABOVE, BELOW, HEADING = 84, 24, 26, 24, 44
 MOST_SHOWN = 3000  # past this, each class shows only its largest prototypes
 MANIFEST, OVERVIEW = "prototypes.json", "overview.png"
-LONGEST_STEM = 40  # characters, of up to four bytes each
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,29 +93,6 @@ def export_prototypes(
         write(directory / name, prototype.svg())
     write(directory / MANIFEST, json.dumps(list(map(_record, prototypes, names))) + "\n")
     return sheet.save(directory / OVERVIEW)
-
-
-def file_stems(labels: Iterable[str]) -> dict[str, str]:
-    """For each label, the start of a file name that is safe and distinct on any system.
-
-    A label that had to change, or that a file system might take for another, gains a hash.
-    """
-
-    def folded(text: str) -> str:
-        return unicodedata.normalize("NFKC", text.upper()).casefold()
-
-    def cleaned(label: str) -> str:
-        kept = (c if unicodedata.category(c)[0] in "LMN" or c == "-" else "_" for c in label)
-        return "".join(kept)[:LONGEST_STEM].lstrip("-") or "_"
-
-    stems = {label: cleaned(label) for label in labels}
-    uses = Counter(map(folded, stems.values()))
-    return {
-        label: stem
-        if stem == label and uses[folded(stem)] == 1
-        else f"{stem}~{hashlib.sha256(ascii(label).encode()).hexdigest()[:10]}"
-        for label, stem in stems.items()
-    }
 
 
 def _record(prototype: Prototype, name: str) -> dict[str, Any]:
