@@ -29,6 +29,8 @@ POSITION = 0.25, 0.15  # the weights of x and y, beside a description of length 
 SHARPNESS = 25.0  # a copy that is 10% nearer than a rival is 14 times as likely
 LENIENCE = 0.4  # spares hopeless copies, such as one with a capital or one wrongly paired
 EVENNESS = 0.06  # without it the network keeps 8 dimensions, which real words need more than
+SYNTHETIC, STEPS = 3000, 2500  # families, and the steps taken on them alone
+REAL, ROUNDS = 400, 1  # families from each folder of pages, and how often they are chosen anew
 
 Family = list[np.ndarray]
 

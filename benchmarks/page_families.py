@@ -27,7 +27,9 @@ def pair_up(inks: list[np.ndarray], recipe: Recipe) -> tuple[np.ndarray, np.ndar
     """Which pairs are surely the same word and which may be, and each word's likely rivals."""
     shapes = [recipe.shape_of(ink, POINTS) for ink in inks]
     stack, count = Stack.of(recipe, shapes), len(shapes)
-    means = np.array([s.points[:, 2:].reshape(8, -1, recipe.dimensions - 2).mean(1) for s in shapes])
+    means = np.array(
+        [s.points[:, 2:].reshape(8, -1, recipe.dimensions - 2).mean(1) for s in shapes]
+    )
     means = (means - means.mean(0)).reshape(count, -1).astype(np.float32)
     means /= np.linalg.norm(means, axis=1, keepdims=True)
     rivals = np.argsort(-means @ means.T, axis=1)[:, 1 : RIVALS + 1]

@@ -5,6 +5,7 @@ drawing by another person. A family is a few words of one hand that differ by a 
 written several times with other wobbles, pens, punctuation and scraps of its neighbours.
 """
 
+import re
 import unicodedata
 from functools import cache, lru_cache
 from pathlib import Path
@@ -16,6 +17,18 @@ from PIL import Image, ImageDraw, ImageFont
 
 from indexer.segmentation.text.ownership import word_ink
 
+PACKAGES = """
+    fonts-blankenburg fonts-breip fonts-bwht fonts-comic-neue fonts-dancingscript
+    fonts-dkg-handwriting fonts-ebgaramond fonts-ecolier-court fonts-femkeklaver fonts-gamaliel
+    fonts-gfs-complutum fonts-gfs-gazis fonts-gfs-porson fonts-gfs-solomos fonts-gnutypewriter
+    fonts-havana fonts-hosny-amiri fonts-humor-sans fonts-joscelyn fonts-junicode
+    fonts-kaushanscript fonts-klaudia-berenika fonts-klee fonts-kristi fonts-leckerli-one
+    fonts-levien-typoscript fonts-lobster fonts-lohit-deva fonts-mathjax fonts-navilu
+    fonts-oldstandard fonts-rufscript fonts-sil-awami-nastaliq fonts-sil-scheherazade fonts-sjfonts
+    fonts-smc-chilanka fonts-tomsontalks fonts-urw-base35 hershey-fonts-data
+"""
+# Fonts of symbols, which are passed over.
+SYMBOLS = re.compile("MathJax_(?!Fraktur)|STIXMathJax|D050|StandardSymbols|AmiriQuran")
 WORDS, COPIES = 8, 3
 HEIGHT, BASELINE, SMALL = 104, 64, 22  # the canvas, and the height of small letters on it
 LATIN = "eeeeeetttttaaaaoooiiiinnnnsssrrrhhhddllcuumwfgypbvkxjqz"
@@ -186,6 +199,8 @@ def _pick(choices, rng: np.random.Generator):
 
 
 def _hands_of(path: Path) -> list[FontHand]:
+    if SYMBOLS.match(path.name):
+        return []
     covered = TTFont(path, lazy=True).getBestCmap() or {}
     font = ImageFont.truetype(path, 20)  # some fonts map letters to empty glyphs
     return [
@@ -277,7 +292,9 @@ def _worn(ink: np.ndarray, nib: int, fading: float, rng: np.random.Generator) ->
     if nib < 3:  # a pointed or broad pen, which is heavy in one direction
         pen = np.array([[[1, 1, 1]], [[1, 0], [1, 1], [0, 1]], [[1], [1], [1]]][nib], np.uint8)
         heavy = cv2.dilate(cv2.erode(level, np.ones((4, 1), np.uint8)), np.ones((4, 1), np.uint8))
-        level = np.maximum(level * (1 - 0.75 * fading), cv2.dilate(heavy, pen) if nib < 2 else heavy)
+        level = np.maximum(
+            level * (1 - 0.75 * fading), cv2.dilate(heavy, pen) if nib < 2 else heavy
+        )
     level = cv2.GaussianBlur(level, (7, 7), rng.uniform(0.5, 1.0))
     cut = rng.uniform(0, 0.25) + 0.08 * fading * _field(level.shape, (9, 9), rng)
     level = (level / max(level.max(), 1e-3) - cut.clip(0)) * rng.uniform(1.1, 1.8)

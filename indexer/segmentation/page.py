@@ -11,12 +11,14 @@ from indexer.choices import POLARITIES
 from indexer.errors import InvalidInputError, NoShapeError, check_choice
 from indexer.reading.picture import Picture
 from indexer.region import Box
+from indexer.segmentation.text.isolation import isolate
 from indexer.segmentation.text.ownership import owned, uncut, word_ink
 from indexer.segmentation.text.writing import SIZE, Writing, find_writing, is_light_on_dark
 
 Polygon = tuple[tuple[float, float], ...]
 
 _SURROUNDINGS = 3 * SIZE  # how far round a region its neighbours' ink is followed
+_LEAST_REACH = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +78,50 @@ class Page:
         mine = owned(darkness, writing.faint, region, writing.vertical)
         return _word(writing, darkness, mine, (left, top))
 
+    def isolated(self, box: Box, polygon: Polygon | None = None) -> Picture:
+        """A region at full resolution, with its neighbours' ink and all outside it painted out.
+
+        The result has an even margin of background round the box, as clipped to the page, so that a
+        solid shape in a tight box still has one. A box that cuts a shape keeps the part inside it.
+        """
+        outline = self._outline(box, polygon)
+        x, y, width, height = self._clipped(box)
+        reach = max(width, height, _LEAST_REACH)
+        left, top = max(x - reach, 0), max(y - reach, 0)
+        around = self.picture.crop((left, top, x - left + width + reach, y - top + height + reach))
+        pixels = _levels(around.pixels)
+        region = _filled(outline - (left, top), pixels.shape)
+        if not region.any():
+            raise NoShapeError("no shape found")
+        ground, kept = isolate(pixels, region, self._ground)
+        within = np.s_[y - top : y - top + height, x - left : x - left + width]
+        margin = 2 + max(width, height) // 16
+        painted = np.tile(ground, (height + 2 * margin, width + 2 * margin, 1))
+        inner = painted[margin:-margin, margin:-margin]
+        np.copyto(inner, pixels[within], where=kept[within][..., None])
+        image = painted[..., 0] if painted.shape[2] == 1 else Image.fromarray(painted)
+        return Picture(image, painted.shape[1], painted.shape[0], self.picture.span)
+
+    @cached_property
+    def _ground(self) -> np.ndarray:
+        """The commonest colour, among the lighter half if the ink is dark and so on."""
+        pixels, step = self.picture.pixels, 1 + max(self.picture.width, self.picture.height) // 200
+        sample = _levels(pixels)[::step, ::step]
+        colours = sample.reshape(-1, sample.shape[2])
+        if self.polarity != "auto":
+            tone = colours[:, :3].mean(1) * (1 if self.polarity == "dark" else -1)
+            colours = colours[tone >= tone.mean() - 1e-6]
+        kinds = (colours >> 5) @ 8 ** np.arange(colours.shape[1])
+        return np.median(colours[kinds == np.bincount(kinds).argmax()], axis=0).astype(np.uint8)
+
+    def _clipped(self, box: Box) -> Box:
+        part = self.picture.crop(box)  # which checks the box
+        return max(box[0], 0), max(box[1], 0), part.width, part.height
+
     def _outline(self, box: Box, polygon: Polygon | None) -> np.ndarray:
         """The (n, 2) corners of a region, within its box and the page."""
-        part = self.picture.crop(box)  # which checks the box
-        left, top = max(box[0], 0), max(box[1], 0)
-        right, bottom = left + part.width, top + part.height
+        left, top, width, height = self._clipped(box)
+        right, bottom = left + width, top + height
         if polygon is None:
             return np.array([(left, top), (right, top), (right, bottom), (left, bottom)], float)
         corners = np.array(polygon, float)
@@ -117,6 +158,12 @@ def _filled(corners: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     last = np.maximum(np.ceil(corners.max(0)) - 1, low)
     cv2.fillPoly(mask, [np.floor(corners).clip(low, last).astype(np.int32)], 1)
     return mask.view(bool)
+
+
+def _levels(pixels: np.ndarray | Image.Image) -> np.ndarray:
+    """(H, W, channels) levels, in which all that is transparent is one colour."""
+    levels = np.atleast_3d(np.asarray(pixels))
+    return levels * (levels[..., 3:] > 0) if levels.shape[2] == 4 else levels
 
 
 def _brightness(image: Image.Image) -> np.ndarray:

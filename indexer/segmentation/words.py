@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from indexer.region import Box
@@ -19,6 +20,8 @@ _DOUBT = 0.25  # in log widths: how gradually a gap turns into a space
 _UNLIKELY = 0.02
 _MOST_PIECES = 40
 _LEAST_INK = 0.1 * SIZE**2 * FULL  # less is a speck or a full stop
+_SOLID = 0.18  # no writing has this share of its ink deep inside its strokes
+_SMALLEST_PAGE = 4 * SIZE  # a mark that is larger for its picture is a drawing
 _MARGIN = 0.2  # of the distance between lines, at each end of a word's box
 _HIGHEST = 3.5 * SIZE
 
@@ -32,7 +35,7 @@ def find_words(page: Page) -> list[Found]:
         return []
     lines = find_lines(writing)
     seeds, gaps = _cut_at_gaps(lines, slant_of(writing), min(3 * writing.faint, STRONG))
-    if not seeds.any():
+    if not seeds.any() or _is_plate(writing, lines, seeds > 0):
         return []
     pieces = Pieces.grown(writing, lines, seeds)
     found = []
@@ -41,8 +44,18 @@ def find_words(page: Page) -> list[Found]:
         darkness = writing.darkness[window]
         if darkness[mine].max() > PALE:
             box = _roomy_box(writing, window, gaps[[first, end]], lines.pitch)
-            found.append(Found(box, word_ink(darkness * mine, writing.faint, writing.vertical), alternative))
+            found.append(
+                Found(box, word_ink(darkness * mine, writing.faint, writing.vertical), alternative)
+            )
     return found
+
+
+def _is_plate(writing: Writing, lines: Lines, core: np.ndarray) -> bool:
+    """Whether what lies in the lines' `core` is one drawing, or solid things and not strokes."""
+    depth = SIZE // 3 | 1
+    deep = cv2.erode(writing.darkness, np.ones((depth, depth), np.uint8))
+    solid = np.mean(deep[lines.y[core], lines.x[core]] > STRONG)
+    return bool(solid > _SOLID or max(deep.shape) < _SMALLEST_PAGE)
 
 
 def _cut_at_gaps(lines: Lines, slant: float, level: int) -> tuple[np.ndarray, np.ndarray]:
@@ -105,6 +118,9 @@ def _roomy_box(
     pitch = min(pitch, _HIGHEST)
     before, after = np.minimum(gaps / 2, _MARGIN * pitch)
     room = max(0.8 * pitch - (across.stop - across.start), 0) / 2
-    low, high = (along.start - before, across.start - room), (along.stop + after, across.stop + room)
+    low, high = (
+        (along.start - before, across.start - room),
+        (along.stop + after, across.stop + room),
+    )
     order = -1 if writing.vertical else 1
     return writing.in_original(*low[::order], *high[::order])

@@ -43,7 +43,7 @@ class WordPoints(NamedTuple):
 
 def word_points(ink: np.ndarray, n: int) -> WordPoints:
     """Cut the word's edges into n cells of equal mass, and describe the middle of each."""
-    matrix, width, height = _frame(np.require(ink, np.uint8, ['C', 'W']))
+    matrix, width, height = _frame(np.require(ink, np.uint8, ["C", "W"]))
     image = ink.astype(np.float32)
     # Blur by what is lost in reducing, so that thin strokes do not alias.
     blur = [0.5 * math.sqrt(max(1 / (row[:2] @ row[:2]) - 1, 0.01)) for row in matrix]

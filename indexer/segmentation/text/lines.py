@@ -18,6 +18,7 @@ _LEAST_DENSITY = 3.0
 _JUMP, _BREAK = 0.8 * SIZE / _ACROSS, 2 * SIZE // _ALONG  # what a line may bridge, across and along
 _VALLEY = 0.62  # between lines, ink thins to less than this share; in a picture it does not
 _TALLEST = 9 * SIZE  # connected ink that spans more, and is compact, is a picture or a border
+_COLUMN = 3  # the fewest lines that make a column
 _REACH = 3 * SIZE
 
 
@@ -48,13 +49,17 @@ def find_lines(writing: Writing) -> Lines:
     along, down = (np.float32(a) * x + np.float32(b) * y + np.float32(c) for a, b, c in matrix)
     shape = height // _ACROSS + 1, width // _ALONG + 1
     row, column = (down / _ACROSS).astype(np.intp), (along / _ALONG).astype(np.intp)
-    density = np.bincount(row * shape[1] + column, np.minimum(level, 120), math.prod(shape)) / (_ALONG * _ACROSS)
+    density = np.bincount(row * shape[1] + column, np.minimum(level, 120), math.prod(shape)) / (
+        _ALONG * _ACROSS
+    )
+    density = density.astype(np.float32).reshape(shape)
+    inked = _greatest(density, _CLOSEST) > 0
     density = cv2.GaussianBlur(
-        density.astype(np.float32).reshape(shape), (0, 0), _BLUR[0], sigmaY=_BLUR[1],
+        density, (0, 0), _BLUR[0], sigmaY=_BLUR[1],
         borderType=cv2.BORDER_CONSTANT,
     )  # fmt: skip
     pitch = _pitch(density)
-    rows, columns, tracks = _ridges(density, pitch)
+    rows, columns, tracks = _ridges(density, inked, pitch)
     line_at, middle_at = _nearest_ridges(rows, columns, tracks, *shape)
     across = down - (middle_at[row, column] + 0.5) * _ACROSS
     return Lines(x, y, level, part, line_at[row, column], along, across, pitch * _ACROSS)
@@ -91,11 +96,15 @@ def _pitch(density: np.ndarray) -> float:
     return float(np.percentile(steps, 40)) if len(steps) else 3.0 * SIZE / _ACROSS
 
 
-def _ridges(density: np.ndarray, pitch: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The row, column and line of each point on the ridge of a line."""
+def _ridges(
+    density: np.ndarray, inked: np.ndarray, pitch: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row, column and line of each point on the ridge of a line, where it is `inked`."""
     apart = min(max(round(0.55 * pitch), _CLOSEST), _SHADOW)
     least = np.maximum(_FAINTER * _greatest(density, _SHADOW), _LEAST_DENSITY)
-    columns, rows = np.nonzero(((density >= _greatest(density, apart)) & (density > least)).T)
+    columns, rows = np.nonzero(
+        ((density >= _greatest(density, apart)) & (density > least) & inked).T
+    )
     if not len(rows):
         return rows, columns, rows
     tracks = _link(rows, columns)
@@ -109,7 +118,7 @@ def _ridges(density: np.ndarray, pitch: float) -> tuple[np.ndarray, np.ndarray, 
 
 
 def _reading_order(rows: np.ndarray, columns: np.ndarray, tracks: np.ndarray) -> list[int]:
-    """Lines from the top down, a column of text at a time: a cut at each gutter, then between rows."""
+    """Lines from the top down, a column at a time: cut at gutters, or else between rows."""
     count = np.bincount(tracks)
     row = np.bincount(tracks, rows) / count
     left, right = np.full(len(count), columns.max()), np.zeros(len(count), columns.dtype)
@@ -121,6 +130,7 @@ def _reading_order(rows: np.ndarray, columns: np.ndarray, tracks: np.ndarray) ->
         block = blocks.pop()
         block = block[np.argsort(left[block])]
         gutters = np.flatnonzero(left[block][1:] > np.maximum.accumulate(right[block])[:-1])
+        gutters = gutters[(gutters >= _COLUMN - 1) & (gutters < len(block) - _COLUMN)]
         if len(block) == 1:
             order.append(block[0])
         elif len(gutters):
@@ -128,7 +138,11 @@ def _reading_order(rows: np.ndarray, columns: np.ndarray, tracks: np.ndarray) ->
         else:  # the longest line is what may span the columns, as a heading does
             level = row[block] - row[block[np.argmax((right - left)[block])]]
             beside = np.abs(level) < _CLOSEST
-            parts = [block[~beside & (level < 0)], *block[beside, None], block[~beside & (level > 0)]]
+            parts = [
+                block[~beside & (level < 0)],
+                *block[beside, None],
+                block[~beside & (level > 0)],
+            ]
             blocks += [part for part in parts[::-1] if len(part)]
     return order
 
@@ -158,7 +172,9 @@ def _nearest_ridges(
     line, middle = np.full((height, width), -1, np.int32), np.zeros((height, width), np.int32)
     nearest = np.full((height, width), _REACH // _ACROSS, np.int32)
     for i in range(len(rows)):
-        for y in range(max(rows[i] - _REACH // _ACROSS, 0), min(rows[i] + _REACH // _ACROSS, height)):
+        for y in range(
+            max(rows[i] - _REACH // _ACROSS, 0), min(rows[i] + _REACH // _ACROSS, height)
+        ):
             for x in range(max(columns[i] - 2, 0), min(columns[i] + 3, width)):
                 distance = abs(y - rows[i]) + 2 * abs(x - columns[i])
                 if distance < nearest[y, x]:

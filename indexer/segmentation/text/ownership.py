@@ -18,7 +18,8 @@ _HALF = 0.5
 _MAJOR = 0.25  # a part that lies mostly outside is still shared if it brings this much of the ink
 _DOT = 4 * STRONG  # the least ink in a part that counts
 _STRAY = 0.45  # the most of a region's ink that may be the start of the next word
-_NEARER = 1.6
+_NEARER = 1.6  # which it is if the gap on that side is narrower by this factor
+_ACCENT = 2.5  # a mark above a word is its accent unless other ink is this many times nearer
 _LEAST_GAP = SIZE // 3
 _GAMMA = 0.75  # lifts hairlines
 _OWN, _FOREIGN = 1, 2
@@ -51,13 +52,28 @@ def owned(darkness: np.ndarray, faint: int, region: np.ndarray, vertical: bool) 
         mine |= contested & (seeds == _OWN)
     mine &= region
     if vertical:
-        return _without_strays(darkness.T, labels.T, mine.T, region.T).T.copy()
-    return _without_strays(darkness, labels, mine, region)
+        return _without_strays(darkness.T, mine.T).T.copy()
+    return _without_scraps(darkness, labels, _without_strays(darkness, mine))
 
 
-def _without_strays(
-    darkness: np.ndarray, labels: np.ndarray, mine: np.ndarray, region: np.ndarray
-) -> np.ndarray:
+def _without_scraps(darkness: np.ndarray, labels: np.ndarray, mine: np.ndarray) -> np.ndarray:
+    """`mine` less the dots and broken strokes that lie nearer to the line above or below."""
+    band = middle_band(darkness * mine, False)
+    central = np.bincount(labels[mine & band], minlength=labels.max() + 1) > 0
+    main = mine & central[labels]
+    loose, others = mine & ~main, (darkness > STRONG) & ~mine & ~band
+    if not (loose.any() and others.any()):
+        return mine
+    nearest = np.full((2, len(central)), np.inf, np.float32)
+    for least, ink in zip(nearest, (main, others), strict=True):
+        distances = cv2.distanceTransform((~ink).view(np.uint8), cv2.DIST_L2, 3)
+        np.minimum.at(least, labels[loose], distances[loose])
+    above = np.bincount(labels[: band.argmax()].ravel(), minlength=len(central)) > 0
+    scrap = nearest[0] > nearest[1] * np.where(above, _ACCENT, 1)
+    return mine & ~scrap[labels]
+
+
+def _without_strays(darkness: np.ndarray, mine: np.ndarray) -> np.ndarray:
     """`mine` less the letters at either end that lie much nearer to the next word on the line."""
     level = darkness * mine
     if not level.any():
@@ -107,7 +123,9 @@ def middle_band(darkness: np.ndarray, vertical: bool) -> np.ndarray:
     """A mask, to be broadcast, of the rows (or columns) where a word's small letters lie."""
     profile = darkness.sum(axis=0 if vertical else 1, dtype=np.float32)
     smooth = cv2.GaussianBlur(profile[None], (0, 0), SIZE / 3, borderType=cv2.BORDER_CONSTANT)[0]
-    band = (smooth > 0.7 * smooth.max()) | (np.abs(np.arange(len(smooth)) - smooth.argmax()) < SIZE / 2)
+    band = (smooth > 0.7 * smooth.max()) | (
+        np.abs(np.arange(len(smooth)) - smooth.argmax()) < SIZE / 2
+    )
     return band[None] if vertical else band[:, None]
 
 

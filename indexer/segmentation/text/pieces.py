@@ -41,10 +41,12 @@ class Pieces:
         loose[lines.part[seeds > 0]] = False
         x, y = (np.bincount(lines.part, v)[loose] // area[loose] for v in (lines.x, lines.y))
         adopted = np.zeros(len(area), np.int32)
-        adopted[loose] = _nearest_seeds(labels, x.astype(np.intp), y.astype(np.intp), writing.vertical)
+        adopted[loose] = _nearest_seeds(
+            labels, x.astype(np.intp), y.astype(np.intp), writing.vertical
+        )
         labels[lines.y, lines.x] = seeds + adopted[lines.part]
         grow(labels, ink)
-        count = int(seeds.max())
+        count = int(seeds.max(initial=0))
         piece = labels[lines.y, lines.x]
         mass = np.bincount(piece, lines.level, count + 1)[1:]
         return cls(labels, _bounds(lines.x, lines.y, piece, count)[1:], mass)

@@ -28,18 +28,19 @@ def without_punctuation(ink: np.ndarray) -> np.ndarray:
     gap = left[mark].min() - rest.shape[1]
     order = np.argsort(left[~mark])
     gaps = left[~mark][order][1:] - np.maximum.accumulate(right[~mark][order])[:-1]
-    if top[last] > middle:  # a stop or a comma, with the dot of a colon if it is clear of the word
-        mark &= (top > middle) | ((left >= rest.shape[1]) & (height < SIZE / 2))
-    elif (top + height)[mark].max() < middle:  # an accent
-        return ink
-    elif not (
+    low, dot = mark & (top > middle), (left >= rest.shape[1]) & (height < SIZE / 2)
+    if low.any() and (low | dot)[last]:  # a stop or a comma, and the dot that makes it a colon
+        mark &= low | dot
+    elif (top + height)[mark].max() < middle or not (
         (gap > max(_APART, 2 * gaps.max(initial=_APART)) and width[last] < 0.7 * SIZE)
         or (gap >= 0 and top[mark].min() >= upper and 3 * height[last] < width[last])
         or _is_oblique(labels == last + 1, rest)
-    ):
+    ):  # an accent
         return ink
     near = np.ones((5, 5), np.uint8)
-    marked, kept = (cv2.dilate(np.append(0, m).astype(np.uint8)[labels], near) for m in (mark, ~mark))
+    marked, kept = (
+        cv2.dilate(np.append(0, m).astype(np.uint8)[labels], near) for m in (mark, ~mark)
+    )
     marked[:, rest.shape[1] :] = 1
     return ink * (kept >= marked)
 

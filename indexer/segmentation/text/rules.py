@@ -40,6 +40,11 @@ def direction_of(ink: np.ndarray) -> float:
     return math.radians(columns if clarity(columns) > _VERTICAL * clarity(rows) else rows)
 
 
+def skew_of(angle: float) -> float:
+    """How far `angle` is from the nearest right angle."""
+    return (angle + math.pi / 4) % (math.pi / 2) - math.pi / 4
+
+
 def turning(shape: tuple[int, ...], angle: float) -> tuple[np.ndarray, tuple[int, int]]:
     """The affine map that lays lines at `angle` flat, and the width and height that it needs."""
     cos, sin = math.cos(angle), math.sin(angle)
@@ -56,7 +61,7 @@ def erase_rules(
 
     Strokes that cross a rule no thicker than `thickness` are kept whole.
     """
-    skew = (angle + math.pi / 4) % (math.pi / 2) - math.pi / 4
+    skew = skew_of(angle)
     matrix, size = turning(darkness.shape, skew)
     flat = darkness if abs(skew) < _SQUARE else cv2.warpAffine(darkness, matrix, size)
     erased = np.zeros_like(darkness)
