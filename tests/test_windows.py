@@ -178,7 +178,7 @@ def test_a_reader_follows_updates_and_rebuilds_that_leave_no_files(held_files, i
     gc.collect()  # compiling a kernel leaves cycles that hold its arguments
     Index.build(own_glyphs, index.directory)
     assert not unstamped(index)
-    assert index.check().problems == []
+    assert index.check().repaired == []
 
 
 @pytest.mark.parametrize("name", ["catalogue.sqlite", "derived/stamp.json"])
