@@ -323,8 +323,8 @@ class Index(OpenIndex):
     ) -> "list[Evaluation]":
         """Score each method, leave-one-out or on a folder of labelled `queries`.
 
-        With `truth`, a label file of the indexed pages, its boxes are the queries, and a hit is right
-        if it overlaps a true box of the query's label by `overlap`.
+        With `truth`, a label file of the indexed pages, its boxes are the queries, and a hit is
+        right if it overlaps a true box of the query's label by `overlap`.
         """
         from indexer.runtime.workers import open_workers
         from retrieval.evaluation.queries import Queries

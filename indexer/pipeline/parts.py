@@ -1,4 +1,4 @@
-"""The items that a page gives, each with its own ink: the page, a region of it, or what is found."""
+"""The items that a page gives, each with its own ink: the page, a region, or what is found."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -106,7 +106,11 @@ def _word(parts: PageParts, region: Region) -> Foreground:
     from indexer.segmentation.page import whole_word
 
     page = parts.page
-    word = page.word(region.box, region.polygon) if region.box else whole_word(page)
+    word = (
+        page.word(region.box, region.polygon)
+        if region.box
+        else whole_word(page.picture, polarity=page.ink_colour)
+    )
     left, top = page.clipped(region.box)[:2] if region.box else (0, 0)
     return Foreground(word.ink, word.box, page.ink_colour).shifted(-left, -top)
 

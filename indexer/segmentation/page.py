@@ -51,11 +51,19 @@ class Page:
     @cached_property
     def grey(self) -> np.ndarray:
         """The page as (H, W) uint8 levels, in which the writing is dark."""
+        return ~self._tones if self.ink_colour == "light" else self._tones
+
+    @cached_property
+    def ink_colour(self) -> str:
+        """Dark or light."""
+        if self.polarity != "auto":
+            return self.polarity
+        return "light" if is_light_on_dark(self._tones) else "dark"
+
+    @cached_property
+    def _tones(self) -> np.ndarray:
         pixels = self.picture.pixels
-        if isinstance(pixels, Image.Image):
-            pixels = _brightness(pixels)
-        light = is_light_on_dark(pixels) if self.polarity == "auto" else self.polarity == "light"
-        return ~pixels if light else pixels
+        return _brightness(pixels) if isinstance(pixels, Image.Image) else pixels
 
     @cached_property
     def writing(self) -> Writing | None:
@@ -85,7 +93,7 @@ class Page:
         solid shape in a tight box still has one. A box that cuts a shape keeps the part inside it.
         """
         outline = self._outline(box, polygon)
-        x, y, width, height = self._clipped(box)
+        x, y, width, height = self.clipped(box)
         reach = max(width, height, _LEAST_REACH)
         left, top = max(x - reach, 0), max(y - reach, 0)
         around = self.picture.crop((left, top, x - left + width + reach, y - top + height + reach))
@@ -114,13 +122,14 @@ class Page:
         kinds = (colours >> 5) @ 8 ** np.arange(colours.shape[1])
         return np.median(colours[kinds == np.bincount(kinds).argmax()], axis=0).astype(np.uint8)
 
-    def _clipped(self, box: Box) -> Box:
+    def clipped(self, box: Box) -> Box:
+        """The part of a box that lies on the page."""
         part = self.picture.crop(box)  # which checks the box
         return max(box[0], 0), max(box[1], 0), part.width, part.height
 
     def _outline(self, box: Box, polygon: Polygon | None) -> np.ndarray:
         """The (n, 2) corners of a region, within its box and the page."""
-        left, top, width, height = self._clipped(box)
+        left, top, width, height = self.clipped(box)
         right, bottom = left + width, top + height
         if polygon is None:
             return np.array([(left, top), (right, top), (right, bottom), (left, bottom)], float)

@@ -10,7 +10,6 @@ from indexer.shape import PLAIN, Shape
 from indexer.shapes.recipe import Recipe
 from indexer.shapes.word_features import FEATURES, LONGEST, word_points
 
-VERSION = 1
 POINTS, DIMENSIONS = 64, 48
 STEP = 1 / 160  # a description has length 1, so no coordinate comes near 127 steps
 
@@ -32,7 +31,6 @@ def recipe(invariance: str, weights: Weights) -> Recipe:
     except (KeyError, ValueError) as error:
         raise SettingsError("these weights are not for the words preset") from error
     return Recipe(
-        version=VERSION,
         layout=PLAIN,
         dimensions=dimensions,
         step=STEP,

@@ -18,10 +18,10 @@ from retrieval.cli.terminal import printable, progress_bars
 def demo(
     folder: Annotated[Path, typer.Argument(help="Where to put it all.")] = Path("shapemover-demo"),
 ) -> None:
-    """Draw a small synthetic collection; index, query and evaluate it, and write a report."""
-    from retrieval.demo.files import draw_demo
+    """Draw synthetic glyphs and a page; index, query and evaluate them, and write reports."""
+    from retrieval.demo.files import draw_demo, draw_demo_page
     from retrieval.index import Index
-    from retrieval.reports import evaluation_report
+    from retrieval.reports import evaluation_report, query_report
 
     images, query = draw_demo(folder)
     directory = folder / "index"
@@ -33,13 +33,21 @@ def demo(
         hits = index.query(query, k=5)
         scores = index.evaluate(methods=["rerank", "exact", "sketch", "prototype"], curves=True)
         report = evaluation_report(index, scores, examples=[hits]).save(folder / "report.html")
+        page, word, box = draw_demo_page(folder)
+        pages = Index.build(page.parent, folder / "pages-index", split="words", progress=progress)
+        places = pages.query(page, k=5, crop=box)
+        on_page = query_report(places).save(folder / "words.html")
     if index.report:
         print_report(index.report, directory, seconds)
     print("\nThe nearest images to one that is not in the collection:")
     print_hits([hits], "table")
     print("\nEach image as a query against the others:")
     print_scores(scores, "table")
-    print("\n" + printable(f"All of this, with pictures: open {report} in a browser."))
+    print(f"\nWhere the word {word!r} is written, among {len(pages)} found on a synthetic page:")
+    print_hits([places], "table")
+    print(
+        "\n" + printable(f"All of this, with pictures: open {report} and {on_page} in a browser.")
+    )
     print("\nNext:")
     where = ("--index", directory)
     for words in (

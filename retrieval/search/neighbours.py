@@ -56,7 +56,7 @@ def nearest_others(
     progress: Progress = silent,
     stage: str = "Finding neighbours",
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each of `rows`, the k nearest rows at other places and their EMDs, padded with NONE and inf.
+    """For each of `rows`, the k nearest at other places and their EMDs, padded with NONE and inf.
 
     `allowed(i)` limits what `rows[i]` may find. With `outside`, `rows` are rows of that stack.
     """
