@@ -31,11 +31,9 @@ TEXT_HITS = 300  # words that are less like the query than this many others add 
 def true_words(folder):
     """The page's name, box and label of each word."""
     with (folder / "words.csv").open(encoding="utf-8") as file:
-        return [
-            (row["path"].split("/")[-1], tuple(int(row[k]) for k in ("x", "y", "width", "height")))
-            + (row["label"],)
-            for row in csv.DictReader(file)
-        ]
+        rows = list(csv.DictReader(file))
+    sides = ("x", "y", "width", "height")
+    return [(row["path"], tuple(int(row[side]) for side in sides), row["label"]) for row in rows]
 
 
 def queries_among(words):
@@ -116,7 +114,7 @@ def rows(given):
         folder, place = given.data / name, given.work / "words"
         words, truth = true_words(folder), folder / "words.csv"
         pages = sorted((folder / "pages").iterdir())
-        index = Index.build(folder, fresh(place), labels=truth, preset="words", prototypes=False)
+        index = Index.build(folder / "pages", fresh(place), labels=truth, preset="words", prototypes=False)
         yield name, "boxes given", "shapemover", index.evaluate(full_map=True)[0].map
         yield name, "boxes given", "HOG", hog_map(folder, words)
 

@@ -122,7 +122,7 @@ def _items(
     for position, (image, label, group) in enumerate(zip(images, labels, groups, strict=True)):
         with naming(image, position):
             found = _extracted(image, settings, options, source)
-        own = {"own_label": label, "own_group": group}
+        own: dict[str, Any] = {"own_label": label, "own_group": group}
         new.append(
             [(i if i.origin == Origin.ALTERNATIVE else i._replace(**own), s) for i, s in found]
         )
@@ -200,7 +200,8 @@ def _insert(catalogue: Catalogue, new: list[Extracted]) -> list[str]:
             scanned[old.path][number] = old
     free_name, by_label_file = _free_names(catalogue), catalogue.options.labels
     stored: dict[tuple[str, bool], Extracted] = {}
-    replaced, paths = {}, []
+    replaced: dict[int, Item] = {}
+    paths = []
     for items in new:
         first = items[0][0]
         before = scanned[first.path]

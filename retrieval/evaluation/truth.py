@@ -42,7 +42,7 @@ class Overlaps:
         on_page: dict[tuple[str, int | None], list[int]] = defaultdict(list)
         for number, entry in enumerate(truth):
             on_page[entry.path, entry.region.page].append(number)
-        boxed = (snapshot.alive & snapshot.rows["box"].any(1)).rows
+        boxed = (snapshot.alive & (snapshot.rows["box"][:, 2] > 0)).rows
         boxed = boxed[np.argsort(snapshot.rows["picture"][boxed], kind="stable")]
         starts = np.flatnonzero(np.diff(snapshot.rows["picture"][boxed])) + 1
         pages, pairs = np.zeros(len(snapshot.rows), bool), [np.empty((3, 0))]

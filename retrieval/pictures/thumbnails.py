@@ -63,7 +63,7 @@ class Thumbnails:
         item = self._items.get(member.id)
         with turn():
             page = self._original(item, whole_page=True) if item and member.box else None
-            return page and member.box and surroundings(page, member.box)
+            return surroundings(page, member.box) if page and member.box else None
 
     def ink(self, member: Member) -> np.ndarray | None:
         """The stored ink; None if it is damaged or the member has gone."""
