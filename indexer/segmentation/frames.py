@@ -30,7 +30,6 @@ from indexer.segmentation.sheet import (
 
 _LEAST_SIDE = 20  # pixels
 _STRAIGHT = 0.012  # a side strays from a straight line by less than this share of the page
-_MOST_CORNERS = 8  # of a turned rectangle that the picture cuts off
 _RECTANGULAR, _IN_PERSPECTIVE = 0.975, 0.8  # the share of its enclosing rectangle that a page fills
 _SQUARE = 0.88  # how well its sides agree in direction, but for right angles
 _FOLLOWED = 0.75  # of a page's edge has paper along it
@@ -45,6 +44,7 @@ _LINED = 0.7  # of each side of a rectangle
 _SNUG = 0.7  # ink that spans this share of its frame was drawn to fill it
 _HEAVIER = 1.8  # a border of so many times the pen's width was not drawn with that pen
 _SPARSE = 0.13  # of a page; more ink than this fills a character
+_PAGE_SIDE = 128  # pixels; a smaller picture may be one character, however little ink it has
 _WIDEST_BOX = 0.2  # the width of a box's line, as a share of its side
 _BESIDE_BOX = 0.5  # more ink outside than this share of the box's own makes it a detail
 
@@ -90,7 +90,8 @@ def without_surround(sheet: Sheet, expected: str) -> Sheet | None:
             return None
     certainty = Certainty.LIKELY if same_ink(colour, own) else Certainty.SURE
     if certainty is Certainty.LIKELY and not fine:
-        like_stroke = LIGHTER < weight < _HEAVIER and ink.sum() > _SPARSE * page.sum()
+        like_glyph = min(page.shape) < _PAGE_SIDE or ink.sum() > _SPARSE * page.sum()
+        like_stroke = like_glyph and LIGHTER < weight < _HEAVIER
         like_plate = (own.sum() > 0) == (expected == "dark")  # the page has the ink's usual tone
         if like_stroke or like_plate or page.mean() < _LEAST_PAGE:
             if _span(ink, page) > _SNUG:
@@ -168,7 +169,7 @@ def _page(paper: np.ndarray) -> np.ndarray | None:
     own = ((middles > 1) & (middles < np.array(paper.shape[::-1]) - 2)).all(axis=1)
     ways = (ends - starts)[own] @ (1, 1j)
     square = abs(np.abs(ways) @ np.exp(4j * np.angle(ways))) >= _SQUARE * np.abs(ways).sum()
-    cut_off = rim_of(page).any() and len(corners) <= _MOST_CORNERS and page.mean() >= _LEAST_PAGE
+    cut_off = rim_of(page).any() and page.mean() >= _LEAST_PAGE
     return page if cut_off and square else None
 
 

@@ -11,7 +11,16 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from indexer.reading.picture import Picture, grey_array
-from indexer.segmentation.sheet import LIGHTER, RIPPLE, Sheet, cosine, grown, parts_of, pen_of
+from indexer.segmentation.sheet import (
+    LIGHTER,
+    RIPPLE,
+    Sheet,
+    cosine,
+    grown,
+    parts_of,
+    pen_of,
+    slivers,
+)
 
 _MAIN = 0.65  # of the main ink's depth: anything deeper is that ink
 _DEEPEST = 0.98  # the quantile of the marks' contrast that the main ink reaches
@@ -45,7 +54,8 @@ def in_one_ink(sheet: Sheet) -> Sheet | None:
     # The main ink's own soft edge is wider the more the picture is blurred.
     sharpness = _steepness(depth, 1.0, depth > 0.5, main)
     fringe = grown(main, int(np.clip(_SOFTNESS / sharpness, 1, 8)))
-    labels, table = parts_of(sheet.marks & ~fringe)
+    pale = sheet.marks & ~fringe
+    labels, table = parts_of(pale & ~slivers(pale))
     tints, ghosts, blurred = (np.zeros_like(main) for _ in range(3))
     outline = grown(fringe, 1) & ~fringe
     traces = grown(sheet.painted, 2) | grown(fringe, _BLOCK)  # where JPEG leaves faint ripples

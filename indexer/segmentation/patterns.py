@@ -26,6 +26,7 @@ from indexer.segmentation.signs import RULING, STEEPEST_RULE, widest_rule
 
 _UNBROKEN = 0.78  # a rule marks this share of its way across the page,
 _IN_THE_OPEN = 0.08  # and for this share lies clear of the ink
+_WHOLE = 0.92  # a line on its own marks this share of its way
 _MOSTLY = 0.6  # or for this share, if the ink too reaches the picture's edge
 _SAME_GREY = 0.98  # the cosine between two colours
 _FRINGE = 0.04  # a row beside a rule is its edge if it holds this share as much
@@ -148,12 +149,14 @@ def _rules(sheet: Sheet, turned: bool) -> _Rules | None:
     # A sloping line a pixel wide wavers between two rows.
     wavering = marks | np.roll(marks, 1, axis=0) | np.roll(marks, -1, axis=0)
     length, in_open = tally(page), tally(thin)
-    is_core = (tally(wavering & page) >= _UNBROKEN * length) & (tally(marks) >= 0.4 * length)
+    unbroken = tally(wavering & page) / np.maximum(length, 1)
+    is_core = (unbroken >= _UNBROKEN) & (tally(marks) >= 0.4 * length)
     is_core &= (in_open >= _IN_THE_OPEN * length) & (length > _SHORTEST)
     long = length > length.max() / 2
     bare_rows = np.flatnonzero(long & (tally(marks) < length / 2))
     # A line along the very edge may be a shape's margin, so there must be one with paper beyond.
-    if not bare_rows.size or not (is_core & long)[bare_rows[0] : bare_rows[-1]].any():
+    inner = slice(bare_rows[0], bare_rows[-1]) if bare_rows.size else slice(0)
+    if not (is_core & long)[inner].any():
         return None
     beside = np.convolve(is_core, np.ones(3), "same") > 0
     is_band = is_core | beside & (in_open > _FRINGE * length)
@@ -174,8 +177,8 @@ def _rules(sheet: Sheet, turned: bool) -> _Rules | None:
 
     spanned = np.flatnonzero((is_core[rows] & marks).any(axis=0))
     run_off = np.ptp(spanned) >= (1 - _END) * np.ptp(np.flatnonzero(page.any(axis=0)))
-    lines = np.count_nonzero(np.diff(is_core, prepend=False) & is_core)
-    if not run_off and lines < RULING:
+    lines = np.count_nonzero((np.diff(is_core, prepend=False) & is_core)[inner])
+    if lines < RULING and not (run_off and unbroken[is_core & long].max() >= _WHOLE):
         return None
     share = in_open[is_core].sum() / tally(marks)[is_core].sum()
     return _Rules(lying(band), lying(spared), lying(core), int(lines), bool(run_off), share)
