@@ -46,6 +46,7 @@ OUTPUTS = {
         {"image": str, "box": Box | None}
         | dict.fromkeys(("width", "height", "points"), int | None)
         | dict.fromkeys(("polarity", "error"), str | None)
+        | {"clutter": [{"box": Box, "reason": str}], "items": [Box]}
     ],
 }
 

@@ -5,8 +5,6 @@ from enum import Enum
 
 from indexer.region import Box
 
-FRAMES = ("keep", "drop")  # what becomes of a frame or rule that may belong to the shape
-
 
 class Certainty(Enum):
     """How sure it is that a mark is no part of the shape."""

@@ -16,11 +16,11 @@ from typing import NamedTuple
 import numpy as np
 from zlib_ng import zlib_ng
 
-from indexer.choices import INK_COLOURS, POLARITIES
+from indexer.choices import FRAMES, INK_COLOURS, POLARITIES
 from indexer.errors import InvalidInputError, NoShapeError, check_choice, check_count
 from indexer.reading.picture import Picture
 from indexer.region import Box
-from indexer.segmentation.clutter import FRAMES, Certainty, Clutter
+from indexer.segmentation.clutter import Certainty, Clutter
 from indexer.segmentation.dither import undithered
 from indexer.segmentation.dust import Parts
 from indexer.segmentation.polarity import CLEAR

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from indexer.errors import InvalidInputError, StoreError
+from indexer.shapes.settings import NO_SPLIT
 from indexer.store.records import Skipped
 from retrieval.cli import app as shared
 from retrieval.cli.app import DEFAULT_INDEX, app, opened, plain
@@ -128,10 +129,13 @@ def print_report(report: "BuildReport", directory: Path, seconds: float) -> None
     )
     if report.added == report.images > 0:
         settings = report.settings
-        ink = settings.assumed_polarity or "either"
-        ink = f"{ink} where unclear" if settings.polarity == "auto" else settings.polarity
+        assumed = (
+            f"{settings.assumed_polarity} where unclear" if settings.assumed_polarity else None
+        )
+        ink = assumed or "as each image shows" if settings.polarity == "auto" else settings.polarity
+        split = "" if settings.split == NO_SPLIT else f"split {settings.split}, "
         note(
-            f"preset {settings.preset}, invariance {settings.invariance}, "
+            f"preset {settings.preset}, {split}invariance {settings.invariance}, "
             f"{settings.points} points, ink {ink}"
         )
 

@@ -15,6 +15,7 @@ from retrieval.cli.terminal import note, progress_bars
 
 if TYPE_CHECKING:
     from retrieval.index import Index
+    from retrieval.pictures.inspection import Finding
 
 HtmlOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Also write a page with pictures.")
@@ -40,7 +41,9 @@ def inspect(
     points: shared.PointsOption = None,
     polarity: shared.PolarityOption = None,
     threshold: shared.ThresholdOption = None,
+    split: shared.SplitOption = None,
     crop: shared.CropOption = None,
+    page: shared.PageOption = None,
     max_pixels: shared.MaxPixelsOption = None,
     limit: Annotated[
         int,
@@ -63,7 +66,9 @@ def inspect(
             points=points,
             polarity=plain(polarity),
             threshold=threshold,
+            split=plain(split),
             crop=box,
+            page=page,
             max_pixels=max_pixels,
             limit=limit,
             progress=progress,
@@ -79,13 +84,13 @@ def inspect(
     if output == "json":
         print_json(records)
     else:
-        rows = [[*(r | {"box": r["box"] and box_text(r["box"])}).values()] for r in records]
+        rows = [[*(f.as_dict() | _as_cells(f)).values()] for f in inspection.findings]
         (print_csv if output == "csv" else print_table)(list(records[0]), rows)
     note(f"wrote {file}: {inspection.extent}")
 
     # As in a search, a bad file in a folder is no failure while some other file is good.
     failed = [finding for finding in inspection.findings if finding.cause]
-    named = {region_name(str(image), box) for image in images}
+    named = {region_name(str(image), box, page) for image in images}
     for finding in failed:
         if finding.name in named or len(failed) == len(records):
             raise ImageError(f"{finding.name}: {finding.cause}")
@@ -151,6 +156,15 @@ def check_page(file: Path | None, inputs: Iterable[object]) -> None:
         from retrieval.pictures.files import page_path
 
         page_path(file, inputs)
+
+
+def _as_cells(finding: "Finding") -> dict[str, object]:
+    """The fields that a table cannot hold as they are."""
+    return {
+        "box": finding.box and box_text(finding.box),
+        "clutter": finding.set_aside or None,
+        "items": len(finding.items) or None,
+    }
 
 
 def _settings_index(directory: Path | None, preset: str | None) -> "Index | None":

@@ -3,35 +3,45 @@
 import os
 import textwrap
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import ceil, sqrt
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from indexer.drawing.marks import MUTED, Drawing, Inset, Mark, Strokes, Text
+from indexer.drawing.marks import MUTED, Drawing, Inset, Mark, Text
 from indexer.errors import ImageError, InvalidInputError, SourceError, check_count
 from indexer.pipeline.extraction import listed
 from indexer.pipeline.open_index import OpenIndex
+from indexer.pipeline.parts import PagePart, PageParts
 from indexer.reading.decode import ImageLike
 from indexer.reading.picture import Picture
-from indexer.region import Box, asked_region
+from indexer.region import Box, Region, asked_region, on_pages
 from indexer.runtime.progress import Progress, silent
 from indexer.segmentation.clutter import Clutter
 from indexer.segmentation.foreground import Foreground
 from indexer.shape import Shape
+from indexer.shapes.settings import NO_SPLIT
 from indexer.sources.scan import scan
+from indexer.sources.sizes import page_count
+from indexer.store.records import Origin
 from retrieval.pictures.files import Viewable
-from retrieval.pictures.overlay import MARGIN, ground, overlay_drawing, source_drawing
-from retrieval.pictures.reading import Given, Inspector
+from retrieval.pictures.overlay import (
+    SET_ASIDE,
+    ground,
+    overlay_drawing,
+    parts_drawing,
+    source_drawing,
+)
+from retrieval.pictures.reading import Given, Inspector, Reading
 
 LIMIT = 48
 SIDE, SIDE_ALONE = 176, 400
+PAGE_SIDE, PAGE_SIDE_ALONE = 440, 1000  # under a split
 SOURCE_SHARE = 0.42  # the plain image's side, as a share of the overlay's
 GAP, CAPTION, HEADING, LINE = 18, 38, 56, 12
 ALARM, ALARM_GROUND = "#bd2c2c", "#fbeaea"
-SET_ASIDE = "#c026d3"
 KEY = "Blue is the foreground; orange, the points; purple, what was set aside."
 
 
@@ -40,7 +50,8 @@ class Finding:
     """What became of one image: a `shape` from the ink in `box`, or else the `cause` of none.
 
     `size` and `box` are in the pixels of the image, or of its region if it was cropped.
-    `clutter` is what was set aside as neither paper nor ink.
+    `clutter` is what was set aside as neither paper nor ink. A page that was split has the boxes
+    of its `items` instead.
     """
 
     name: str
@@ -50,12 +61,14 @@ class Finding:
     box: Box | None = None
     shape: Shape | None = None
     clutter: tuple[Clutter, ...] = ()
+    items: tuple[Box, ...] = ()
     cause: str | None = None
 
     @property
     def summary(self) -> str:
         """The size and polarity, as far as they are known."""
         parts = [self.size and "{}×{}".format(*self.size), self.polarity and f"{self.polarity} ink"]
+        parts.append(f"{len(self.items):,} found" if self.items else None)
         return ", ".join(filter(None, parts))
 
     @property
@@ -75,6 +88,7 @@ class Finding:
             "points": self.shape and len(self.shape),
             "error": self.cause,
             "clutter": [{"box": found.box, "reason": found.reason} for found in self.clutter],
+            "items": list(self.items),
         }
 
 
@@ -91,7 +105,8 @@ class Inspection(Viewable):
 
     def drawing(self) -> Drawing:
         """A contact sheet."""
-        count, tile = len(self.findings), self.findings[0].tile
+        count = len(self.findings)
+        tile = max((finding.tile for finding in self.findings), key=lambda tile: tile.width)
         columns = count if count <= 3 else ceil(sqrt(count * 0.6))
         across, down = tile.width + GAP, tile.height + CAPTION + GAP // 2
         width = GAP + columns * across
@@ -123,11 +138,13 @@ def inspect(
     *,
     index: OpenIndex | None = None,
     preset: str | None = None,
+    split: str | None = None,
     invariance: str | None = None,
     points: int | None = None,
     polarity: str | None = None,
     threshold: float | None = None,
     crop: Box | None = None,
+    page: int | None = None,
     max_pixels: int | None = None,
     limit: int = LIMIT,
     progress: Progress = silent,
@@ -141,10 +158,10 @@ def inspect(
     every: list[ImageLike] = []
     chosen: list[Given] = []
     for image in listed(images):
-        found = _contents(image)
+        found = _contents(image, asked_region(page, crop))
         rows = np.linspace(0, len(found) - 1, min(limit or len(found), len(found))).round()
-        chosen += [Given(found[int(row)], asked_region(None, crop), f"image {len(every)}") for row in rows]
-        every += found
+        chosen += [Given(*found[int(row)], f"image {len(every)}") for row in rows]
+        every += [one for one, _ in found]
     if not chosen:
         raise InvalidInputError("there are no images to inspect")
     inspector = Inspector.choose(
@@ -152,26 +169,32 @@ def inspect(
         index,
         max_pixels,
         preset=preset,
+        split=split,
         invariance=invariance,
         points=points,
         polarity=polarity,
         threshold=threshold,
     )
     findings = []
+    whole_pages = inspector.settings.split != NO_SPLIT and crop is None
+    sides = (PAGE_SIDE, PAGE_SIDE_ALONE) if whole_pages else (SIDE, SIDE_ALONE)
     for given in chosen:
-        findings.append(_examine(inspector, given, SIDE_ALONE if len(chosen) == 1 else SIDE))
+        findings.append(_examine(inspector, given, sides[len(chosen) == 1]))
         progress("Inspecting", len(findings), len(chosen))
     return Inspection(findings, inspector, every)
 
 
-def _contents(image: ImageLike) -> list[ImageLike]:
-    """The images in a folder, with whatever could not be listed; or one image by itself."""
-    if not (isinstance(image, str | os.PathLike) and Path(image).is_dir()):
-        return [image]
-    listing = scan(Path(image).resolve())
-    if not (paths := sorted([*listing.files, *listing.unreadable])):
-        raise SourceError(f"no images were found in {image}")
-    return [Path(image, path) for path in paths]
+def _contents(image: ImageLike, part: Region) -> list[tuple[ImageLike, Region]]:
+    """That part of each page of an image, or of all in a folder, listed or not."""
+    if not isinstance(image, str | os.PathLike):
+        return [(image, part)]
+    files: list[Any] = [image]
+    if Path(image).is_dir():
+        listing = scan(Path(image).resolve())
+        if not (paths := sorted([*listing.files, *listing.unreadable])):
+            raise SourceError(f"no images were found in {image}")
+        files = [Path(image, path) for path in paths]
+    return [(file, region) for file in files for region in on_pages([part], page_count(Path(file)))]
 
 
 def _examine(inspector: Inspector, given: Given, side: int) -> Finding:
@@ -180,7 +203,10 @@ def _examine(inspector: Inspector, given: Given, side: int) -> Finding:
     try:
         page = given.page(inspector.max_pixels)
         picture = given.cut_from(page)
-        reading = inspector.read(given, page)
+        parts = PageParts(page, inspector.settings).parts(given.region, maybe_cut_out=True)
+        if parts[0].origin != Origin.GIVEN:
+            return _found_on(page, parts, given.name, inspector.settings.split, side)
+        reading = Reading(picture, parts[0].foreground, inspector.settings)
         found, overlay = reading.foreground, overlay_drawing(reading, side)
     except ImageError as error:
         return Finding(
@@ -200,28 +226,32 @@ def _examine(inspector: Inspector, given: Given, side: int) -> Finding:
     )
 
 
+def _found_on(page: Picture, parts: list[PagePart], name: str, split: str, side: int) -> Finding:
+    """The page's best reading, without alternatives."""
+    parts = [part for part in parts if part.origin == Origin.FOUND]
+    drawn = parts_drawing(page, parts, side, traced=split == "objects")
+    return Finding(
+        name=name,
+        tile=drawn,
+        size=(page.width, page.height),
+        polarity=parts[0].foreground.polarity,
+        items=tuple(part.region.box for part in parts if part.region.box),
+    )
+
+
 def _tile(picture: Picture | None, found: Foreground | None, main: Drawing, small: int) -> Drawing:
     """The main drawing; beside it the plain image, and under that what was set aside."""
     marks: list[Mark] = [Inset(0, 0, main)]
     left, clutter = main.width + 4, found.clutter if found else ()
     if picture:
-        source = source_drawing(picture, small, found.box if found else None)
-        boxes = [_outline(picture, small, each.box) for each in clutter]
-        marks.append(Inset(left, 0, replace(source, marks=[*source.marks, *boxes])))
+        box, set_aside = found.box if found else None, [each.box for each in clutter]
+        marks.append(Inset(left, 0, source_drawing(picture, small, box, set_aside)))
     if reasons := _reasons(clutter):
         rows = (main.height - small) // LINE
         lines = textwrap.wrap(f"Set aside: {reasons}.", small // 6, max_lines=rows, placeholder="…")
         for row, line in enumerate(lines, 1):
             marks.append(Text(left, small + LINE * row, line, small, 10, SET_ASIDE))
     return Drawing(left + small, main.height, marks, main.title)
-
-
-def _outline(picture: Picture, side: int, box: Box) -> Strokes:
-    """A frame around `box`, where the picture's source drawing shows it."""
-    size = np.array([picture.width, picture.height])
-    corners = box[:2] + np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * box[2:]
-    corners = (corners - size / 2) * side * (1 - 2 * MARGIN) / size.max() + side / 2
-    return Strokes(corners, np.roll(corners, 1, axis=0), 1, SET_ASIDE)
 
 
 def _reasons(clutter: Iterable[Clutter]) -> str:

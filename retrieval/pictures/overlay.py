@@ -1,16 +1,21 @@
 """An image as a tile, plain or with its foreground and points drawn on it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
-from indexer.drawing.marks import PAPER, Area, Bitmap, Drawing, Mark, Strokes
+from indexer.drawing.marks import PAPER, Area, Bitmap, Drawing, Mark, Strokes, Text
+from indexer.pipeline.parts import PagePart
 from indexer.reading.picture import Picture
 from indexer.region import Box
+from indexer.segmentation.rings import rings_of
 from retrieval.pictures.reading import Reading
 
 GROUND, TINT, POINT = "#eceff3", "#3d8bf0", "#f2590d"
+SET_ASIDE = "#c026d3"
+MOST_LARGE_NUMBERS = 80
 TINT_OPACITY = 0.62
 FADE = 0.45  # how far the image is blended into white, so that marks show on any colour
 MARGIN = 0.05  # of the side: ink often touches the image's edge
@@ -32,6 +37,10 @@ class _Tile:
         centre = np.add(self.region[:2], np.divide(self.region[2:], 2))
         return (np.asarray(pixels) - centre) * self.scale + self.side / 2
 
+    def outline(self, corners: np.ndarray, colour: str, width: float = 1) -> Strokes:
+        places = self.at(corners)
+        return Strokes(places, np.roll(places, 1, axis=0), width, colour)
+
     def backdrop(self, image: Image.Image) -> list[Mark]:
         (x, y), (width, height) = self.at(self.region[:2]), np.multiply(self.region[2:], self.scale)
         return [ground(self.side, self.side), Bitmap(x, y, width, height, image)]
@@ -42,14 +51,32 @@ def ground(width: int, height: int, colour: str = GROUND) -> Area:
     return Area([_corners((0, 0, width, height))], colour)
 
 
-def source_drawing(picture: Picture, side: int, box: Box | None = None) -> Drawing:
-    """The whole picture, with a frame around `box`."""
+def source_drawing(
+    picture: Picture, side: int, box: Box | None = None, set_aside: Sequence[Box] = ()
+) -> Drawing:
+    """The whole picture, with a frame around `box` and each that was `set_aside`."""
     tile = _Tile((0, 0, picture.width, picture.height), side)
     marks = tile.backdrop(picture.preview(2 * side))
-    if box is not None:
-        corners = tile.at(_corners(box))
-        marks.append(Strokes(corners, np.roll(corners, 1, axis=0), 1, TINT))
+    marks += [tile.outline(_corners(box), TINT)] if box else []
+    marks += [tile.outline(_corners(each), SET_ASIDE) for each in set_aside]
     return Drawing(side, side, marks, "The image")
+
+
+def parts_drawing(page: Picture, parts: Sequence[PagePart], side: int, *, traced: bool) -> Drawing:
+    """A page with what was found on it, numbered: outlines if `traced`, or else boxes."""
+    tile = _Tile((0, 0, page.width, page.height), side)
+    marks = tile.backdrop(page.preview(2 * side))
+    size = 15 if len(parts) <= MOST_LARGE_NUMBERS else 6
+    for number, (region, _, found) in enumerate(parts, 1):
+        box = region.box or found.box
+        rings = rings_of(found.ink)[:1] if traced else []
+        corners = box[:2] + rings[0] * box[2:] / found.ink.shape[1::-1] if rings else _corners(box)
+        marks.append(tile.outline(corners, POINT, 2 if traced else 1))
+        x, y = tile.at(box[:2]) + np.multiply(box[2:], tile.scale / 2 * traced)
+        if traced:
+            marks.append(Strokes.dots(np.array([[x, y - size / 3]]), 1.7 * size, PAPER))
+        marks.append(Text(x, y, str(number), 4 * size, size, TINT, "middle" if traced else "start"))
+    return Drawing(side, side, marks, f"The {len(parts):,} items that were found")
 
 
 def overlay_drawing(reading: Reading, side: int) -> Drawing:

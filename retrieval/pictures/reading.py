@@ -18,7 +18,7 @@ from indexer.reading.picture import Picture
 from indexer.region import Region, region_name
 from indexer.segmentation.foreground import Foreground
 from indexer.shape import Shape
-from indexer.shapes.settings import Settings
+from indexer.shapes.settings import NO_SPLIT, Settings
 from indexer.sources.options import Options
 
 
@@ -102,6 +102,7 @@ class Inspector:
     def __str__(self) -> str:
         settings = self.settings
         parts = [f"preset {settings.preset}", f"invariance {settings.invariance}"]
+        parts += [f"split {settings.split}"] * (settings.split != NO_SPLIT)
         parts += [f"{settings.points} points"] * bool(settings.points)
         parts += [f"{settings.polarity} ink"] * (settings.polarity != "auto")
         parts += [f"threshold {settings.threshold}"] * (settings.threshold is not None)
