@@ -8,11 +8,12 @@ from typing import Any, TextIO
 import numpy as np
 
 from indexer.reading.tps import LABEL_COMMENT
+from indexer.segmentation.rings import ring_area, rings_of
 from indexer.segmentation.size import diameter
 from indexer.shapes.settings import Settings
 from indexer.sources.exported_table import HEADER
 from indexer.store.records import Origin
-from retrieval.export.stored import StoredItem, area
+from retrieval.export.stored import StoredItem
 from retrieval.spreadsheet import write_csv
 
 Writer = Callable[[TextIO, Iterable[StoredItem], Settings], int]
@@ -55,7 +56,7 @@ def write_coco(file: TextIO, items: Iterable[StoredItem], settings: Settings) ->
             "category_id": categories.setdefault(member.label or "", len(categories) + 1),
             "bbox": box,
             "segmentation": [] if polygon is None else [polygon.round(1).ravel().tolist()],
-            "area": box[2] * box[3] if polygon is None else round(area(polygon), 1),
+            "area": box[2] * box[3] if polygon is None else round(ring_area(polygon), 1),
             "iscrowd": 0,
             "attributes": member.meta | ({"group": member.group} if member.group else {}),
         }
@@ -70,7 +71,7 @@ def write_tps(file: TextIO, items: Iterable[StoredItem], settings: Settings) -> 
     count = 0
     for stored in items:
         member, ink = stored.member, stored.ink
-        if not (rings := stored.rings()[: 1 if settings.preset == "silhouette" else None]):
+        if not (rings := rings_of(ink)[: 1 if settings.preset == "silhouette" else None]):
             continue
         scale = (stored.item.size or diameter(ink)) / diameter(ink)
         lines = ["LM=0", f"OUTLINES={len(rings)}"]
@@ -98,4 +99,4 @@ def _polygon(stored: StoredItem, settings: Settings) -> np.ndarray | None:
     if not (box and stored.item.origin == Origin.FOUND and settings.split == "objects"):
         return None
     scale = np.divide(box[2:], stored.ink.shape[::-1])
-    return next((box[:2] + ring * scale for ring in stored.rings()), None)
+    return next((box[:2] + ring * scale for ring in rings_of(stored.ink)), None)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from contourpy import contour_generator
 
 from indexer.errors import StoreError
 from indexer.pipeline.open_index import OpenIndex
@@ -13,7 +12,6 @@ from indexer.segmentation.foreground import unpack_ink
 from indexer.store.records import Item, Member
 
 AT_ONCE = 512
-EDGE = 127.5  # the level of coverage at which the ink's edge lies
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +25,6 @@ class StoredItem:
     @property
     def ink(self) -> np.ndarray:
         return unpack_ink(self.packed_ink)
-
-    def rings(self) -> list[np.ndarray]:
-        """The ink's closed outlines, largest first, in its pixels from its top left corner."""
-        lines = contour_generator(z=np.pad(self.ink, 1), line_type="Separate").lines(EDGE)
-        rings = [np.asarray(line)[:-1] - 0.5 for line in lines]
-        return sorted(rings, key=lambda ring: -area(ring))
 
 
 def stored_items(index: OpenIndex, members: Sequence[Member]) -> Iterator[StoredItem]:
@@ -48,9 +40,3 @@ def stored_items(index: OpenIndex, members: Sequence[Member]) -> Iterator[Stored
         for member, shape in zip(members[span], shapes, strict=True):
             yield StoredItem(member, items[member.id], shape.ink)
         index.progress("Exporting", span.stop, len(members))
-
-
-def area(ring: np.ndarray) -> float:
-    """The area within (n, 2) corners."""
-    x, y = ring.T
-    return abs(float(x @ np.roll(y, 1) - y @ np.roll(x, 1))) / 2

@@ -46,7 +46,7 @@ class Pieces:
         )
         labels[lines.y, lines.x] = seeds + adopted[lines.part]
         grow(labels, ink)
-        count = int(seeds.max())
+        count = int(seeds.max(initial=0))
         piece = labels[lines.y, lines.x]
         mass = np.bincount(piece, lines.level, count + 1)[1:]
         return cls(labels, _bounds(lines.x, lines.y, piece, count)[1:], mass)

@@ -28,8 +28,9 @@ def without_punctuation(ink: np.ndarray) -> np.ndarray:
     gap = left[mark].min() - rest.shape[1]
     order = np.argsort(left[~mark])
     gaps = left[~mark][order][1:] - np.maximum.accumulate(right[~mark][order])[:-1]
-    if top[last] > middle:  # a stop or a comma, with the dot of a colon if it is clear of the word
-        mark &= (top > middle) | ((left >= rest.shape[1]) & (height < SIZE / 2))
+    low, dot = mark & (top > middle), (left >= rest.shape[1]) & (height < SIZE / 2)
+    if low.any() and (low | dot)[last]:  # a stop or a comma, and the dot that makes it a colon
+        mark &= low | dot
     elif (top + height)[mark].max() < middle or not (
         (gap > max(_APART, 2 * gaps.max(initial=_APART)) and width[last] < 0.7 * SIZE)
         or (gap >= 0 and top[mark].min() >= upper and 3 * height[last] < width[last])
