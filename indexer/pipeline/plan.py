@@ -84,8 +84,8 @@ def update_plan(
     plan.renames = {} if collection.table is None else moves.renames
     settled: set[object] = set()
     paged: set[str] = set()
-    split, names = catalogue.settings.split, ("id", "path", "origin", *Region._fields)
-    names += ("inner_label", "inner_meta")
+    split = catalogue.settings.split
+    names = ("id", "path", "origin", *Region._fields, "inner_label", "inner_meta")
     for item, path, origin, page, box, polygon, label, meta, *said in catalogue.columns(
         *names, *SOURCE_COLUMNS, having="stamp"
     ):
