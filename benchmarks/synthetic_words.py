@@ -102,7 +102,7 @@ class PenHand:
             lines += drawn
             last = drawn[-1][-1] if drawn else None
             for mark in marks:
-                above = origin + (advance * self.zoom / 2, -1.5 * SMALL) + rng.normal(0, (4, 3))
+                above = origin + rng.normal((advance * self.zoom / 2, -1.5 * SMALL), (4, 3))
                 shape = np.array(ACCENTS[mark]) @ (np.eye(2) + rng.normal(0, 0.2, (2, 2)))
                 lines.append(shape + above)
             x += advance * matrix[0, 0] + rng.exponential(2.5) - 2

@@ -1,6 +1,7 @@
 """The words of a bare page: one best reading, and further candidates where a gap is doubtful."""
 
 import math
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -23,7 +24,7 @@ _LEAST_INK = 0.1 * SIZE**2 * FULL  # less is a speck or a full stop
 _SOLID = 0.18  # no writing has this share of its ink deep inside its strokes
 _SMALLEST_PAGE = 4 * SIZE  # a mark that is larger for its picture is a drawing
 _MARGIN = 0.2  # of the distance between lines, at each end of a word's box
-_HIGHEST = 3.5 * SIZE
+_HIGHEST = 2.9 * SIZE  # lines that are farther apart get boxes no roomier
 
 
 def find_words(page: Page) -> list[Found]:
@@ -59,7 +60,7 @@ def _is_plate(writing: Writing, lines: Lines, core: np.ndarray) -> bool:
 
 
 def _cut_at_gaps(lines: Lines, slant: float, level: int) -> tuple[np.ndarray, np.ndarray]:
-    """Number the runs of ink above `level` in the middle bands from 1, and measure the gaps round them.
+    """Number the middle bands' runs of ink above `level` from 1; measure the gaps round them.
 
     There is one more gap than there are runs. Those at the ends of lines are infinite.
     """
@@ -97,7 +98,7 @@ def _spans(gaps: np.ndarray, mass: np.ndarray) -> list[tuple[int, int, bool]]:
     space, no_space = -np.logaddexp(0, -odds), -np.logaddexp(0, odds.clip(max=50))
     inner, ink = np.cumsum(no_space), np.append(0, np.cumsum(mass))
     cuts = np.flatnonzero(odds > 0)
-    best = [(a, b) for a, b in zip(cuts, cuts[1:], strict=False) if ink[b] - ink[a] > _LEAST_INK]
+    best = [(a, b) for a, b in pairwise(cuts) if ink[b] - ink[a] > _LEAST_INK]
     first, length = np.mgrid[: len(mass), 1 : _MOST_PIECES + 1].reshape(2, -1)
     first, end = first[first + length <= len(mass)], (first + length)[first + length <= len(mass)]
     likelihood = space[first] + space[end] + inner[end - 1] - inner[first]

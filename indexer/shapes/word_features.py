@@ -205,7 +205,7 @@ def _histograms(
     features: np.ndarray,
     start: int,
 ) -> None:
-    """From column `start`, the square roots of the shares of gradient on a grid round each point."""
+    """From column `start`, the roots of the shares of gradient on a grid round each point."""
     height, width, _ = cells.shape
     size = columns * rows * DIRECTIONS
     flat, found = cells.ravel(), np.empty(size, np.float32)

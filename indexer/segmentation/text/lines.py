@@ -72,6 +72,12 @@ def _text_pixels(writing: Writing) -> tuple[np.ndarray, ...]:
     y, x = np.divmod(np.flatnonzero(ink.view(bool)), ink.shape[1])
     level, part = writing.darkness[y, x], labels[y, x]
     keep = np.bincount(part[level > STRONG], minlength=count)[part] > 2
+    (height, width), rim = ink.shape, SIZE // 2
+    inland = (x >= rim) & (x < width - rim) & (y >= rim) & (y < height - rim)
+    if min(ink.shape) > _TALLEST:  # a strip cut round one line has its writing at the edge
+        keep &= (3 * np.bincount(part[inland], minlength=count) > np.bincount(part, None, count))[
+            part
+        ]
     # Faint ink can join a whole paragraph, so size is judged by the strong ink alone.
     strong = (writing.darkness > STRONG).view(np.uint8)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(strong)

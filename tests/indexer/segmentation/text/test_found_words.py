@@ -47,7 +47,7 @@ def test_skewed_and_vertical_lines_are_followed(pages, degrees):
     levels, truth = pages.typeset(lines=11)
     turn = cv2.getRotationMatrix2D((270, 270), degrees, 1)
     turned = cv2.warpAffine(levels, turn, (560, 560), borderValue=235)
-    corners = [np.array([(0, 0), (w, 0), (0, h), (w, h)]) + (x, y) for _, (x, y, w, h) in truth]
+    corners = [np.add([(0, 0), (w, 0), (0, h), (w, h)], (x, y)) for _, (x, y, w, h) in truth]
     boxes = [cv2.boundingRect(np.float32(c @ turn[:, :2].T + turn[:, 2])) for c in corners]
     assert_read_in_order(pages, pages.of(turned), boxes)
 
