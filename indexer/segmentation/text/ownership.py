@@ -17,9 +17,10 @@ _NEARLY_ALL = 0.85  # a part with this much of its ink in the region is owned wh
 _HALF = 0.5
 _MAJOR = 0.25  # a part that lies mostly outside is still shared if it brings this much of the ink
 _DOT = 4 * STRONG  # the least ink in a part that counts
+_CARELESS = SIZE // 2  # pixels
 _STRAY = 0.45  # the most of a region's ink that may be the start of the next word
 _NEARER = 1.6  # which it is if the gap on that side is narrower by this factor
-_ACCENT = 2.5  # a mark above a word is its accent unless other ink is this many times nearer
+_ACCENT = 5.0  # a mark above a word is its accent unless other ink is this many times nearer
 _LEAST_GAP = SIZE // 3
 _GAMMA = 0.75  # lifts hairlines
 _OWN, _FOREIGN = 1, 2
@@ -53,7 +54,11 @@ def owned(darkness: np.ndarray, faint: int, region: np.ndarray, vertical: bool) 
     mine &= region
     if vertical:
         return _without_strays(darkness.T, mine.T).T.copy()
-    return _without_scraps(darkness, labels, _without_strays(darkness, mine))
+    mine = _without_strays(darkness, mine)
+    # A region that takes in none of its neighbours' strokes was drawn round its own dots.
+    if np.count_nonzero(region & ~mine & (darkness > STRONG)) < _CARELESS:
+        return mine
+    return _without_scraps(darkness, labels, mine)
 
 
 def _without_scraps(darkness: np.ndarray, labels: np.ndarray, mine: np.ndarray) -> np.ndarray:
