@@ -107,7 +107,9 @@ def _spans(gaps: np.ndarray, mass: np.ndarray) -> list[tuple[int, int, bool]]:
     other &= (likelihood > math.log(_UNLIKELY)) & (ink[end] - ink[first] > 2 * _LEAST_INK)
     chosen = np.flatnonzero(other)[np.argsort(-likelihood[other], kind="stable")]
     chosen = chosen[: round(ALTERNATIVES_A_WORD * len(best))]
-    spans = [(a, b, False) for a, b in best] + [(first[i], end[i], True) for i in chosen]
+    spans = [(int(a), int(b), False) for a, b in best] + [
+        (int(first[i]), int(end[i]), True) for i in chosen
+    ]
     return sorted(spans, key=lambda span: (span[0], span[2], span[1]))
 
 

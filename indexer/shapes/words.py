@@ -8,11 +8,12 @@ import numpy as np
 from indexer.errors import SettingsError, check_choice
 from indexer.shape import PLAIN, Shape
 from indexer.shapes.recipe import Recipe
-from indexer.shapes.word_features import FEATURES, LONGEST, word_points
+from indexer.shapes.word_features import FEATURES, LONGEST, WordPoints, word_points
 
 VERSION = 1
 POINTS, DIMENSIONS = 64, 48
 STEP = 1 / 160  # a description has length 1, so no coordinate comes near 127 steps
+COLUMN = 2.0  # ink that is so many times as high as it is wide is vertical writing
 
 Weights = Mapping[str, np.ndarray]
 
@@ -37,15 +38,23 @@ def recipe(invariance: str, weights: Weights) -> Recipe:
         dimensions=dimensions,
         step=STEP,
         detail=LONGEST,
-        describe=lambda ink, n: Shape(points_of(word_points(ink, n).features, network)),
-        locate=lambda ink, n: word_points(ink, n).places,
+        describe=lambda ink, n: Shape(points_of(sampled(ink, n).features, network)),
+        locate=lambda ink, n: sampled(ink, n).places,
         choose_points=lambda inks: POINTS,
         poses=np.eye(dimensions)[None],
     )
 
 
+def sampled(ink: np.ndarray, n: int) -> WordPoints:
+    """The places and raw features of a word's points. Vertical writing is laid on its side."""
+    if ink.shape[0] <= COLUMN * ink.shape[1]:
+        return word_points(ink, n)
+    places, features = word_points(ink.T, n)
+    return WordPoints(places[:, ::-1], features)
+
+
 def points_of(features: np.ndarray, weights: Weights) -> np.ndarray:
-    """A Shape's points from `word_points`' features: position, then a description of length 1."""
+    """A Shape's points from `sampled` features: position, then a description of length 1."""
     description = activations(features, weights) @ weights["projection"]
     description /= np.sqrt((description**2).sum(1, keepdims=True) + 1e-12)
     return np.concatenate([features[:, :2] * weights["position"], description], axis=1)

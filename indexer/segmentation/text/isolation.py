@@ -55,11 +55,11 @@ def _rules(ink: np.ndarray, inside: np.ndarray) -> np.ndarray:
     _, _, width, height = cv2.boundingRect(inside.view(np.uint8))
     length, thickest = 2 * max(width, height) + 1, int(_THICKEST_RULE * min(width, height)) | 1
 
-    def opened(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    def opened(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         line = np.ones(shape, np.uint8)
         return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, line, borderValue=0) > 0
 
-    def spread(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    def spread(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         return cv2.dilate(mask.view(np.uint8), np.ones(shape, np.uint8)) > 0
 
     straight = []

@@ -49,10 +49,10 @@ def find_lines(writing: Writing) -> Lines:
     along, down = (np.float32(a) * x + np.float32(b) * y + np.float32(c) for a, b, c in matrix)
     shape = height // _ACROSS + 1, width // _ALONG + 1
     row, column = (down / _ACROSS).astype(np.intp), (along / _ALONG).astype(np.intp)
-    density = np.bincount(row * shape[1] + column, np.minimum(level, 120), math.prod(shape)) / (
+    sums = np.bincount(row * shape[1] + column, np.minimum(level, 120), math.prod(shape)) / (
         _ALONG * _ACROSS
     )
-    density = density.astype(np.float32).reshape(shape)
+    density = sums.astype(np.float32).reshape(shape)
     inked = _greatest(density, _CLOSEST) > 0
     density = cv2.GaussianBlur(
         density, (0, 0), _BLUR[0], sigmaY=_BLUR[1],

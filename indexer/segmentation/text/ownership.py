@@ -1,6 +1,7 @@
 """Which of the ink in a region is its own word's, and that ink in the form that is stored."""
 
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -110,7 +111,7 @@ def uncut(darkness: np.ndarray, faint: int, vertical: bool) -> np.ndarray:
     """The mask of a cut-out word's own ink: all but the scraps that the picture's edge cuts."""
     ink = owned(darkness, faint, np.ones(darkness.shape, bool), vertical)
     count, labels = cv2.connectedComponents(ink.view(np.uint8))
-    sides = [np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1]]
+    sides: list[Any] = [np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1]]
     if sum(ink[side].any() for side in sides) == len(sides):  # cropped tightly
         return ink
     cut = np.zeros(count, bool)

@@ -19,15 +19,11 @@ def written(text, size=30, slant=0.0, stretch=1.0):
     return ink[y : y + height, x : x + width]
 
 
-# Slant is taken out of horizontal writing only.
-@pytest.mark.parametrize(
-    ("view", "slant", "stretch"),
-    [(np.asarray, 0.15, 1.15), (np.fliplr, 0.15, 1.15), (np.transpose, 0.0, 1.0)],
-)
-def test_a_word_is_nearest_to_itself_at_another_size_in_any_direction(view, slant, stretch):
+@pytest.mark.parametrize("view", [np.asarray, np.fliplr, np.transpose])
+def test_a_word_is_nearest_to_itself_in_another_hand_in_any_direction(view):
     stack = Stack.of(RECIPE, [RECIPE.shape_of(view(written(t)), words.POINTS) for t in TEXTS])
     for row, text in enumerate(TEXTS):
-        query = RECIPE.shape_of(view(written(text, 55, slant, stretch)), words.POINTS)
+        query = RECIPE.shape_of(view(written(text, 55, 0.15, 1.15)), words.POINTS)
         assert stack.distances(stack.probe(query), np.arange(len(TEXTS)), 1).argmin() == row
 
 
