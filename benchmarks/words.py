@@ -114,7 +114,9 @@ def rows(given):
         folder, place = given.data / name, given.work / "words"
         words, truth = true_words(folder), folder / "words.csv"
         pages = sorted((folder / "pages").iterdir())
-        index = Index.build(folder / "pages", fresh(place), labels=truth, preset="words", prototypes=False)
+        index = Index.build(
+            folder / "pages", fresh(place), labels=truth, preset="words", prototypes=False
+        )
         yield name, "boxes given", "shapemover", index.evaluate(full_map=True)[0].map
         yield name, "boxes given", "HOG", hog_map(folder, words)
 

@@ -1,29 +1,18 @@
 """The words recipe: points along a word, each described by the strokes round it."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
 import numpy as np
 
 from indexer.errors import SettingsError, check_choice
 from indexer.shape import PLAIN, Shape
-from indexer.shapes.recipe import Recipe
+from indexer.shapes.recipe import Arrays, Recipe
 from indexer.shapes.word_features import FEATURES, LONGEST, WordPoints, word_points
 
 POINTS, DIMENSIONS = 64, 48
 STEP = 1 / 160  # a description has length 1, so no coordinate comes near 127 steps
 COLUMN = 2.0  # ink that is so many times as high as it is wide is vertical writing
 
-Weights = Mapping[str, np.ndarray]
 
-
-def shipped_weights() -> dict[str, np.ndarray]:
-    """The weights that `benchmarks/fit_words.py` made."""
-    with np.load(Path(__file__).with_suffix(".npz")) as arrays:
-        return dict(arrays)
-
-
-def recipe(invariance: str, weights: Weights) -> Recipe:
+def recipe(invariance: str, weights: Arrays) -> Recipe:
     """The recipe for words, which are always compared upright: `invariance` must be "none"."""
     check_choice("invariance", invariance, ("none",))
     network = {name: np.asarray(array, np.float32) for name, array in weights.items()}
@@ -51,14 +40,14 @@ def sampled(ink: np.ndarray, n: int) -> WordPoints:
     return WordPoints(places[:, ::-1], features)
 
 
-def points_of(features: np.ndarray, weights: Weights) -> np.ndarray:
+def points_of(features: np.ndarray, weights: Arrays) -> np.ndarray:
     """A Shape's points from `sampled` features: position, then a description of length 1."""
     description = activations(features, weights) @ weights["projection"]
     description /= np.sqrt((description**2).sum(1, keepdims=True) + 1e-12)
     return np.concatenate([features[:, :2] * weights["position"], description], axis=1)
 
 
-def activations(features: np.ndarray, weights: Weights) -> np.ndarray:
+def activations(features: np.ndarray, weights: Arrays) -> np.ndarray:
     """What `weights["projection"]` is applied to, and so what a linear fit of it starts from.
 
     These are each point's whitened features, and what two layers of a network make of them.

@@ -14,7 +14,7 @@ from indexer.store.rows import NONE
 from indexer.store.snapshot import Snapshot
 from retrieval.search.methods import Ranking
 
-SAME_PLACE = 0.4  # two boxes show one place if they share this much of the smaller
+SAME_PLACE = 0.5  # two boxes show one place if they share this much of the smaller
 SPARE = 2  # how many times as many rows are ranked as there are hits wanted
 
 

@@ -53,7 +53,7 @@ def test_a_box_on_a_page_finds_its_word_and_no_place_twice(book, options):
     hits = index.query(index.source / path, 40, crop=box, **options)
     assert [word_at(truth, hit) for hit in hits[:3]] == [word] * 3
     assert len(hits) == 40
-    assert all(a.path != b.path or overlap(a.box, b.box) < 0.4 for a, b in combinations(hits, 2))
+    assert all(a.path != b.path or overlap(a.box, b.box) < 0.5 for a, b in combinations(hits, 2))
 
 
 def test_a_cut_out_word_at_another_size_is_one_query_and_a_page_is_many(book, tmp_path):

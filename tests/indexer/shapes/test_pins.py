@@ -11,13 +11,14 @@ import numpy as np
 import pytest
 
 from indexer import Shape, emd
-from indexer.choices import INVARIANCES
 from indexer.shapes.settings import PRESETS, Settings
 
 PINS = Path(__file__).with_name("pins.npz")
 POINTS = 32
 ROUNDING = 0.01  # of the distance between different shapes: processors round a little differently
-CASES = [(preset, invariance) for preset in PRESETS for invariance in (INVARIANCES[0], "both")]
+UPRIGHT_ONLY = {"words"}
+CASES = [(preset, "none") for preset in PRESETS]
+CASES += [(preset, "both") for preset in PRESETS if preset not in UPRIGHT_ONLY]
 
 
 def made_now(preset, invariance, pins):

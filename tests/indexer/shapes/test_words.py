@@ -5,9 +5,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from indexer.errors import InvalidInputError, SettingsError
 from indexer.shapes import words
+from indexer.shapes.settings import shipped_recipe
 from indexer.shapes.stack import Stack
 
-RECIPE = words.recipe("none", words.shipped_weights())
+RECIPE = shipped_recipe("words")
 TEXTS = ["form", "from", "farm", "firm", "forms", "for", "harm", "formal"]
 
 
@@ -46,4 +47,4 @@ def test_other_weights_and_invariances_are_refused():
     with pytest.raises(SettingsError):
         words.recipe("none", {"mean": np.zeros(3)})
     with pytest.raises(InvalidInputError):
-        words.recipe("rotation", words.shipped_weights())
+        shipped_recipe("words", "rotation")

@@ -6,9 +6,10 @@ from indexer.errors import ImageError, InvalidInputError, NoShapeError
 from indexer.segmentation.foreground import find_foreground, pack_ink
 from indexer.segmentation.page import whole_word
 from indexer.shapes import words
+from indexer.shapes.settings import shipped_recipe
 from indexer.shapes.stack import Stack
 
-RECIPE = words.recipe("none", words.shipped_weights())
+RECIPE = shipped_recipe("words")
 
 
 def grown(box, by):
