@@ -49,10 +49,10 @@ def find_lines(writing: Writing) -> Lines:
     along, down = (np.float32(a) * x + np.float32(b) * y + np.float32(c) for a, b, c in matrix)
     shape = height // _ACROSS + 1, width // _ALONG + 1
     row, column = (down / _ACROSS).astype(np.intp), (along / _ALONG).astype(np.intp)
-    density = np.bincount(row * shape[1] + column, np.minimum(level, 120), math.prod(shape)) / (
+    sums = np.bincount(row * shape[1] + column, np.minimum(level, 120), math.prod(shape)) / (
         _ALONG * _ACROSS
     )
-    density = density.astype(np.float32).reshape(shape)
+    density = sums.astype(np.float32).reshape(shape)
     inked = _greatest(density, _CLOSEST) > 0
     density = cv2.GaussianBlur(
         density, (0, 0), _BLUR[0], sigmaY=_BLUR[1],
@@ -72,6 +72,12 @@ def _text_pixels(writing: Writing) -> tuple[np.ndarray, ...]:
     y, x = np.divmod(np.flatnonzero(ink.view(bool)), ink.shape[1])
     level, part = writing.darkness[y, x], labels[y, x]
     keep = np.bincount(part[level > STRONG], minlength=count)[part] > 2
+    (height, width), rim = ink.shape, SIZE // 2
+    inland = (x >= rim) & (x < width - rim) & (y >= rim) & (y < height - rim)
+    if min(ink.shape) > _TALLEST:  # a strip cut round one line has its writing at the edge
+        keep &= (3 * np.bincount(part[inland], minlength=count) > np.bincount(part, None, count))[
+            part
+        ]
     # Faint ink can join a whole paragraph, so size is judged by the strong ink alone.
     strong = (writing.darkness > STRONG).view(np.uint8)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(strong)
