@@ -70,6 +70,7 @@ CREATE TABLE retired (
     page INTEGER,
     box TEXT,
     digest BLOB NOT NULL,
+    checksum INTEGER,
     own_label TEXT,
     own_group TEXT,
     PRIMARY KEY (number)

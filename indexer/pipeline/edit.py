@@ -16,7 +16,7 @@ from indexer.pipeline.moves import IndexedFile, followed_renames, paired
 from indexer.pipeline.parts import PageParts
 from indexer.pipeline.plan import SOURCE_COLUMNS
 from indexer.pipeline.refresh import refresh
-from indexer.pipeline.succession import exchange
+from indexer.pipeline.succession import exchange, reunite_pages
 from indexer.reading.decode import ImageLike, decode
 from indexer.region import WHOLE, on_pages
 from indexer.shapes.settings import SPLITS, Settings
@@ -227,6 +227,8 @@ def _insert(catalogue: Catalogue, new: list[Extracted]) -> list[str]:
         stored[first.path, first.stamp is None] = items
         paths.append(first.path)
     exchange(catalogue, replaced, list(chain(*stored.values())))
+    if any(old.region.page for old in replaced.values()):
+        reunite_pages(catalogue)
     return paths
 
 

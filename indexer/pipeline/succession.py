@@ -1,12 +1,13 @@
 """Items leave and enter a catalogue only here, so that what a person set is never lost with them.
 
 The label and group of a leaving item are retired. A new item takes them up if it shows the same
-place of the same content under any name, or of the same file after an edit.
+place of the same content under any name, or of the same file after an edit. An edit may move
+pages, so those wait for `reunite_pages`.
 """
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from indexer.region import Box, overlap
 from indexer.store.records import Item, Retired, StoredShape
@@ -15,6 +16,14 @@ if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue
 
 SAME_PLACE = 0.7  # the overlap from which a box that was drawn or found again is the same box
+
+
+class Claim(NamedTuple):
+    """An item's claim, by its place in a list, to the retired label of some number."""
+
+    strength: tuple[float, ...]
+    retired: int
+    item: int
 
 
 def exchange(
@@ -29,11 +38,12 @@ def exchange(
         else:
             strangers.append(at)
         items.append(item)
+    labelled = {n: i for n, i in leaving.items() if (i.own_label, i.own_group) != (None, None)}
+    checksums = catalogue.checksums(list(labelled))
     catalogue.change_retired(
         add=[
-            Retired(item.path, *item.region[:2], item.digest, item.own_label, item.own_group)
-            for item in leaving.values()
-            if item.own_label is not None or item.own_group is not None
+            Retired(i.path, *i.region[:2], i.digest, checksums.get(n), i.own_label, i.own_group)
+            for n, i in labelled.items()
         ]
     )
     if strangers and catalogue.has_retired():
@@ -54,32 +64,70 @@ def needless_paths(catalogue: "Catalogue") -> dict[int, Retired]:
     return {number: one for number, one in named.items() if one.path not in skipped}
 
 
-def release_paths(catalogue: "Catalogue") -> None:
-    """Take away the `needless_paths`."""
+def reunite_pages(catalogue: "Catalogue") -> None:
+    """Once all pages of the edited files are stored, give them their retired labels.
+
+    A label goes to the item with the very same ink, on any page. The others go by their page's
+    number, unless that has shown the file's pages to have moved. Then needless paths are forgotten.
+    """
+    waiting = {number: one for number, one in catalogue.retired().items() if one.path}
+    stored = catalogue.items("path", list({one.path for one in waiting.values()}))
+    ids, items = list(stored), list(stored.values())
+    checksums = catalogue.checksums(ids)
+    by_ink: dict[tuple[str | None, int | None], list[int]] = defaultdict(list)
+    by_page: dict[tuple[str | None, int], list[int]] = defaultdict(list)
+    for at, item in enumerate(items):
+        by_ink[item.path, checksums.get(ids[at])].append(at)
+        by_page[item.path, item.region.page or 1].append(at)
+    claims, moved = [], set()
+    for number, one in waiting.items():
+        same = [at for at in by_ink[one.path, one.checksum] if one.page or items[at].region.page]
+        in_place = [at for at in same if (items[at].region.page or 1) == (one.page or 1)]
+        moved |= {one.path} if same and not in_place else set()
+        claims += [Claim((1, at in in_place), number, at) for at in same]
+    for number, one in waiting.items():
+        for at in () if one.path in moved else by_page[one.path, one.page or 1]:
+            region = items[at].region
+            if (one.page or region.page) and (fit := _fit(region.box, one.box)) >= SAME_PLACE:
+                claims.append(Claim((0, fit), number, at))
+    heirs = _granted(catalogue, items, waiting, claims)
+    catalogue.rewrite({n: heir for n, heir in zip(ids, heirs, strict=True) if heir != stored[n]})
     named = needless_paths(catalogue)
     catalogue.change_retired(drop=list(named), add=[r._replace(path=None) for r in named.values()])
 
 
 def _with_inheritance(catalogue: "Catalogue", items: list[Item]) -> list[Item]:
-    """Each retired label goes to one item: the best-fitting, of the same content if any is."""
     retired = catalogue.retired("digest", list({item.digest for item in items}))
     retired |= catalogue.retired("path", list({item.path for item in items}))
-    by_file: dict[tuple[bytes | str, int], set[int]] = defaultdict(set)
+    by_file: dict[tuple[bytes | str | None, int | None], set[int]] = defaultdict(set)
     for number, one in retired.items():
         by_file[one.digest, one.page or 1].add(number)
-        by_file[one.path or "", one.page or 1].add(number)
+        by_file[one.path, one.page].add(number)
 
     claims = []
     for at, item in enumerate(items):
-        page = item.region.page or 1
-        for number in by_file[item.digest, page] | by_file[item.path, page]:
+        page, box, _ = item.region
+        for number in by_file[item.digest, page or 1] | (
+            set() if page else by_file[item.path, None]
+        ):
             one = retired[number]
-            if (fit := _fit(item.region.box, one.box)) >= SAME_PLACE:
-                claims.append((one.digest == item.digest, one.path == item.path, fit, number, -at))
-    heirs, taken = list(items), {}
-    for *_, number, place in sorted(claims, reverse=True):
-        if number not in taken and heirs[-place] is items[-place]:
-            taken[number] = heirs[-place] = _inheriting(items[-place], retired[number])
+            if (fit := _fit(box, one.box)) >= SAME_PLACE:
+                strength = one.digest == item.digest, one.path == item.path, fit
+                claims.append(Claim(strength, number, at))
+    return _granted(catalogue, items, retired, claims)
+
+
+def _granted(
+    catalogue: "Catalogue", items: list[Item], retired: dict[int, Retired], claims: list[Claim]
+) -> list[Item]:
+    """The items, once each retired label has gone to the strongest claim, or the latest label."""
+    heirs, taken = list(items), set()
+    for _, number, at in sorted(
+        claims, key=lambda c: (c.strength, c.retired, -c.item), reverse=True
+    ):
+        if number not in taken and heirs[at] is items[at]:
+            heirs[at] = _inheriting(items[at], retired[number])
+            taken.add(number)
     catalogue.change_retired(drop=list(taken))
     return heirs
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from indexer.pipeline.labelling import keep_copy, last_copy
 from indexer.pipeline.plan import BuildPlan, entry_for, source_columns
-from indexer.pipeline.succession import exchange, needless_paths, release_paths
+from indexer.pipeline.succession import exchange, needless_paths, reunite_pages
 from indexer.pipeline.tasks import FileResult
 from indexer.region import Region
 from indexer.runtime.progress import Progress
@@ -127,7 +127,7 @@ class Update:
             old = catalogue.items("id", ids[span])
             exchange(catalogue, old, [])
             self.tally["removed"] += len(_places(old.values()))
-        release_paths(catalogue)
+        reunite_pages(catalogue)
         self._replaced.update(ids)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from indexer.errors import LabelFileError
+from indexer.reading.formats import may_have_pages
 from indexer.region import WHOLE, Box, Region
 from indexer.sources import sizes
 from indexer.sources.label_columns import SAMPLE_ROWS, Columns, Row, cell
@@ -42,9 +43,10 @@ class RegionReader:
             return WHOLE
         page = None
         # For a file of one picture, a page number is that of the book and only describes it.
-        if (text := cell(row, self._columns.page)) and len(pages := self._sizes(path)) > 1:
+        text = cell(row, self._columns.page)
+        if text and may_have_pages(path) and len(pages := self._sizes(path)) != 1:
             page = int(self._number(text))
-            if not 1 <= page <= len(pages):
+            if page < 1 or (pages and page > len(pages)):
                 raise ValueError(f"{path!r} has no page {text}; pages count from 1")
         if not any(cell(row, column) for column in self._columns.box):
             return Region(page)

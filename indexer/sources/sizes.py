@@ -13,14 +13,20 @@ PROPORTION_TOLERANCE = 0.005
 
 
 def page_sizes(file: Path) -> list[tuple[int, int]]:
-    """The upright width and height of each page, from the headers; empty if they cannot be read."""
+    """The upright width and height of each page, from the headers; empty if none can be read.
+
+    A damaged page is given a sound one's size, so that it fails alone, when it is decoded.
+    """
     from indexer.reading.document import open_document  # Pillow is slow to import
 
-    try:
-        with open_document(file) as document:
-            return [document.size(page) for page in range(1, document.pages + 1)]
-    except ImageError:  # indexing the image will name the cause
-        return []
+    found: dict[int, tuple[int, int]] = {}
+    with suppress(ImageError), open_document(file) as document:  # indexing will name the cause
+        pages = range(1, document.pages + 1)
+        for page in pages:
+            with suppress(ImageError):
+                found[page] = document.size(page)
+    sound = next(iter(found.values()), None)
+    return [found.get(page, sound) for page in pages] if sound else []
 
 
 def page_count(file: Path) -> int:

@@ -246,6 +246,11 @@ class Catalogue:
             raise StoreError("a stored Shape is damaged: run `shapemover check`")
         return [found[item] for item in ids]
 
+    def checksums(self, ids: Sequence[int]) -> dict[int, int]:
+        """By id, the stored checksum of some items' Shapes and ink."""
+        rows = self._among(select(shapes.c.id, shapes.c.checksum), shapes.c.id, ids)
+        return {row.id: row.checksum for row in rows}
+
     def damaged(self) -> list[int]:
         """The ids of items whose Shape is missing or fails its checksum, after SQLite's check."""
         if (verdict := self._sql("PRAGMA integrity_check(1)").scalar()) != "ok":

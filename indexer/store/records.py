@@ -94,6 +94,7 @@ class Retired(NamedTuple):
     page: int | None
     box: Box | None
     digest: bytes
+    checksum: int | None  # of its Shape and ink
     own_label: str | None
     own_group: str | None
 

@@ -125,6 +125,7 @@ retired = Table(
     Column("page", Integer),
     Column("box", BoxText),
     Column("digest", LargeBinary, nullable=False, index=True),
+    Column("checksum", Integer),
     Column("own_label", Text),
     Column("own_group", Text),
 )

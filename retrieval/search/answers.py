@@ -19,7 +19,7 @@ from indexer.store.snapshot import Snapshot
 from retrieval.search.filters import allowed_rows
 from retrieval.search.neighbours import diffusion, spacing
 from retrieval.search.ranking import Search
-from retrieval.search.readings import nearer_reading, with_nearer_readings
+from retrieval.search.readings import merged, merged_hits, nearest_ranking
 from retrieval.search.request import Request, Where
 from retrieval.search.results import ClassMatch, Hit, Hits
 
@@ -30,12 +30,12 @@ FEWEST_FOR_PERCENTILES = 10
 
 
 class Asked(NamedTuple):
-    """One query: its name, what was given, the region of that, and its Shape."""
+    """One query: its name, what was given, the region of that, and its Shape in each reading."""
 
     name: str
     image: Any
     region: Region
-    shape: Shape
+    shapes: list[Shape]
 
 
 def readings_of(
@@ -83,7 +83,9 @@ def search_all(
     def find(asked: Asked, jobs: int | None) -> Hits:
         if request.diffuse:
             diffusion(snapshot, jobs=index.jobs, progress=index.progress)
-        rows, distances = search.rank(search.query(asked.shape, allowed, jobs))
+        rankings = [search.rank(search.query(shape, allowed, jobs)) for shape in asked.shapes]
+        nearer = nearest_ranking(rankings)
+        rows, distances = rankings[nearer] if request.diffuse else merged_hits(search, rankings)
         places = percentiles(snapshot, distances, index.jobs) if request.ranks_by_emd else None
         hits = (
             Hit(**fields, rank=at + 1, distance=distance, percentile=places[at] if places else None)
@@ -91,8 +93,10 @@ def search_all(
                 zip(snapshot.fields(rows), distances.tolist(), strict=True)
             )
         )
-        name, image, part, shape = asked
-        return Hits(hits, query=name, image=image, region=part, shape=shape, found_in=index)
+        name, image, part, shapes = asked
+        return Hits(
+            hits, query=name, image=image, region=part, shape=shapes[nearer], found_in=index
+        )
 
     return _each(index, snapshot, images, region, "Searching", find)
 
@@ -105,7 +109,8 @@ def classify_all(
     search = Search(snapshot, Request())
 
     def classify(asked: Asked, jobs: int | None) -> list[ClassMatch]:
-        codes, distances = search.query(asked.shape, jobs=jobs).nearest_classes(k)
+        rankings = [search.query(shape, jobs=jobs).nearest_classes(k) for shape in asked.shapes]
+        codes, distances = merged(rankings).only(slice(k))
         pairs = zip(codes.tolist(), distances.tolist(), strict=True)
         return [ClassMatch(snapshot.labels[code], distance) for code, distance in pairs]
 
@@ -136,22 +141,20 @@ def _each(
     """One query may use every core; of many, each takes one."""
     if isinstance(images, ShapeBatch) and region != WHOLE:
         raise InvalidInputError("a crop or page is given when a batch is read, not after")
-    if isinstance(images, ShapeBatch):
-        images = with_nearer_readings(snapshot, images)
     given: list[Any] = images.entries if isinstance(images, ShapeBatch) else listed(images)
     alone = len(given) == 1
 
     def one(at: int) -> Result:
         if isinstance(images, ShapeBatch):
-            (shape,) = readings_of(snapshot, images.stack.shape(at), WHOLE)
+            shapes = readings_of(snapshot, images.stack.shape(at), WHOLE)
+            shapes += [images.others[at]] if at in images.others else []
             entry = images.entries[at]
-            asked = Asked(images.names[at], images.source / entry.path, entry.region, shape)
+            asked = Asked(images.names[at], images.source / entry.path, entry.region, shapes)
         else:
             image = given[at]
             name = os.fspath(image) if isinstance(image, str | os.PathLike) else f"image {at}"
             readings = readings_of(snapshot, image, region, None if alone else at)
-            shape = nearer_reading(snapshot, readings)
-            asked = Asked(region_name(name, region.box, region.page), image, region, shape)
+            asked = Asked(region_name(name, region.box, region.page), image, region, readings)
         return work(asked, index.jobs if alone else 1)
 
     if alone:

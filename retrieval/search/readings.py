@@ -1,4 +1,4 @@
-"""A query that can be read in two ways is read in the way that has the nearer match.
+"""A query that can be read in two ways is searched in both, and each item keeps the nearer.
 
 A box round a letter may be a form's, or a part of the character. The collection decides.
 """
@@ -6,20 +6,49 @@ A box round a letter may be a form's, or a part of the character. The collection
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from indexer.pipeline.batch import ShapeBatch
 from indexer.shape import Shape
 from indexer.shapes.stack import Stack
+from indexer.store.rows import firsts
 from indexer.store.snapshot import Snapshot
+from retrieval.search.methods import Ranking
+from retrieval.search.places import at_distinct_places
 from retrieval.search.ranking import Search
 from retrieval.search.request import Request
 
 
+def merged(rankings: Sequence[Ranking]) -> Ranking:
+    """One ranking, in which each row has the least of its distances."""
+    if len(rankings) == 1:
+        return rankings[0]
+    both = Ranking(*map(np.concatenate, zip(*rankings, strict=True)))
+    both = both.only(np.argsort(both.distances, kind="stable"))
+    return both.only(firsts(both.rows))
+
+
+def merged_hits(search: Search, rankings: Sequence[Ranking]) -> Ranking:
+    """The hits of a search, from its hits for each reading."""
+    if len(rankings) == 1:
+        return rankings[0]
+    both = merged(rankings)
+    return both.only(at_distinct_places(search.snapshot, both.rows)).only(slice(search.request.k))
+
+
+def nearest_ranking(rankings: Sequence[Ranking]) -> int:
+    """Which ranking holds the nearest hit; of equals, the first."""
+    if len(rankings) == 1:
+        return 0
+    return int(np.argmin([ranking.distances.min(initial=np.inf) for ranking in rankings]))
+
+
 def nearer_reading(snapshot: Snapshot, readings: Sequence[Shape]) -> Shape:
-    """The reading whose first hit is nearest; of equals, the first."""
+    """For a job that takes one Shape: the reading whose first hit is nearest."""
     if len(readings) == 1 or not len(snapshot):
         return readings[0]
     search = Search(snapshot, Request(k=1))
-    return min(readings, key=lambda shape: search.rank(search.query(shape)).distances[0])
+    return readings[nearest_ranking([search.rank(search.query(shape)) for shape in readings])]
 
 
 def with_nearer_readings(snapshot: Snapshot, batch: ShapeBatch) -> ShapeBatch:

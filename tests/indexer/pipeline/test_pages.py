@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from indexer import ImageError
@@ -97,3 +98,29 @@ def test_a_query_file_gives_a_result_for_each_page_or_for_the_one_asked(tmp_path
 
     assert first_hits() == [(f"scans/book.tif#page={page}", page) for page in (1, 2, 4)]
     assert first_hits("--page", 4) == [("scans/book.tif#page=4", 4)]
+
+
+def test_labels_follow_their_pages_when_one_is_inserted_or_all_are_scanned_again(tmp_path):
+    def write(names, seed=0):
+        first, *rest = (draw_glyph(name, np.random.default_rng(seed)) for name in names)
+        first.save(book, save_all=True, append_images=rest)
+        return [member.label for member in build(tmp_path).members()]
+
+    book = write_book(tmp_path / "scans/book.tif")
+    write("bd9")
+    index = Index.open(tmp_path / "index")
+    for member, name in zip(index.members(), "bd9", strict=True):
+        index.relabel(member, name)
+    assert write("xb9") == [None, "b", "9"]
+    assert write("xb9", seed=1) == [None, "b", "9"]
+
+
+def test_a_damaged_page_costs_the_others_none_of_their_rows(tmp_path):
+    book = write_book(tmp_path / "scans/book.tif")
+    with tifffile.TiffFile(book, mode="r+b") as file:
+        file.pages[1].tags["ImageWidth"].overwrite(0)
+    rows = [f"book.tif,{page},{name},0,0,64,64" for page, name in enumerate("bd9", 1)]
+    (tmp_path / "labels.csv").write_text("\n".join(["path,page,label,x,y,w,h", *rows]))
+    index = build(tmp_path, labels=tmp_path / "labels.csv")
+    assert [(member.page, member.label) for member in index.members()] == [(1, "b"), (3, "9")]
+    assert ([skip.page for skip in index.report.skipped], index.report.problems) == ([2], [])

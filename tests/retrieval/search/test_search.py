@@ -258,9 +258,11 @@ def test_a_box_round_a_query_is_kept_or_dropped_as_the_nearer_match_has_it(tmp_p
     for seed in range(4):
         glyph("b", seed), glyph("9", seed, boxed=True)
     index = Index.build(tmp_path, tmp_path / "index", frames="keep", prototypes=False)
-    queries = [glyph("b", 9, boxed=True), glyph("9", 9, boxed=True)]
+    queries = [glyph("b", 0, boxed=True), glyph("9", 0, boxed=True)]
     for asked in (queries, index.read_files(queries)):
         bare, boxed = index.query_many(asked, 1)
         assert (bare[0].label, boxed[0].label) == ("b", "9")
         assert bare.shape != index.shape_of(queries[0])
         assert boxed.shape == index.shape_of(queries[1])
+    as_stored = index.query(index.shape_of(queries[0]), label="9")
+    assert index.query(queries[0], 8)[4].distance <= as_stored[0].distance
