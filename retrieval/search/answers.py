@@ -8,7 +8,7 @@ import numpy as np
 
 from indexer.errors import InvalidInputError
 from indexer.pipeline.batch import ShapeBatch
-from indexer.pipeline.extraction import MeasuredSize, Readings, listed, naming, read_image
+from indexer.pipeline.extraction import Readings, listed, naming, read_image
 from indexer.pipeline.open_index import OpenIndex
 from indexer.reading.decode import ImageLike
 from indexer.region import WHOLE, Region, region_name
@@ -19,7 +19,7 @@ from indexer.store.snapshot import Snapshot
 from retrieval.search.filters import allowed_rows, of_size
 from retrieval.search.neighbours import diffusion, spacing
 from retrieval.search.ranking import Search
-from retrieval.search.readings import nearer_reading, with_nearer_readings
+from retrieval.search.readings import merged, merged_hits, nearest_ranking
 from retrieval.search.request import Request, Where
 from retrieval.search.results import ClassMatch, Hit, Hits
 
@@ -30,13 +30,12 @@ FEWEST_FOR_PERCENTILES = 10
 
 
 class Asked(NamedTuple):
-    """One query: its name, what was given, the region of that, its Shape and its size."""
+    """One query: its name, what was given, the region of that, and how it can be read."""
 
     name: str
     image: Any
     region: Region
-    shape: Shape
-    size: MeasuredSize
+    readings: Readings
 
 
 def readings_of(
@@ -85,8 +84,11 @@ def search_all(
     def find(asked: Asked, jobs: int | None) -> Hits:
         if request.diffuse:
             diffusion(snapshot, jobs=index.jobs, progress=index.progress)
-        among = allowed if same_size is None else of_size(snapshot, allowed, asked.size, same_size)
-        rows, distances = search.rank(search.query(asked.shape, among, jobs))
+        shapes, size = asked.readings
+        among = allowed if same_size is None else of_size(snapshot, allowed, size, same_size)
+        rankings = [search.rank(search.query(shape, among, jobs)) for shape in shapes]
+        nearer = nearest_ranking(rankings)
+        rows, distances = rankings[nearer] if request.diffuse else merged_hits(search, rankings)
         places = percentiles(snapshot, distances, index.jobs) if request.ranks_by_emd else None
         hits = (
             Hit(**fields, rank=at + 1, distance=distance, percentile=places[at] if places else None)
@@ -94,8 +96,10 @@ def search_all(
                 zip(snapshot.fields(rows), distances.tolist(), strict=True)
             )
         )
-        name, image, part, shape, _ = asked
-        return Hits(hits, query=name, image=image, region=part, shape=shape, found_in=index)
+        name, image, part, _ = asked
+        return Hits(
+            hits, query=name, image=image, region=part, shape=shapes[nearer], found_in=index
+        )
 
     return _each(index, snapshot, images, region, "Searching", find)
 
@@ -108,7 +112,10 @@ def classify_all(
     search = Search(snapshot, Request())
 
     def classify(asked: Asked, jobs: int | None) -> list[ClassMatch]:
-        codes, distances = search.query(asked.shape, jobs=jobs).nearest_classes(k)
+        rankings = [
+            search.query(shape, jobs=jobs).nearest_classes(k) for shape in asked.readings.shapes
+        ]
+        codes, distances = merged(rankings).only(slice(k))
         pairs = zip(codes.tolist(), distances.tolist(), strict=True)
         return [ClassMatch(snapshot.labels[code], distance) for code, distance in pairs]
 
@@ -139,26 +146,20 @@ def _each(
     """One query may use every core; of many, each takes one."""
     if isinstance(images, ShapeBatch) and region != WHOLE:
         raise InvalidInputError("a crop or page is given when a batch is read, not after")
-    if isinstance(images, ShapeBatch):
-        images = with_nearer_readings(snapshot, images)
     given: list[Any] = images.entries if isinstance(images, ShapeBatch) else listed(images)
     alone = len(given) == 1
 
     def one(at: int) -> Result:
         if isinstance(images, ShapeBatch):
-            (shape,) = readings_of(snapshot, images.stack.shape(at), WHOLE).shapes
-            entry = images.entries[at]
-            asked = Asked(
-                images.names[at], images.source / entry.path, entry.region, shape, images.sizes[at]
-            )
+            shapes = readings_of(snapshot, images.stack.shape(at), WHOLE).shapes
+            shapes += [images.others[at]] if at in images.others else []
+            entry, readings = images.entries[at], Readings(shapes, images.sizes[at])
+            asked = Asked(images.names[at], images.source / entry.path, entry.region, readings)
         else:
             image = given[at]
             name = os.fspath(image) if isinstance(image, str | os.PathLike) else f"image {at}"
             readings = readings_of(snapshot, image, region, None if alone else at)
-            shape = nearer_reading(snapshot, readings.shapes)
-            asked = Asked(
-                region_name(name, region.box, region.page), image, region, shape, readings.size
-            )
+            asked = Asked(region_name(name, region.box, region.page), image, region, readings)
         return work(asked, index.jobs if alone else 1)
 
     if alone:
