@@ -265,4 +265,5 @@ def test_a_box_round_a_query_is_kept_or_dropped_as_the_nearer_match_has_it(tmp_p
         assert bare.shape != index.shape_of(queries[0])
         assert boxed.shape == index.shape_of(queries[1])
     as_stored = index.query(index.shape_of(queries[0]), label="9")
-    assert index.query(queries[0], 8)[4].distance <= as_stored[0].distance
+    nines = [hit.distance for hit in index.query(queries[0], 8) if hit.label == "9"]
+    assert nines[0] <= as_stored[0].distance
