@@ -29,6 +29,8 @@ CREATE TABLE items (
     size FLOAT,
     size_mm FLOAT,
     origin INTEGER NOT NULL,
+    inner_label TEXT,
+    inner_meta TEXT,
     file_size INTEGER,
     stamp INTEGER,
     source_label TEXT,
