@@ -12,20 +12,19 @@ from typing import TYPE_CHECKING, Any
 
 from indexer.errors import InvalidInputError, check_count
 from indexer.pipeline import refresh
-from indexer.pipeline.open_index import OpenIndex
+from indexer.pipeline.editable_index import EditableIndex
 from indexer.region import Box, asked_region
 from indexer.runtime.progress import Progress, silent
 from indexer.shape import Shape
 from indexer.shapes.settings import Settings
 from indexer.store.folder import Folder, PathLike, real_path
-from indexer.store.records import Ids, Member
+from indexer.store.records import Member
 from retrieval.search.request import METHODS, Request, Where
 from retrieval.search.results import ClassMatch, Hits, Prototype, prototypes_in
 
 if TYPE_CHECKING:
     from indexer.pipeline.batch import ShapeBatch
     from indexer.pipeline.build import BuildReport
-    from indexer.pipeline.check import CheckReport
     from indexer.reading.decode import ImageLike
     from retrieval.audit import Audit
     from retrieval.evaluation.scores import Evaluation
@@ -44,7 +43,7 @@ class NotebookHits(Hits):
         return hits_fragment(self)
 
 
-class Index(OpenIndex):
+class Index(EditableIndex):
     """A searchable collection of shapes. Threads may share one, and it follows any writer.
 
     `jobs` is the number of cores to use, all by default. `progress(stage, done, total)` is called
@@ -152,48 +151,6 @@ class Index(OpenIndex):
         index = cls(directory)
         edit.create(Folder(index.directory), asked, images, labels, groups)
         return index
-
-    def add(
-        self,
-        images: Iterable["ImageLike"],
-        labels: Sequence[str | None] | None = None,
-        *,
-        groups: Sequence[str | None] | None = None,
-    ) -> list[str]:
-        """Add images, all or none, and return their paths. A later `build` keeps them."""
-        from indexer.pipeline import edit
-
-        return edit.add(self.folder, images, labels, groups)
-
-    def remove(self, paths: PathLike | Iterable[PathLike]) -> int:
-        """Remove images by their paths in the index; return how many went. No file is touched."""
-        from indexer.pipeline import edit
-
-        names = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return edit.remove(
-            self.folder, [n if isinstance(n, str) else Path(n).as_posix() for n in names]
-        )
-
-    def relabel(self, ids: Ids, label: str | None) -> int:
-        """Give items a label, or none, that outranks the source's. Return how many there were.
-
-        `ids` are ids, hits or members. The label outlives renames, moves, rebuilds and upgrades.
-        """
-        from indexer.pipeline import edit
-
-        return edit.set_own(self.folder, ids, own_label=edit.given_name(label) or "")
-
-    def regroup(self, ids: Ids, group: str | None) -> int:
-        """As `relabel`, for the group."""
-        from indexer.pipeline import edit
-
-        return edit.set_own(self.folder, ids, own_group=edit.given_name(group) or "")
-
-    def reset_labels(self, ids: Ids, *, groups: bool = False) -> int:
-        """Give items back the label, or else the group, of their folder or the label file."""
-        from indexer.pipeline import edit
-
-        return edit.set_own(self.folder, ids, **{"own_group" if groups else "own_label": None})
 
     def shape_of(
         self, image: "ImageLike | Shape", *, crop: Box | None = None, page: int | None = None
@@ -441,12 +398,6 @@ class Index(OpenIndex):
         snapshot = self.snapshot
         found = snapshot.members(listed_rows(snapshot, label, group, where))
         return sorted(found, key=lambda member: member.place)
-
-    def check(self) -> "CheckReport":
-        """Verify the catalogue and every Shape, and repair what is derived."""
-        from indexer.pipeline.check import check
-
-        return check(self.folder, progress=self.progress)
 
 
 def _given(**values: Any) -> dict[str, Any]:
