@@ -36,7 +36,7 @@ class Image:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Found(Image):
+class FoundImage(Image):
     """An image that a search found."""
 
     rank: int
@@ -58,7 +58,7 @@ class Results:
     """The hits, best first, and the nearest classes if the index has prototypes."""
 
     revision: str
-    hits: list[Found]
+    hits: list[FoundImage]
     classes: list[NearClass]
     milliseconds: float
 

@@ -102,7 +102,7 @@ class PinnedIndex(Index):
         for rank, hit in enumerate(shown, 1):
             in_time = inline and time.thread_time() < deadline
             found.append(
-                replies.Found(
+                replies.FoundImage(
                     **vars(self.image(hit, self.thumbnail(hit, thumbnails) if in_time else None)),
                     rank=rank,
                     distance=hit.distance,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from indexer.errors import LabelFileError
+from indexer.reading.formats import IMAGE_SUFFIXES
 from indexer.region import Region
 from indexer.sources import sizes
 from indexer.sources.annotations import files
@@ -25,7 +26,7 @@ from indexer.sources.annotations.formats import (
 from indexer.sources.annotations.placing import cause, find_image, regions
 from indexer.sources.entry import Entry, LabelTable, Problem, merge_entries, meta_text, tidy_text
 from indexer.sources.label_headings import plain_heading
-from indexer.sources.label_paths import ImageFinder, has_image_suffix
+from indexer.sources.label_paths import ImageFinder
 
 _UNKNOWN = "it is in no known annotation format; export COCO, PAGE XML, ALTO or a CSV table"
 _NONE = "it holds none (for the regions of PAGE XML or ALTO, add --label-column region)"
@@ -60,7 +61,11 @@ def read_annotations(
 
 
 def _why_none(folder: Path) -> str:
-    others = [f for f in files.folder_files(folder) if not has_image_suffix(f.name) and f.is_file()]
+    others = [
+        f
+        for f in files.folder_files(folder)
+        if f.suffix.lower() not in IMAGE_SUFFIXES and f.is_file()
+    ]
     for file in others[:_SAMPLED_FILES]:
         if refused := refusal(files.head_of(file)):
             return f"{file.relative_to(folder).as_posix()}: {refused}"

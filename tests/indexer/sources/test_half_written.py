@@ -14,7 +14,7 @@ def test_a_box_file_that_is_cut_short_loses_no_label(pages, labels):
     (pages / "notes").mkdir()
     file, text = pages / "notes/page.box", "".join(f"a {x} 10 {x + 9} 20 0\n" for x in range(6))
     file.write_text(text)
-    blobs, row = {}, (1, "page.png", None, (1, 1, 9, 9), None, "stored", None, None)
+    blobs, row = {}, (1, "page.png", 0, None, (1, 1, 9, 9), None, "stored", None, None)
     catalogue = SimpleNamespace(
         blob=blobs.get, set_blob=blobs.__setitem__, columns=lambda *_, **__: [row]
     )
