@@ -201,8 +201,9 @@ def main():
     (position, tangent), even, odd = descend(measures, classes, groups, poses, given.steps, rng)
     even, odd = even * scales[0][:, None] / position, odd * scales[1][:, None] / position
     fitted = Projection(float(tangent / position), even, -centre @ even, odd)
-    output = Path(given.output or Path(silhouette.__file__).with_name(f"{given.kind}.npz"))
-    np.savez(output, **asdict(fitted))
+    shipped = Path(silhouette.__file__).with_name(f"{given.kind}.npz")
+    output = Path(given.output or shipped)
+    np.savez(output, **dict(np.load(shipped)) | asdict(fitted))  # the margin is fitted apart
     print(f"Fitted on {len(classes):,} images of {len(set(classes))} classes: {output}")
 
 

@@ -6,6 +6,7 @@ Every image is a query. Each figure is given for all classes and for each half o
 projections were fitted on half 0 of some sets. Lettering is turned at random, 10 images a class.
 """
 
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -16,11 +17,12 @@ from harness import arguments, print_table
 from inputs import TRUE_POLARITY
 from PIL import Image
 
+from indexer.pipeline.extraction import SAMPLE_IMAGES
 from indexer.reading.decode import decode
 from indexer.segmentation.foreground import find_foreground
 from indexer.shapes import silhouette
-from indexer.shapes.settings import shipped_recipe
-from indexer.shapes.silhouette import LETTERING, POINTS, SILHOUETTE, recipe_of
+from indexer.shapes.settings import Settings, shipped_recipe
+from indexer.shapes.silhouette import LETTERING, POINTS, SILHOUETTE
 from indexer.shapes.stack import Stack
 from retrieval.evaluation.metrics import average_precision_at, bullseye
 from retrieval.search.diffusion import NEIGHBOURS, Diffusion
@@ -47,6 +49,12 @@ def load(data, name, detail, *, most=None):
 def turned(ink, degrees):
     image = Image.fromarray(np.pad(ink, 2)).rotate(degrees, Image.Resampling.BILINEAR, expand=True)
     return np.array(image.crop(image.getbbox()))
+
+
+def suited(settings, inks):
+    """The recipe with the weights that it chooses from a sample of these inks."""
+    some = np.random.default_rng(0).permutation(len(inks))[:SAMPLE_IMAGES]
+    return settings.suited_to([inks[i] for i in some]).recipe
 
 
 def by_vectors(vectors, depth=None):
@@ -95,7 +103,9 @@ def scores(rankings, labels):
 def table(given):
     kind, lettering = KINDS[given.kind], given.kind == "lettering"
     weights = given.projection or Path(silhouette.__file__).with_name(f"{given.kind}.npz")
-    recipe = recipe_of(kind, "rotation" if lettering else "both", dict(np.load(weights)))
+    asked = ("handwriting", "rotation") if lettering else ("silhouette", "both")
+    settings = Settings.asked(preset=asked[0], invariance=asked[1])
+    settings = replace(settings, weights=Path(weights).read_bytes())
     for name in given.sets if any(given.sets) else SETS[given.kind]:
         inks, labels = load(given.data, name, kind.detail, most=10 if lettering else None)
         depth = max(2 * np.bincount(labels).max(), NEIGHBOURS)
@@ -110,6 +120,7 @@ def table(given):
             inks = list(map(turned, inks, np.random.default_rng(0).uniform(0, 360, len(inks))))
         for title, peer in (("Hu moments", hu_moments), ("elliptic Fourier", elliptic_fourier)):
             yield name, title, *scores(by_vectors(np.array(list(map(peer, inks)))), labels)
+        recipe = suited(settings, inks)
         shapes = [recipe.shape_of(ink, POINTS) for ink in inks]
         rows, distances = by_emd(recipe, shapes, depth)
         yield name, "EMD", *scores(rows, labels)

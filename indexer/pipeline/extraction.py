@@ -100,7 +100,7 @@ def settle(settings: Settings, pictures: Iterable[Picture]) -> Settings | None:
     assumed = choose_polarity(sample) if settings.polarity == "auto" else None
     expected = assumed if settings.polarity == "auto" else settings.polarity
     return replace(
-        settings,
+        settings.suited_to(inks),
         points=settings.points or int(settings.recipe.choose_points(inks)),
         assumed_polarity=assumed,
         assumed_frames=choose_frames(sample, expected)

@@ -5,6 +5,7 @@ The work is done on a copy, which replaces the catalogue only once it is whole.
 
 import logging
 import os
+import random
 import shutil
 import tempfile
 import weakref
@@ -12,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from indexer.errors import IndexBusyError, StoreError
 from indexer.pipeline.refresh import complete
@@ -23,6 +25,9 @@ from indexer.shapes.settings import Settings
 from indexer.store import database
 from indexer.store.folder import CATALOGUE, Folder
 from indexer.store.records import StoredShape
+
+if TYPE_CHECKING:
+    import numpy as np
 
 WAIT_SECONDS = 3600  # for another program, which is most likely doing the same upgrade
 BATCH, BATCHES_A_COMMIT = 128, 32
@@ -114,9 +119,19 @@ def _upgrade_into(draft: Folder, old: Folder, jobs: int | None, progress: Progre
             ids = [item for (item,) in catalogue.columns("id")]
         with (
             extraction_workers(len(ids), jobs, None) as workers,
-            _resettled(draft, latest, workers, progress),
+            _resettled(draft, latest.suited_to(_sampled_inks(draft, ids)), workers, progress),
         ):
             remake_shapes(draft, ids, workers, progress)
+
+
+def _sampled_inks(draft: Folder, ids: Sequence[int]) -> "list[np.ndarray]":
+    """The stored ink of as many items as a first build looks at, always the same ones."""
+    from indexer.pipeline.extraction import SAMPLE_IMAGES
+    from indexer.segmentation.foreground import unpack_ink
+
+    some = random.Random(0).sample(sorted(ids), min(len(ids), SAMPLE_IMAGES))
+    with draft.read() as catalogue:
+        return [unpack_ink(shape.ink) for shape in catalogue.sound_shapes(some).values()]
 
 
 def _fill_in(draft: Folder, settings: Settings, progress: Progress) -> None:

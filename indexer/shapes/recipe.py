@@ -25,6 +25,7 @@ class Recipe:
     detail: the longest side, in pixels, of the ink that `describe` can make use of.
     describe: `(ink, n)` to a Shape of exactly n points and `dimensions` columns, not yet rounded.
     choose_points: the n that suits a sample of a collection's ink.
+    choose_weights: those of its fitted arrays that depend on the collection, from the same sample.
     poses: (P, d, d) orthogonal matrices that form a group, the identity first. They act on whole
         points, about `centre`. Being a group of isometries is what makes the least EMD over the
         poses the same from either side.
@@ -44,6 +45,7 @@ class Recipe:
     poses: np.ndarray
     centre: float = 0.0
     weighted: bool = False
+    choose_weights: Callable[[Sequence[np.ndarray]], Arrays] | None = None
     remake: Callable[[], "Recipe"] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:

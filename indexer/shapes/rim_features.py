@@ -4,10 +4,13 @@ The plane is complex. Every measure is kept as a complex number that a mirror im
 its real part is even (kept by a mirror) and its imaginary part is odd (negated).
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from indexer.runtime.kernel import kernel
+from indexer.segmentation.line_drawing import filled
 from indexer.shapes.contours import Contours, trace
 from indexer.shapes.poses import canonical_turn, harmonics
 from indexer.shapes.rim import Rim
@@ -25,7 +28,8 @@ _STATIONS = np.concatenate([[0], SHIFTS, -SHIFTS])
 TOOTH_REACHES = np.array([0.0005, 0.001, 0.002, 0.004, 0.008, 0.016])
 
 # Lengths in the plane, in radii of the shape.
-WINDOWS = np.array([0.2, 0.4, 0.8, 1.6], np.float32)
+WINDOWS, WIDEST_WINDOW = 4, 1.6  # each is twice as wide as the one before
+WAVES = 7  # the moments under each window
 DISC_SOFTNESS = 0.1
 
 # A crack is hidden rim on a contour that is seen elsewhere, and counts for little. A contour that
@@ -48,6 +52,7 @@ class Style:
     hidden: the least mass of rim that cannot be seen from outside, beside 1 for convex rim.
     bonus: the length added to each contour, in radii of the shape; it favours dots.
     evening: the share of the elongation that is taken out before measuring.
+    fills: whether a line drawing is taken for the solid shape that it outlines.
     """
 
     side: int
@@ -55,6 +60,7 @@ class Style:
     hidden: float
     bonus: float
     evening: float
+    fills: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +68,7 @@ class RimFeatures:
     """n points: `places` in pixels; normalised `positions` and unit `tangents`; their measures.
 
     Multiplying by `turn` brings positions and tangents to the standard orientation.
+    `outline` is what was traced.
     """
 
     places: np.ndarray
@@ -70,11 +77,12 @@ class RimFeatures:
     even: np.ndarray
     odd: np.ndarray
     turn: complex
+    outline: Contours
 
 
 def rim_features(ink: np.ndarray, n: int, style: Style) -> RimFeatures:
     """Measure `ink` from n points. A change to any measure needs the projections fitted again."""
-    outline = _outline(ink, style.side)
+    outline = outline_of(ink, style)
     radius = np.sqrt(outline.vertices.var(0).sum())
     plain = Rim.of(outline, style.rim_points, bonus=style.bonus * radius)
     exposure = plain.smooth(plain.exposure()[:, None], POINT_REACH)[:, 0]
@@ -91,7 +99,8 @@ def rim_features(ink: np.ndarray, n: int, style: Style) -> RimFeatures:
     at = stations[:, 0]
     frame = normal[at, None].conj()
     teeth = _teeth(plain)
-    around = _around(points[at], frame, points[witnesses], normal[witnesses])
+    viewers = _planes(points[at], frame[:, 0])
+    around = _around(viewers, _planes(points[witnesses], normal[witnesses]))
     complex_measures = [
         _along(points, normal, stations),
         around,
@@ -102,7 +111,7 @@ def rim_features(ink: np.ndarray, n: int, style: Style) -> RimFeatures:
     real_measures = [
         np.abs(curves[at]),
         exposure[at, None],
-        _discs(points[at], frame, points[::4]),
+        _discs(viewers, _planes(points[::4])),
         np.abs(around),
         _whole(rim, elongation, exposure)[None].repeat(n, 0),
     ]
@@ -114,14 +123,17 @@ def rim_features(ink: np.ndarray, n: int, style: Style) -> RimFeatures:
         even=np.hstack([measures.real, *real_measures]),
         odd=measures.imag,
         turn=turn,
+        outline=outline,
     )
 
 
-def _outline(ink: np.ndarray, side: int) -> Contours:
+def outline_of(ink: np.ndarray, style: Style) -> Contours:
+    """The contours that are measured."""
+    ink = filled(ink) if style.fills else ink
     canvas = np.zeros([size + -size % CANVAS for size in ink.shape], ink.dtype)
     canvas[: len(ink), : ink.shape[1]] = ink if ink.any() else 1
     longest = max(canvas.shape)
-    cells = min(side, 2 * longest)
+    cells = min(style.side, 2 * longest)
     return trace(canvas, side=cells, blur=max(PIXEL_BLUR * cells / longest, 0.6))
 
 
@@ -160,38 +172,66 @@ def _along(points: np.ndarray, normals: np.ndarray, stations: np.ndarray) -> np.
     return np.concatenate(parts, 1).reshape(len(stations), -1)
 
 
-def _single(values: np.ndarray) -> np.ndarray:
-    return values.astype(np.complex64)
+def _planes(*rows: np.ndarray) -> np.ndarray:
+    """The real and the imaginary part of each row in turn, for a kernel to take many at a time."""
+    return np.array([part for row in rows for part in (row.real, row.imag)], np.float32)
 
 
-def _seen(others: np.ndarray, points: np.ndarray, frame: np.ndarray) -> np.ndarray:
-    """Where `others` lie in the frame of each point."""
-    return (_single(others) - _single(points)[:, None]) * _single(frame)
+def _around(viewers: np.ndarray, witnesses: np.ndarray) -> np.ndarray:
+    """Moments of the rim's bearings and normals, under each window about each point."""
+    sums = _window_sums(viewers, witnesses).view(np.complex64)
+    totals = sums[..., WAVES:].real + 1
+    moments = [sums[..., :WAVES] * (1 / totals), np.log(totals / WITNESSES)]
+    return np.concatenate(moments, 2).reshape(len(sums), -1)
 
 
-def _around(
-    points: np.ndarray, frame: np.ndarray, witnesses: np.ndarray, normals: np.ndarray
-) -> np.ndarray:
-    """Moments of the rim's bearings and normals, under each of WINDOWS about each point."""
-    offsets, facing = _seen(witnesses, points, frame), _single(normals) * _single(frame)
-    squares = offsets.real**2 + offsets.imag**2
-    bearing = offsets * (1 / np.sqrt(squares + 0.01))
-    twice = bearing * bearing
-    waves = [bearing, twice, twice * bearing, facing, facing * facing]
-    waves += [facing * bearing, facing * bearing.conj()]
-    windows = np.exp(np.maximum(squares[:, None] * (-0.5 / WINDOWS**2)[:, None], -30))
-    totals = windows.sum(2, keepdims=True) + 1
-    moments = (windows @ np.stack(waves, 2).view(np.float32)).view(np.complex64) / totals
-    return np.concatenate([moments, np.log(totals / WITNESSES)], 2).reshape(len(points), -1)
+@kernel
+def _window_sums(viewers: np.ndarray, witnesses: np.ndarray) -> np.ndarray:
+    """For each viewer and window, the sum over the witnesses of each complex wave, and then of 1.
+
+    Both are `_planes`: of the viewers' places and frames, and the witnesses' places and normals.
+    """
+    count, one = witnesses.shape[1], np.float32(1)
+    sums = np.empty((viewers.shape[1], WINDOWS, 2 * WAVES + 2), np.float32)
+    waves, window = np.empty((2 * WAVES + 2, count), np.float32), np.empty(count, np.float32)
+    for i in range(len(sums)):
+        x, y, cos, sin = viewers[0, i], viewers[1, i], viewers[2, i], viewers[3, i]
+        for j in range(count):
+            dx, dy = witnesses[0, j] - x, witnesses[1, j] - y
+            square = dx * dx + dy * dy
+            near = one / np.sqrt(square + np.float32(0.01))
+            bx, by = (dx * cos - dy * sin) * near, (dx * sin + dy * cos) * near  # the bearing
+            nx = witnesses[2, j] * cos - witnesses[3, j] * sin  # the normal
+            ny = witnesses[2, j] * sin + witnesses[3, j] * cos
+            tx, ty = bx * bx - by * by, bx * by + bx * by
+            waves[0, j], waves[1, j], waves[2, j], waves[3, j] = bx, by, tx, ty
+            waves[4, j], waves[5, j] = tx * bx - ty * by, tx * by + ty * bx
+            waves[6, j], waves[7, j] = nx, ny
+            waves[8, j], waves[9, j] = nx * nx - ny * ny, nx * ny + nx * ny
+            waves[10, j], waves[11, j] = nx * bx - ny * by, nx * by + ny * bx
+            waves[12, j], waves[13, j] = nx * bx + ny * by, ny * bx - nx * by
+            waves[14, j], waves[15, j] = one, 0
+            window[j] = math.exp(square * np.float32(-0.5 / WIDEST_WINDOW**2))
+        for w in range(WINDOWS - 1, -1, -1):
+            for k in range(len(waves)):
+                total = np.float32(0)
+                for j in range(count):
+                    total += window[j] * waves[k, j]
+                sums[i, w, k] = total
+            for j in range(count):  # a Gaussian's fourth power is half as wide
+                kept = max(window[j], np.float32(1e-3))  # subnormal numbers are slow
+                window[j] = (kept * kept) * (kept * kept)
+    return sums
 
 
-def _discs(points: np.ndarray, frame: np.ndarray, rim: np.ndarray) -> np.ndarray:
+def _discs(viewers: np.ndarray, rim: np.ndarray) -> np.ndarray:
     """How tight the largest discs are that touch each point from outside and from inside."""
-    offsets = _seen(rim, points, frame)
-    out, aside = offsets.real.copy(), offsets.imag.copy()
-    bends = out / (out * out + aside * aside + DISC_SOFTNESS**2)
-    reach = [bends.max(1), -bends.min(1), out.max(1), -out.min(1)]
-    return np.log(np.maximum(np.stack(reach, 1), 0) + 0.3)
+    x, y, cos, sin = viewers
+    dx, dy = rim[0, :, None] - x, rim[1, :, None] - y
+    out = dx * cos - dy * sin
+    bends = out / (dx * dx + dy * dy + DISC_SOFTNESS**2)
+    reach = [bends.max(0), -bends.min(0), out.max(0), -out.min(0)]
+    return np.log(np.maximum(reach, 0) + 0.3).T
 
 
 def _teeth(plain: Rim) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What an index is built with. This module is light: the command line's help imports it."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from importlib import import_module
@@ -12,6 +13,8 @@ from indexer.choices import FRAMES, INVARIANCES, POLARITIES
 from indexer.errors import InvalidInputError, SettingsError, check_choice, check_count
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from indexer.shapes.recipe import Recipe
 
 FEWEST_POINTS, MOST_POINTS = 8, 512
@@ -52,7 +55,7 @@ PRESETS = {
         RecipeSource("handwriting.recipe", 1, "context.npz"),
         turning_recipe=RecipeSource("silhouette.lettering_recipe", 1, "lettering.npz"),
     ),
-    "silhouette": Preset(RecipeSource("silhouette.recipe", 1, "silhouette.npz"), invariance="both"),
+    "silhouette": Preset(RecipeSource("silhouette.recipe", 2, "silhouette.npz"), invariance="both"),
     "words": Preset(RecipeSource("words.recipe", 1, "words.npz"), ink="word"),
     "pixel-contour": Preset(RecipeSource("pixel_contour.recipe", 1), "pyramid"),
     "ink-clusters": Preset(RecipeSource("ink_clusters.recipe", 1)),
@@ -158,6 +161,16 @@ class Settings:
         """These settings with this release's recipe and its shipped weights."""
         source = self.recipe_source
         return replace(self, recipe_version=source.version, weights=source.shipped_weights())
+
+    def suited_to(self, inks: "Sequence[np.ndarray]") -> "Settings":
+        """These settings with any weights that the recipe chooses from a sample of ink."""
+        import numpy as np
+
+        if (choose := self.recipe.choose_weights) is None:
+            return self
+        file = io.BytesIO()
+        np.savez(file, **{**np.load(io.BytesIO(self.weights)), **choose(inks)})
+        return replace(self, weights=file.getvalue())
 
     def as_dict(self) -> dict[str, Any]:
         """Every field but the weights."""

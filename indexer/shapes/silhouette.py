@@ -1,17 +1,19 @@
 """The `silhouette` preset, and lettering at any angle: rim points with context that is pose-free.
 
 A point is its position, its tangent, and a fitted linear projection of its rim features: first
-the even measures, then the odd ones, which a mirror negates.
+the even measures, then the odd ones, which a mirror negates. Between them lies the margin of the
+whole shape, where a collection bears it out.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 
 import numpy as np
 
 from indexer.shape import Layout, Shape
 from indexer.shapes import handwriting
+from indexer.shapes.margin import Margin, margin_measures
 from indexer.shapes.poses import plane_poses
 from indexer.shapes.recipe import Arrays, Recipe
 from indexer.shapes.rim_features import RimFeatures, Style, rim_features
@@ -19,6 +21,8 @@ from indexer.shapes.rim_features import RimFeatures, Style, rim_features
 POINTS = 64
 STEP = 1 / 32
 GEOMETRY = 4  # the columns of position and tangent
+MARGIN = "margin_"  # the start of the names of a `Margin`'s fields among the weights
+FORM_RANKS = slice(4, None, 8)  # of each column's sorted values, which sum up a shape's form
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class Projection:
 
 
 SILHOUETTE = Kind(
-    Style(side=256, rim_points=1024, hidden=0.1, bonus=0.0, evening=0.7),
+    Style(side=256, rim_points=1024, hidden=0.1, bonus=0.0, evening=0.7, fills=True),
     detail=384,
     choose_points=lambda _: POINTS,
     turns=4,
@@ -60,12 +64,19 @@ LETTERING = Kind(
 
 def recipe(invariance: str, weights: Arrays) -> Recipe:
     """The recipe for solid shapes, which goes mostly by what can be seen from outside."""
-    return recipe_of(SILHOUETTE, invariance, weights)
+    margin = Margin(*(weights[MARGIN + field.name][()] for field in fields(Margin)))
+    made = recipe_of(SILHOUETTE, invariance, weights, margin if margin.weight else None)
+    return replace(made, choose_weights=partial(_chosen_margin, margin, weights))
 
 
 def lettering_recipe(invariance: str, weights: Arrays) -> Recipe:
     """The recipe for writing at any angle, in which holes, dots and thin strokes all count."""
     return recipe_of(LETTERING, invariance, weights)
+
+
+def margin_weights(margin: Margin) -> Arrays:
+    """A margin as it is kept among the weights."""
+    return {MARGIN + name: np.asarray(value) for name, value in asdict(margin).items()}
 
 
 def geometry(found: RimFeatures, *, turned: bool) -> np.ndarray:
@@ -85,12 +96,12 @@ def point_poses(invariance: str, turns: int, even: int, odd: int) -> np.ndarray:
     return np.array(poses)
 
 
-def recipe_of(kind: Kind, invariance: str, weights: Arrays) -> Recipe:
-    """The recipe for any kind of ink. `weights` are the fields of its `Projection`."""
+def recipe_of(kind: Kind, invariance: str, weights: Arrays, margin: Margin | None = None) -> Recipe:
+    """The recipe for any kind of ink. `weights` hold the fields of its `Projection`."""
     fitted = Projection(
         float(weights["direction"]), weights["even"], weights["offset"], weights["odd"]
     )
-    even, odd = fitted.even.shape[1], fitted.odd.shape[1]
+    even, odd = fitted.even.shape[1] + (margin.columns if margin else 0), fitted.odd.shape[1]
     layout = Layout(fitted.direction, partial(_odd_context, odd))
     turned = invariance in ("rotation", "both")
 
@@ -98,6 +109,9 @@ def recipe_of(kind: Kind, invariance: str, weights: Arrays) -> Recipe:
         found = rim_features(ink, n, kind.style)
         placed = geometry(found, turned=turned) * np.repeat([1, fitted.direction], 2)
         context = [found.even @ fitted.even + fitted.offset, found.odd @ fitted.odd]
+        if margin:
+            vector = margin.vector(margin_measures(found.outline, max(ink.shape)))
+            context.insert(1, vector[None].repeat(n, 0))
         return Shape(np.hstack([placed, *context]), layout=layout)
 
     def locate(ink: np.ndarray, n: int) -> np.ndarray:
@@ -114,6 +128,17 @@ def recipe_of(kind: Kind, invariance: str, weights: Arrays) -> Recipe:
         choose_points=kind.choose_points,
         poses=point_poses(invariance, kind.turns, even, odd),
     )
+
+
+def _chosen_margin(margin: Margin, weights: Arrays, inks: Sequence[np.ndarray]) -> Arrays:
+    """The margin that a sample bears out. Quantiles of context stand in for the EMD, being quick."""
+    measures, forms = [], []
+    for ink in inks:
+        found = rim_features(ink, POINTS, SILHOUETTE.style)
+        context = np.hstack([found.even @ weights["even"], np.abs(found.odd @ weights["odd"])])
+        forms.append(np.sort(context, 0)[FORM_RANKS].ravel())
+        measures.append(margin_measures(found.outline, max(ink.shape)))
+    return margin_weights(margin.suited_to(measures, forms))
 
 
 def _odd_context(odd: int, points: np.ndarray, mirrored: bool) -> np.ndarray:
