@@ -5,6 +5,7 @@ drawing by another person. A family is a few words of one hand that differ by a 
 written several times with other wobbles, pens, punctuation and scraps of its neighbours.
 """
 
+import re
 import unicodedata
 from functools import cache, lru_cache
 from pathlib import Path
@@ -16,6 +17,18 @@ from PIL import Image, ImageDraw, ImageFont
 
 from indexer.segmentation.text.ownership import word_ink
 
+PACKAGES = """
+    fonts-blankenburg fonts-breip fonts-bwht fonts-comic-neue fonts-dancingscript
+    fonts-dkg-handwriting fonts-ebgaramond fonts-ecolier-court fonts-femkeklaver fonts-gamaliel
+    fonts-gfs-complutum fonts-gfs-gazis fonts-gfs-porson fonts-gfs-solomos fonts-gnutypewriter
+    fonts-havana fonts-hosny-amiri fonts-humor-sans fonts-joscelyn fonts-junicode
+    fonts-kaushanscript fonts-klaudia-berenika fonts-klee fonts-kristi fonts-leckerli-one
+    fonts-levien-typoscript fonts-lobster fonts-lohit-deva fonts-mathjax fonts-navilu
+    fonts-oldstandard fonts-rufscript fonts-sil-awami-nastaliq fonts-sil-scheherazade fonts-sjfonts
+    fonts-smc-chilanka fonts-tomsontalks fonts-urw-base35 hershey-fonts-data
+"""
+# Fonts of symbols, which are passed over.
+SYMBOLS = re.compile("MathJax_(?!Fraktur)|STIXMathJax|D050|StandardSymbols|AmiriQuran")
 WORDS, COPIES = 8, 3
 HEIGHT, BASELINE, SMALL = 104, 64, 22  # the canvas, and the height of small letters on it
 LATIN = "eeeeeetttttaaaaoooiiiinnnnsssrrrhhhddllcuumwfgypbvkxjqz"
@@ -89,7 +102,7 @@ class PenHand:
             lines += drawn
             last = drawn[-1][-1] if drawn else None
             for mark in marks:
-                above = origin + (advance * self.zoom / 2, -1.5 * SMALL) + rng.normal(0, (4, 3))
+                above = origin + rng.normal((advance * self.zoom / 2, -1.5 * SMALL), (4, 3))
                 shape = np.array(ACCENTS[mark]) @ (np.eye(2) + rng.normal(0, 0.2, (2, 2)))
                 lines.append(shape + above)
             x += advance * matrix[0, 0] + rng.exponential(2.5) - 2
@@ -186,6 +199,8 @@ def _pick(choices, rng: np.random.Generator):
 
 
 def _hands_of(path: Path) -> list[FontHand]:
+    if SYMBOLS.match(path.name):
+        return []
     covered = TTFont(path, lazy=True).getBestCmap() or {}
     font = ImageFont.truetype(path, 20)  # some fonts map letters to empty glyphs
     return [

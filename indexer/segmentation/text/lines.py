@@ -18,6 +18,7 @@ _LEAST_DENSITY = 3.0
 _JUMP, _BREAK = 0.8 * SIZE / _ACROSS, 2 * SIZE // _ALONG  # what a line may bridge, across and along
 _VALLEY = 0.62  # between lines, ink thins to less than this share; in a picture it does not
 _TALLEST = 9 * SIZE  # connected ink that spans more, and is compact, is a picture or a border
+_COLUMN = 3  # the fewest lines that make a column
 _REACH = 3 * SIZE
 
 
@@ -48,15 +49,17 @@ def find_lines(writing: Writing) -> Lines:
     along, down = (np.float32(a) * x + np.float32(b) * y + np.float32(c) for a, b, c in matrix)
     shape = height // _ACROSS + 1, width // _ALONG + 1
     row, column = (down / _ACROSS).astype(np.intp), (along / _ALONG).astype(np.intp)
-    density = np.bincount(row * shape[1] + column, np.minimum(level, 120), math.prod(shape)) / (
+    sums = np.bincount(row * shape[1] + column, np.minimum(level, 120), math.prod(shape)) / (
         _ALONG * _ACROSS
     )
+    density = sums.astype(np.float32).reshape(shape)
+    inked = _greatest(density, _CLOSEST) > 0
     density = cv2.GaussianBlur(
-        density.astype(np.float32).reshape(shape), (0, 0), _BLUR[0], sigmaY=_BLUR[1],
+        density, (0, 0), _BLUR[0], sigmaY=_BLUR[1],
         borderType=cv2.BORDER_CONSTANT,
     )  # fmt: skip
     pitch = _pitch(density)
-    rows, columns, tracks = _ridges(density, pitch)
+    rows, columns, tracks = _ridges(density, inked, pitch)
     line_at, middle_at = _nearest_ridges(rows, columns, tracks, *shape)
     across = down - (middle_at[row, column] + 0.5) * _ACROSS
     return Lines(x, y, level, part, line_at[row, column], along, across, pitch * _ACROSS)
@@ -69,6 +72,12 @@ def _text_pixels(writing: Writing) -> tuple[np.ndarray, ...]:
     y, x = np.divmod(np.flatnonzero(ink.view(bool)), ink.shape[1])
     level, part = writing.darkness[y, x], labels[y, x]
     keep = np.bincount(part[level > STRONG], minlength=count)[part] > 2
+    (height, width), rim = ink.shape, SIZE // 2
+    inland = (x >= rim) & (x < width - rim) & (y >= rim) & (y < height - rim)
+    if min(ink.shape) > _TALLEST:  # a strip cut round one line has its writing at the edge
+        keep &= (3 * np.bincount(part[inland], minlength=count) > np.bincount(part, None, count))[
+            part
+        ]
     # Faint ink can join a whole paragraph, so size is judged by the strong ink alone.
     strong = (writing.darkness > STRONG).view(np.uint8)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(strong)
@@ -93,11 +102,15 @@ def _pitch(density: np.ndarray) -> float:
     return float(np.percentile(steps, 40)) if len(steps) else 3.0 * SIZE / _ACROSS
 
 
-def _ridges(density: np.ndarray, pitch: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The row, column and line of each point on the ridge of a line."""
+def _ridges(
+    density: np.ndarray, inked: np.ndarray, pitch: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row, column and line of each point on the ridge of a line, where it is `inked`."""
     apart = min(max(round(0.55 * pitch), _CLOSEST), _SHADOW)
     least = np.maximum(_FAINTER * _greatest(density, _SHADOW), _LEAST_DENSITY)
-    columns, rows = np.nonzero(((density >= _greatest(density, apart)) & (density > least)).T)
+    columns, rows = np.nonzero(
+        ((density >= _greatest(density, apart)) & (density > least) & inked).T
+    )
     if not len(rows):
         return rows, columns, rows
     tracks = _link(rows, columns)
@@ -111,7 +124,7 @@ def _ridges(density: np.ndarray, pitch: float) -> tuple[np.ndarray, np.ndarray, 
 
 
 def _reading_order(rows: np.ndarray, columns: np.ndarray, tracks: np.ndarray) -> list[int]:
-    """Lines from the top down, a column of text at a time: a cut at each gutter, then between rows."""
+    """Lines from the top down, a column at a time: cut at gutters, or else between rows."""
     count = np.bincount(tracks)
     row = np.bincount(tracks, rows) / count
     left, right = np.full(len(count), columns.max()), np.zeros(len(count), columns.dtype)
@@ -123,6 +136,7 @@ def _reading_order(rows: np.ndarray, columns: np.ndarray, tracks: np.ndarray) ->
         block = blocks.pop()
         block = block[np.argsort(left[block])]
         gutters = np.flatnonzero(left[block][1:] > np.maximum.accumulate(right[block])[:-1])
+        gutters = gutters[(gutters >= _COLUMN - 1) & (gutters < len(block) - _COLUMN)]
         if len(block) == 1:
             order.append(block[0])
         elif len(gutters):
