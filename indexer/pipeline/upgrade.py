@@ -131,7 +131,8 @@ def _sampled_inks(draft: Folder, ids: Sequence[int]) -> "list[np.ndarray]":
 
     some = random.Random(0).sample(sorted(ids), min(len(ids), SAMPLE_IMAGES))
     with draft.read() as catalogue:
-        return [unpack_ink(shape.ink) for shape in catalogue.sound_shapes(some).values()]
+        shapes = catalogue.sound_shapes(some)
+    return [unpack_ink(shapes[item].ink) for item in some if item in shapes]
 
 
 def _fill_in(draft: Folder, settings: Settings, progress: Progress) -> None:

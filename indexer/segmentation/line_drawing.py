@@ -32,7 +32,8 @@ def filled(ink: np.ndarray) -> np.ndarray:
     core = _opened(body, stroke + 1)
     # Small gaps and wide pockets go first, after which the shape's own slits have solid walls.
     for radius, narrow in ((reach / 2, False), (reach, False), (reach, True)):
-        if np.count_nonzero(loose := body & ~core) > stroke * reach:
+        loose = body if narrow and _is_hatched(lines, body, stroke) else body & ~core
+        if np.count_nonzero(loose) > stroke * reach:
             pockets = _pockets(body, loose, radius, narrow=narrow)
             if pockets.any():
                 body = without_holes(body | pockets)
@@ -76,6 +77,11 @@ def depth(mask: np.ndarray) -> np.ndarray:
     import cv2
 
     return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+
+
+def _is_hatched(lines: np.ndarray, body: np.ndarray, stroke: float) -> bool:
+    """If so, any slit is taken for the paper between two lines, laid open by a gap."""
+    return bool((depth(body)[lines] > 2 * stroke).mean() > MOSTLY)
 
 
 def _opened(mask: np.ndarray, radius: float) -> np.ndarray:

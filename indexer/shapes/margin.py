@@ -50,7 +50,7 @@ class Margin:
         return self.weight * self._direction(measures)
 
     def suited_to(self, measures: Sequence[np.ndarray], forms: Sequence[np.ndarray]) -> "Margin":
-        """With the weight for a collection, from a sample's measures and vectors of overall form."""
+        """With the weight that a sample's measures and vectors of overall form bear out."""
         if len(measures) < FEWEST_JUDGED:
             return replace(self, weight=0.0)
         found = agreement(np.array([self._direction(one) for one in measures]), np.array(forms))

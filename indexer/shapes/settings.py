@@ -77,6 +77,7 @@ class Split(NamedTuple):
 
 
 SPLITS = {
+    "objects": Split("objects.find_objects", "silhouette", 1),
     "glyphs": Split("glyphs.find_glyphs", "handwriting", 12),
     "words": Split("words.find_words", "words", 12, labelled=False),
 }

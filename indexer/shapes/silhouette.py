@@ -22,6 +22,7 @@ POINTS = 64
 STEP = 1 / 32
 GEOMETRY = 4  # the columns of position and tangent
 MARGIN = "margin_"  # the start of the names of a `Margin`'s fields among the weights
+MOST_JUDGED = 100  # more inks would take longer, and hardly change the margin's weight
 FORM_RANKS = slice(4, None, 8)  # of each column's sorted values, which sum up a shape's form
 
 
@@ -131,9 +132,9 @@ def recipe_of(kind: Kind, invariance: str, weights: Arrays, margin: Margin | Non
 
 
 def _chosen_margin(margin: Margin, weights: Arrays, inks: Sequence[np.ndarray]) -> Arrays:
-    """The margin that a sample bears out. Quantiles of context stand in for the EMD, being quick."""
+    """The margin that a sample bears out. Quantiles of context stand in for the EMD."""
     measures, forms = [], []
-    for ink in inks:
+    for ink in inks[:MOST_JUDGED]:
         found = rim_features(ink, POINTS, SILHOUETTE.style)
         context = np.hstack([found.even @ weights["even"], np.abs(found.odd @ weights["odd"])])
         forms.append(np.sort(context, 0)[FORM_RANKS].ravel())
