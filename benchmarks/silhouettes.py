@@ -4,6 +4,7 @@
 
 Every image is a query. Each figure is given for all classes and for each half of them: the shipped
 projections were fitted on half 0 of some sets. Lettering is turned at random, 10 images a class.
+`--margin 0` leaves out the margin, whose weight is otherwise chosen for each set.
 """
 
 from dataclasses import replace
@@ -120,7 +121,7 @@ def table(given):
             inks = list(map(turned, inks, np.random.default_rng(0).uniform(0, 360, len(inks))))
         for title, peer in (("Hu moments", hu_moments), ("elliptic Fourier", elliptic_fourier)):
             yield name, title, *scores(by_vectors(np.array(list(map(peer, inks)))), labels)
-        recipe = suited(settings, inks)
+        recipe = suited(settings, inks if given.margin else [])
         shapes = [recipe.shape_of(ink, POINTS) for ink in inks]
         rows, distances = by_emd(recipe, shapes, depth)
         yield name, "EMD", *scores(rows, labels)
@@ -128,7 +129,7 @@ def table(given):
 
 
 def main():
-    given = arguments(__doc__, kind="silhouette", sets=[""], projection="")
+    given = arguments(__doc__, kind="silhouette", sets=[""], projection="", margin=1)
     halves = ["half 0", "half 1"]
     print_table(["set", "method", "bull's-eye", *halves, f"MAP@{K}", *halves], table(given))
 

@@ -38,7 +38,7 @@ def filled(ink: np.ndarray) -> np.ndarray:
             if pockets.any():
                 body = without_holes(body | pockets)
                 core = _opened(body, stroke + 1)
-    area, drawn = np.count_nonzero(body), np.count_nonzero(lines)
+    area, drawn = int(np.count_nonzero(body)), np.count_nonzero(lines)
     if (
         not is_thin(stroke, area)
         or area - drawn < LEAST_ENCLOSED * area

@@ -111,7 +111,8 @@ def with_drawings_filled(blobs: list[Blob], shape: tuple[int, ...]) -> list[Blob
             lines[blob.place] |= blob.mask
             levels[blob.place][blob.mask] = blob.level
     sheet = Blob(0, 0, cv2.dilate(lines, np.ones((gap, gap), np.uint8)) > 0, 0.0)
-    drawings, taken = [], np.zeros(shape, bool)
+    drawings: list[Blob] = []
+    taken = np.zeros(shape, bool)
     for group in sheet.parts(without_holes(sheet.mask), least=(3 * gap) ** 2):
         drawn = group.mask & (lines[group.place] > 0)
         ink = drawn * np.uint8(255)

@@ -53,12 +53,12 @@ def _pieces(blob: Blob, single: float | None) -> list[Blob]:
     basins = _basins(depths.ravel(), order, depths.shape[1]).reshape(depths.shape)
 
     def can_part(a: Blob, b: Blob, neck: float) -> bool:
-        least, roundness = min(a.area, b.area), min(a.solidity, b.solidity)
+        if min(a.area, b.area) <= LEAST_PIECE * (single or max(a.area, b.area)):
+            return False
+        roundness = min(a.solidity, b.solidity)
         if single is None:
-            alike = least > LEAST_PIECE * max(a.area, b.area)
-            return alike and neck < LONE_ROUND_NECK and roundness > LONE_ROUND
-        widest = ROUND_NECK if roundness > ROUND else NARROW_NECK
-        return least > LEAST_PIECE * single and neck < widest
+            return neck < LONE_ROUND_NECK and roundness > LONE_ROUND
+        return neck < (ROUND_NECK if roundness > ROUND else NARROW_NECK)
 
     pieces, necks = _merged(blob, basins[1:-1, 1:-1], depths[1:-1, 1:-1], can_part)
     # Leaflets and arms meet at a hub, which touches them all.
@@ -87,7 +87,8 @@ def _merged(
             blob, left=blob.left + columns.start, top=blob.top + rows.start, mask=mask
         )
         widths[number] = float(depths[rows, columns][mask].max())
-    necks, cut = _necks(numbers, depths), set()
+    necks = _necks(numbers, depths)
+    cut: set[tuple[int, int]] = set()
     while undecided := necks.keys() - cut:
         a, b = pair = max(undecided, key=lambda pair: (necks[pair], pair))
         if can_part(pieces[a], pieces[b], necks[pair] / min(widths[a], widths[b])):

@@ -65,7 +65,8 @@ LETTERING = Kind(
 
 def recipe(invariance: str, weights: Arrays) -> Recipe:
     """The recipe for solid shapes, which goes mostly by what can be seen from outside."""
-    margin = Margin(*(weights[MARGIN + field.name][()] for field in fields(Margin)))
+    arrays = {field.name: weights[MARGIN + field.name] for field in fields(Margin)}
+    margin = Margin(weight=float(arrays.pop("weight")), **arrays)
     made = recipe_of(SILHOUETTE, invariance, weights, margin if margin.weight else None)
     return replace(made, choose_weights=partial(_chosen_margin, margin, weights))
 
