@@ -2,7 +2,7 @@
 
     python benchmarks/specimens.py DATA [--parts drawings copies outlines sheets] [--every 1]
 
-Searches are exact, under the `silhouette` preset. `--every N` takes every Nth query.
+Searches are exact, under the `silhouette` preset. `--every N` takes every Nth query or sheet.
 """
 
 from functools import partial
@@ -85,7 +85,7 @@ def sheets(given):
         inks, rng = load(given.data, name, DETAIL, most=2)[0], np.random.default_rng(1)
         for touching in (False, True):
             counts = []
-            for ground in GROUNDS * SHEETS_A_GROUND:
+            for ground in GROUNDS * max(SHEETS_A_GROUND // given.every, 1):
                 picture, truth = sheet(inks, ground, rng, touching=touching)
                 boxes = [one.box for one in find_objects(Page.of(decode(picture)))]
                 right = (overlaps(truth, boxes) > SAME_OBJECT).any(1).sum()
