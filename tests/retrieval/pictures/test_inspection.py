@@ -18,7 +18,7 @@ def disc_on_page(size=(900, 600), centre=(700, 150), radius=80):
     return page
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", [name for name in PRESETS if name != "words"])  # a disc is none
 @pytest.mark.parametrize("page", [disc_on_page(), disc_on_page((60, 40), (40, 20), 16)])
 def test_the_points_are_drawn_on_the_ink(preset, page):
     (finding,) = inspect(page, preset=preset, points=24).findings
