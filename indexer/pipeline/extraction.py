@@ -14,6 +14,7 @@ from indexer.reading.budget import turn
 from indexer.reading.decode import ImageLike, decode
 from indexer.reading.picture import Picture
 from indexer.region import WHOLE, Region
+from indexer.segmentation.channels import coverage_of
 from indexer.segmentation.foreground import (
     choose_frames,
     choose_polarity,
@@ -72,7 +73,8 @@ def stored_shape(ink: np.ndarray, settings: Settings) -> StoredShape:
 def item_of(path: str, digest: bytes, page: Picture, part: PagePart) -> Item:
     """The record of any kind of item, before it is labelled."""
     region, origin, found = part
-    size = diameter(found.ink) * max(found.box[2:]) / max(found.ink.shape)
+    coverage = coverage_of(found.ink)
+    size = diameter(coverage) * max(found.box[2:]) / max(coverage.shape)
     size_mm = size / page.resolution if page.resolution else None
     return Item(path, region, digest, page.width, page.height, size, size_mm, int(origin))
 

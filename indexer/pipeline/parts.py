@@ -111,7 +111,20 @@ def _word(parts: PageParts, region: Region) -> Foreground:
     return Foreground(word.ink, word.box, page.ink_colour).shifted(-left, -top)
 
 
+def _artwork(parts: PageParts, region: Region) -> Foreground:
+    """Coverage and colours. A polarity or threshold says outright what is ink, and leaves none."""
+    from indexer.segmentation.artwork import find_artwork
+
+    settings = parts.settings
+    if settings.polarity != "auto" or settings.threshold is not None:
+        return _coverage(parts, region)
+    picture = parts.picture.crop(region.box) if region.box else parts.picture
+    frames = settings.assumed_frames if settings.frames == "auto" else settings.frames
+    return find_artwork(picture, detail=settings.recipe.detail, frames=frames)
+
+
 INK_READERS: dict[str, Callable[[PageParts, Region], Foreground]] = {
     "coverage": _coverage,
     "word": _word,
+    "artwork": _artwork,
 }

@@ -37,7 +37,7 @@ _EVERYWHERE = 0.8  # a frame round this share of a collection tells none of its 
 _FILLED = 0.8  # shapes that span this share of their pictures leave no room for a frame
 
 _PACKED = struct.Struct("<HHB")
-_BITS, _DEFLATED = 1, 2
+_BITS, _DEFLATED, _COLOURED = 1, 2, 4
 _BARE = -15  # as `wbits`: a deflate stream with no header or checksum
 
 
@@ -46,6 +46,7 @@ class Foreground:
     """A picture's ink.
 
     ink: tightly cropped (h, w) uint8 coverage: background 0, ink 255, the edge at 127.5.
+        Artwork's has colours too: see `channels`.
     box: where it lies, in the pixels of the picture's original.
     polarity: dark or light.
     clutter: what was set aside.
@@ -135,12 +136,12 @@ def choose_frames(pictures: Iterable[Picture], assumed: str | None = None) -> st
 
 def pack_ink(ink: np.ndarray) -> bytes:
     """Ink as bytes, without loss: a bit a pixel if it has no greys, deflated where that pays."""
-    data, flags = ink.tobytes(), 0
-    if not data.translate(None, b"\0\xff"):
+    data, flags = ink.tobytes(), 0 if ink.ndim == 2 else _COLOURED
+    if not flags and not data.translate(None, b"\0\xff"):
         data, flags = np.packbits(ink).tobytes(), _BITS
     if len(data) > 256:
         data, flags = zlib_ng.compress(data, 1, _BARE), flags | _DEFLATED
-    return _PACKED.pack(*ink.shape, flags) + data
+    return _PACKED.pack(*ink.shape[:2], flags) + data
 
 
 def unpack_ink(packed: bytes) -> np.ndarray:
@@ -150,7 +151,7 @@ def unpack_ink(packed: bytes) -> np.ndarray:
     data = zlib_ng.decompress(data, _BARE) if flags & _DEFLATED else data
     values = np.frombuffer(data, np.uint8)
     ink = np.unpackbits(values, count=height * width) * 255 if flags & _BITS else values.copy()
-    return ink.reshape(height, width)
+    return ink.reshape((height, width, -1) if flags & _COLOURED else (height, width))
 
 
 def _sampled(

@@ -58,16 +58,16 @@ def _network(
     points: np.ndarray, close: np.ndarray, message: np.ndarray, wide: np.ndarray, output: np.ndarray
 ) -> np.ndarray:
     strokes = standardised(points).astype(np.float32)
-    seen = _rectified(_product(close_look(strokes), close), 0.0)
-    heard = _product(windows(strokes, WIDE), _product(seen, message))
-    return _product(_rectified(_product(_joined(heard, seen), wide), 0.0), output)
+    seen = _rectified(matrix_product(close_look(strokes), close), 0.0)
+    heard = matrix_product(windows(strokes, WIDE), matrix_product(seen, message))
+    return matrix_product(_rectified(matrix_product(_joined(heard, seen), wide), 0.0), output)
 
 
 @inlined
 def close_look(strokes: np.ndarray) -> np.ndarray:
     """For each point: the root of each direction's mass in each window, the point itself, and 1."""
-    headings = _rectified(_product(strokes, _HEADINGS.copy()), 1.0)
-    return _joined(_roots(_product(windows(strokes, CLOSE), headings)), strokes)
+    headings = _rectified(matrix_product(strokes, _HEADINGS.copy()), 1.0)
+    return _joined(_roots(matrix_product(windows(strokes, CLOSE), headings)), strokes)
 
 
 @inlined
@@ -130,7 +130,7 @@ def windows(strokes: np.ndarray, spacing: float) -> np.ndarray:
 
 
 @kernel
-def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def matrix_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """`a @ b` for a narrow b of whole lanes. Unlike BLAS, it starts no threads."""
     inner, width = b.shape
     result, last = np.empty((len(a), width), np.float32), len(a) - 1

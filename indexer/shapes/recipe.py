@@ -1,11 +1,12 @@
 """A recipe: how a preset turns ink into a Shape, and the poses in which Shapes are compared."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from indexer.segmentation.channels import coverage_of
 from indexer.shape import Layout, Shape
 from indexer.transport.packed import WEIGHT_UNITS
 
@@ -29,6 +30,7 @@ class Recipe:
         points, about `centre`. Being a group of isometries is what makes the least EMD over the
         poses the same from either side.
     weighted: whether points differ in weight.
+    coloured: whether it takes ink with colours too.
     locate: for a Shape that `describe` made from this ink, the (n, 2) places of its points in the
         ink's pixels, (0, 0) being the centre of the first pixel.
     remake: makes this recipe again in another process. `Settings` fills it in.
@@ -44,10 +46,21 @@ class Recipe:
     poses: np.ndarray
     centre: float = 0.0
     weighted: bool = False
+    coloured: bool = False
     remake: Callable[[], "Recipe"] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.remake, ()
+
+    def for_any_ink(self) -> "Recipe":
+        """This recipe for the ink of any preset: colours that it cannot use are left out."""
+        if self.coloured:
+            return self
+        return replace(
+            self,
+            describe=lambda ink, n: self.describe(coverage_of(ink), n),
+            locate=lambda ink, n: self.locate(coverage_of(ink), n),
+        )
 
     def shape_of(self, ink: np.ndarray, points: int) -> Shape:
         """The Shape of `ink`, at its stored precision."""

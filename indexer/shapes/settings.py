@@ -38,6 +38,8 @@ class Preset:
 
     `turning_recipe` takes over where rotation is ignored, if the recipe relies on which way is up.
     `ink` is the kind of ink that the recipe describes: a key of `pipeline.parts.INK_READERS`.
+    `second_reading`: a query's second reading is taken if its best distance is below this share of
+    the first reading's.
     """
 
     recipe: RecipeSource
@@ -45,6 +47,7 @@ class Preset:
     invariance: str = "none"
     turning_recipe: RecipeSource | None = None
     ink: str = "coverage"
+    second_reading: float = 1.0
 
 
 PRESETS = {
@@ -54,6 +57,9 @@ PRESETS = {
     ),
     "silhouette": Preset(RecipeSource("silhouette.recipe", 1, "silhouette.npz"), invariance="both"),
     "words": Preset(RecipeSource("words.recipe", 1, "words.npz"), ink="word"),
+    "artwork": Preset(
+        RecipeSource("artwork.recipe", 1, "artwork.npz"), ink="artwork", second_reading=0.6
+    ),
     "pixel-contour": Preset(RecipeSource("pixel_contour.recipe", 1), "pyramid"),
     "ink-clusters": Preset(RecipeSource("ink_clusters.recipe", 1)),
 }
@@ -200,4 +206,4 @@ def _recipe(function: str, invariance: str, weights: bytes) -> "Recipe":
     module, name = function.split(".")
     make = getattr(import_module(f"indexer.shapes.{module}"), name)
     made = make(invariance, dict(np.load(io.BytesIO(weights)))) if weights else make(invariance)
-    return replace(made, remake=partial(_recipe, function, invariance, weights))
+    return replace(made.for_any_ink(), remake=partial(_recipe, function, invariance, weights))

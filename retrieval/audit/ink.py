@@ -20,6 +20,8 @@ FILLS, ROOM = (0.55, 0.9), (1.0, 0.45)
 LEGIBLE_RADIUS = 5.0  # pixels; smaller glyphs agree by chance too
 RULE_LENGTH, RULE_COVER = 6, 0.8  # a rule is this many times as long as wide, and fills its box
 SKEW_GAP = 0.22  # half as much again as poor copies show; it spares most pairs the fitting
+HUE_GAP = 0.1  # artwork in other colours is no copy
+WHITE_INK = 32  # levels; paler ink would not show on paper
 TURNING = ("rotation", "both")
 
 
@@ -29,6 +31,7 @@ class Ink:
 
     `fill` is its area over that of the ellipse with the same moments: near 1 for a blob or a bar.
     `skew` is that ellipse's elongation, from 0 to 1, in twice the direction of its long axis.
+    `hue` is how much of red, green and blue it takes from white paper, the most being about 1.
     """
 
     coverage: np.ndarray
@@ -36,14 +39,16 @@ class Ink:
     radius: float
     fill: float
     skew: complex
+    hue: np.ndarray
 
     @classmethod
     def of(cls, ink: np.ndarray) -> "Ink":
+        ink, hue = (ink, np.ones(3)) if ink.ndim == 2 else _printed(ink)
         coverage = _coverage(np.ascontiguousarray(ink), math.ceil(max(ink.shape) / SIDE))
         area, x, y, xx, xy, yy = _moments(coverage)
         ellipse = 4 * math.pi * math.sqrt(xx * yy - xy * xy)
         skew = complex(xx - yy, 2 * xy) / (xx + yy)
-        return cls(coverage, np.array([x, y]), math.sqrt(xx + yy), area / ellipse, skew)
+        return cls(coverage, np.array([x, y]), math.sqrt(xx + yy), area / ellipse, skew, hue)
 
     @property
     def is_rule(self) -> bool:
@@ -63,6 +68,15 @@ class Ink:
         margin = math.ceil(3 * sigma) + 1
         down, across = (_blurring(side, margin, sigma) for side in self.coverage.shape)
         return down @ self.coverage @ across.T, self.centre + margin
+
+
+def _printed(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How strongly coloured ink marks white paper, which shows its inner edges, and its hue."""
+    taken = ink[..., :1] - ink[..., 1:]
+    strength = taken.max(axis=2)
+    if strength.max() < WHITE_INK:
+        return ink[..., 0], np.zeros(3)
+    return strength, taken.sum(axis=(0, 1)) / strength.sum()
 
 
 @kernel
@@ -104,6 +118,8 @@ def mismatch(a: Ink, b: Ink, invariance: str) -> float:
     ignores are fitted, and what is left is read as a drift of the edges.
     """
     if _skew_gap(a.skew, b.skew, invariance) > SKEW_GAP or (a.is_rule and b.is_rule):
+        return math.inf
+    if np.abs(a.hue - b.hue).max() > HUE_GAP:
         return math.inf
     coarse, fine = sorted((a, b), key=lambda ink: ink.radius)
     scale, sigma = fine.radius / coarse.radius, max(LEAST_BLUR, BLUR * coarse.radius)

@@ -8,6 +8,7 @@ from PIL import Image
 from indexer.drawing.marks import PAPER, Area, Bitmap, Drawing, Mark, Strokes
 from indexer.reading.picture import Picture
 from indexer.region import Box
+from indexer.segmentation.channels import coverage_of
 from retrieval.pictures.reading import Reading
 
 GROUND, TINT, POINT = "#eceff3", "#3d8bf0", "#f2590d"
@@ -65,7 +66,7 @@ def overlay_drawing(reading: Reading, side: int) -> Drawing:
     image = shown.preview(2 * side).convert("L").resize(size, Image.Resampling.BICUBIC)
     image = Image.blend(image, Image.new("L", size, 255), FADE).convert("RGB")
     x, y, width, height = (round(n * zoom) for n in np.subtract(found.box, (*region[:2], 0, 0)))
-    cover = Image.fromarray(found.ink).resize(
+    cover = Image.fromarray(coverage_of(found.ink)).resize(
         (max(width, 1), max(height, 1)), Image.Resampling.BILINEAR
     )
     image.paste(TINT, (x, y), cover.point(lambda level: round(level * TINT_OPACITY)))

@@ -61,7 +61,7 @@ class Reading:
         """The (n, 2) places of the Shape's points, in pixels from the picture's corner."""
         ink, box = self.foreground.ink, np.array(self.foreground.box)
         located = self.settings.recipe.locate(ink, self.settings.points)
-        return box[:2] + (located + 0.5) * box[2:] / ink.shape[::-1]
+        return box[:2] + (located + 0.5) * box[2:] / ink.shape[1::-1]
 
 
 @dataclass(frozen=True)

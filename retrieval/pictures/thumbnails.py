@@ -17,6 +17,7 @@ from indexer.reading.budget import turn
 from indexer.reading.decode import ImageLike, decode
 from indexer.reading.picture import Picture
 from indexer.region import WHOLE, Region
+from indexer.segmentation.channels import rgba_of
 from indexer.segmentation.foreground import unpack_ink
 from indexer.shape import Shape
 from indexer.sources.scan import file_status
@@ -54,7 +55,7 @@ class Thumbnails:
             if item and (original := self._original(item)):
                 return _encoded(original.preview(side))
         if (ink := self.ink(member)) is not None:
-            return _encoded(decode(255 - ink).preview(side))
+            return _encoded(decode(255 - ink if ink.ndim == 2 else rgba_of(ink)).preview(side))
         shape = self.shape(member)
         return None if shape is None else _encoded(to_image(shape_drawing(shape, side)))
 

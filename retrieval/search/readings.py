@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from indexer.pipeline.batch import ShapeBatch
 from indexer.shape import Shape
+from indexer.shapes.settings import PRESETS
 from indexer.shapes.stack import Stack
 from indexer.store.snapshot import Snapshot
 from retrieval.search.ranking import Search
@@ -15,11 +16,13 @@ from retrieval.search.request import Request
 
 
 def nearer_reading(snapshot: Snapshot, readings: Sequence[Shape]) -> Shape:
-    """The reading whose first hit is nearest; of equals, the first."""
+    """The reading whose first hit is nearer. The second must lead by its preset's margin."""
     if len(readings) == 1 or not len(snapshot):
         return readings[0]
     search = Search(snapshot, Request(k=1))
-    return min(readings, key=lambda shape: search.rank(search.query(shape)).distances[0])
+    first, second = (search.rank(search.query(shape)).distances[0] for shape in readings)
+    share = PRESETS[snapshot.settings.preset].second_reading
+    return readings[1] if second < share * first else readings[0]
 
 
 def with_nearer_readings(snapshot: Snapshot, batch: ShapeBatch) -> ShapeBatch:

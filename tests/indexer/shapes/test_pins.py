@@ -17,7 +17,8 @@ from indexer.shapes.settings import PRESETS, Settings
 PINS = Path(__file__).with_name("pins.npz")
 POINTS = 32
 ROUNDING = 0.01  # of the distance between different shapes: processors round a little differently
-CASES = [(preset, invariance) for preset in PRESETS for invariance in (INVARIANCES[0], "both")]
+WIDEST = {"artwork": "mirror"}  # the invariance that ignores most, where that is not "both"
+CASES = [(p, invariance) for p in PRESETS for invariance in (INVARIANCES[0], WIDEST.get(p, "both"))]
 
 
 def made_now(preset, invariance, pins):
