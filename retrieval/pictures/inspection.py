@@ -143,9 +143,7 @@ def inspect(
     for image in listed(images):
         found = _contents(image)
         rows = np.linspace(0, len(found) - 1, min(limit or len(found), len(found))).round()
-        chosen += [
-            Given(found[int(row)], asked_region(None, crop), f"image {len(every)}") for row in rows
-        ]
+        chosen += [Given(found[int(row)], asked_region(None, crop), f"image {len(every)}") for row in rows]
         every += found
     if not chosen:
         raise InvalidInputError("there are no images to inspect")
