@@ -58,7 +58,7 @@ PRESETS = {
     "silhouette": Preset(RecipeSource("silhouette.recipe", 1, "silhouette.npz"), invariance="both"),
     "words": Preset(RecipeSource("words.recipe", 1, "words.npz"), ink="word"),
     "artwork": Preset(
-        RecipeSource("artwork.recipe", 1, "artwork.npz"), ink="artwork", second_reading=0.6
+        RecipeSource("artwork.recipe", 1, "artwork.npz"), ink="artwork", second_reading=0.4
     ),
     "pixel-contour": Preset(RecipeSource("pixel_contour.recipe", 1), "pyramid"),
     "ink-clusters": Preset(RecipeSource("ink_clusters.recipe", 1)),
