@@ -168,7 +168,7 @@ def fit(sets, steps, checkpoint):
 
 
 def main():
-    options = arguments(__doc__, steps=3000, out=Path("artwork.npz"))
+    options = arguments(__doc__, steps=1600, out=Path("artwork.npz"))
     kept = options.work / "artwork-sets.pickle"
     if not kept.exists():
         kept.write_bytes(pickle.dumps(fitting_sets(options.data)))
