@@ -8,6 +8,7 @@ import numpy as np
 from indexer.errors import StoreError
 from indexer.pipeline.open_index import OpenIndex
 from indexer.runtime.threads import spans
+from indexer.segmentation.channels import coverage_of
 from indexer.segmentation.foreground import unpack_ink
 from indexer.store.records import Item, Member
 
@@ -24,7 +25,8 @@ class StoredItem:
 
     @property
     def ink(self) -> np.ndarray:
-        return unpack_ink(self.packed_ink)
+        """Its coverage alone."""
+        return coverage_of(unpack_ink(self.packed_ink))
 
 
 def stored_items(index: OpenIndex, members: Sequence[Member]) -> Iterator[StoredItem]:

@@ -10,6 +10,7 @@ from indexer.drawing.marks import PAPER, Area, Bitmap, Drawing, Mark, Strokes, T
 from indexer.pipeline.parts import PagePart
 from indexer.reading.picture import Picture
 from indexer.region import Box
+from indexer.segmentation.channels import coverage_of
 from indexer.segmentation.rings import rings_of
 from retrieval.pictures.reading import Reading
 
@@ -69,7 +70,7 @@ def parts_drawing(page: Picture, parts: Sequence[PagePart], side: int, *, traced
     size = 15 if len(parts) <= MOST_LARGE_NUMBERS else 6
     for number, (region, _, found) in enumerate(parts, 1):
         box = region.box or found.box
-        rings = rings_of(found.ink)[:1] if traced else []
+        rings = rings_of(coverage_of(found.ink))[:1] if traced else []
         corners = box[:2] + rings[0] * box[2:] / found.ink.shape[1::-1] if rings else _corners(box)
         marks.append(tile.outline(corners, POINT, 2 if traced else 1))
         x, y = tile.at(box[:2]) + np.multiply(box[2:], tile.scale / 2 * traced)
@@ -92,7 +93,7 @@ def overlay_drawing(reading: Reading, side: int) -> Drawing:
     image = shown.preview(2 * side).convert("L").resize(size, Image.Resampling.BICUBIC)
     image = Image.blend(image, Image.new("L", size, 255), FADE).convert("RGB")
     x, y, width, height = (round(n * zoom) for n in np.subtract(found.box, (*region[:2], 0, 0)))
-    cover = Image.fromarray(found.ink).resize(
+    cover = Image.fromarray(coverage_of(found.ink)).resize(
         (max(width, 1), max(height, 1)), Image.Resampling.BILINEAR
     )
     image.paste(TINT, (x, y), cover.point(lambda level: round(level * TINT_OPACITY)))

@@ -19,7 +19,7 @@ from indexer.store.snapshot import Snapshot
 from retrieval.search.filters import allowed_rows, of_size
 from retrieval.search.neighbours import diffusion, spacing
 from retrieval.search.ranking import Search
-from retrieval.search.readings import merged, merged_hits, nearest_ranking
+from retrieval.search.readings import merged, merged_hits, nearest_ranking, that_count
 from retrieval.search.request import Request, Where
 from retrieval.search.results import ClassMatch, Hit, Hits
 
@@ -87,6 +87,7 @@ def search_all(
         shapes, size = asked.readings
         among = allowed if same_size is None else of_size(snapshot, allowed, size, same_size)
         rankings = [search.rank(search.query(shape, among, jobs)) for shape in shapes]
+        rankings = list(that_count(snapshot, rankings))
         nearer = nearest_ranking(rankings)
         rows, distances = rankings[nearer] if request.diffuse else merged_hits(search, rankings)
         places = percentiles(snapshot, distances, index.jobs) if request.ranks_by_emd else None
@@ -115,7 +116,7 @@ def classify_all(
         rankings = [
             search.query(shape, jobs=jobs).nearest_classes(k) for shape in asked.readings.shapes
         ]
-        codes, distances = merged(rankings).only(slice(k))
+        codes, distances = merged(that_count(snapshot, rankings)).only(slice(k))
         pairs = zip(codes.tolist(), distances.tolist(), strict=True)
         return [ClassMatch(snapshot.labels[code], distance) for code, distance in pairs]
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from indexer.pipeline.batch import ShapeBatch
 from indexer.shape import Shape
+from indexer.shapes.settings import PRESETS
 from indexer.shapes.stack import Stack
 from indexer.store.rows import firsts
 from indexer.store.snapshot import Snapshot
@@ -17,6 +18,15 @@ from retrieval.search.methods import Ranking
 from retrieval.search.places import at_distinct_places
 from retrieval.search.ranking import Search
 from retrieval.search.request import Request
+
+
+def that_count(snapshot: Snapshot, rankings: Sequence[Ranking]) -> Sequence[Ranking]:
+    """The rankings of a query's readings. A preset may ask the second to lead by some margin."""
+    share = PRESETS[snapshot.settings.preset].second_reading
+    if len(rankings) == 1 or share == 1:
+        return rankings
+    first, second = (ranking.distances.min(initial=np.inf) for ranking in rankings)
+    return rankings if second < share * first else rankings[:1]
 
 
 def merged(rankings: Sequence[Ranking]) -> Ranking:
@@ -48,7 +58,8 @@ def nearer_reading(snapshot: Snapshot, readings: Sequence[Shape]) -> Shape:
     if len(readings) == 1 or not len(snapshot):
         return readings[0]
     search = Search(snapshot, Request(k=1))
-    return readings[nearest_ranking([search.rank(search.query(shape)) for shape in readings])]
+    rankings = that_count(snapshot, [search.rank(search.query(shape)) for shape in readings])
+    return readings[nearest_ranking(rankings)]
 
 
 def with_nearer_readings(snapshot: Snapshot, batch: ShapeBatch) -> ShapeBatch:

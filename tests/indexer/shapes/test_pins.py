@@ -16,9 +16,8 @@ from indexer.shapes.settings import PRESETS, Settings
 PINS = Path(__file__).with_name("pins.npz")
 POINTS = 32
 ROUNDING = 0.01  # of the distance between different shapes: processors round a little differently
-UPRIGHT_ONLY = {"words"}
-CASES = [(preset, "none") for preset in PRESETS]
-CASES += [(preset, "both") for preset in PRESETS if preset not in UPRIGHT_ONLY]
+WIDEST = {"artwork": "mirror", "words": "none"}  # the invariance that ignores most, if not "both"
+CASES = sorted({(p, invariance) for p in PRESETS for invariance in ("none", WIDEST.get(p, "both"))})
 
 
 def made_now(preset, invariance, pins):
