@@ -96,14 +96,31 @@ def _fine(cover: np.ndarray, rng: Random) -> int:
     return int(rng.integers(1, 3 + max(cover.shape) // 130))
 
 
-def form_box(shape: np.ndarray, rng: Random) -> Scene:
+def _gaps(y: np.ndarray, x: np.ndarray, width: int, rng: Random) -> np.ndarray:
+    """Where a box's line is left, given each pixel's place from the box's middle."""
+    bearing = np.angle((x + 1j * y)[..., None] * np.exp(1j * rng.uniform(0, 7, rng.integers(1, 7))))
+    return (np.abs(bearing) * np.hypot(y, x)[..., None] > rng.uniform(1.5, 4)).all(axis=2)
+
+
+def _dashes(y: np.ndarray, x: np.ndarray, width: int, rng: Random) -> np.ndarray:
+    dash, gap = _pick(rng, [(1, 1), (1, 2), (3, 2), (4, 3), (6, 2)])
+    unit = max(width, 2)
+    return (np.abs(x) + np.abs(y) + rng.integers(20)) % ((dash + gap) * unit) < dash * unit
+
+
+def _three_sides(y: np.ndarray, x: np.ndarray, width: int, rng: Random) -> np.ndarray:
+    return y > rng.uniform(0.1, 0.7) * y.min()
+
+
+def form_box(shape: np.ndarray, rng: Random, left: Callable | None = None) -> Scene:
     cover = _placed(shape, rng, (1.6, 2.6))
     y, x = _axes(cover, rng, 2)
     inset = rng.uniform(0.03, 0.1) * len(cover) + 1
     down, across = (int(side / 2 - inset) for side in cover.shape)
     outside = np.maximum(np.abs(y) - down, np.abs(x) - across)
     ink = _pick(rng, INKS)
-    box = _line(-outside, _fine(cover, rng))
+    width = _fine(cover, rng)
+    box = _line(-outside, width) * (left(y, x, width, rng) if left else 1)
     page = _over(_pick(rng, PAPERS), box, _pick(rng, [ink, BLACK, (200, 60, 60), (130, 130, 130)]))
     return _scanned(_over(page, cover, ink), rng), cover
 
@@ -125,6 +142,18 @@ def wedges(shape: np.ndarray, rng: Random) -> Scene:
         for image in (page, Image.fromarray(_bytes(255 * cover)))
     )
     return _scanned(page.astype(float), rng), turned / 255
+
+
+def clear_wedges(shape: np.ndarray, rng: Random) -> Scene:
+    cover = _placed(shape, rng, (1.5, 2.6))
+    angle, expand = rng.uniform(1, 30) * _pick(rng, [-1, 1]), bool(rng.integers(2))
+    smooth = _pick(rng, [Image.Resampling.NEAREST, Image.Resampling.BICUBIC])
+    page = Image.fromarray(_bytes(_over(_pick(rng, PAPERS), cover, _pick(rng, INKS))))
+    page, turned = (
+        np.asarray(image.rotate(angle, smooth, expand))
+        for image in (page.convert("RGBA"), Image.fromarray(_bytes(255 * cover)))
+    )
+    return page, turned / 255
 
 
 def scanner_border(shape: np.ndarray, rng: Random) -> Scene:
@@ -262,6 +291,10 @@ KINDS: dict[str, Callable[[np.ndarray, Random], Scene]] = {
     "show-through": show_through,
     "hairline": hairline,
     "dithered": dithered,
+    "clear-wedges": clear_wedges,
+    "broken-box": partial(form_box, left=_gaps),
+    "dashed-box": partial(form_box, left=_dashes),
+    "comb-cell": partial(form_box, left=_three_sides),
 }
 
 

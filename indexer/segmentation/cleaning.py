@@ -10,7 +10,7 @@ from functools import partial
 from indexer.reading.picture import Picture
 from indexer.segmentation.bystanders import without_scale_bar
 from indexer.segmentation.clutter import Certainty, Clutter
-from indexer.segmentation.frames import pages, without_box, without_surround
+from indexer.segmentation.frames import pages, without_box, without_broken_box, without_surround
 from indexer.segmentation.inks import as_two_tones, in_one_ink
 from indexer.segmentation.patterns import without_checkerboard, without_rules
 from indexer.segmentation.sheet import Sheet
@@ -44,7 +44,13 @@ class Cleaner:
             sheet = attempt(partial(self._without_surround, attempt), sheet)
             if sheet.marks.mean() > _MOST_MARKED:
                 return None
-            sheet = attempt(without_rules, attempt(without_box, sheet))
+            sheet = attempt(without_box, sheet)
+            # A comb's base may pass for a rule, and the outermost rules may pass for a box.
+            unboxed = attempt(without_broken_box, sheet)
+            if unboxed is not sheet and not without_rules(unboxed):
+                sheet = unboxed
+            else:
+                sheet = attempt(without_rules, sheet)
             if sheet is before:
                 break
         sheet = attempt(without_scale_bar, sheet)

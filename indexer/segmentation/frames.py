@@ -1,7 +1,8 @@
 """Frames: whatever lies outside a straight-sided piece of paper that holds the ink.
 
 A margin of another colour, a scanner's border, the wedges left by turning and a form's box are
-all found as the outside of such a page.
+all found as the outside of such a page. A box that is not closed encloses no paper, so its page is
+what lies between its sides.
 """
 
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ import cv2
 import numpy as np
 
 from indexer.segmentation.clutter import Certainty
+from indexer.segmentation.dust import without_dust
 from indexer.segmentation.sheet import (
     FINE,
     LIGHTER,
@@ -27,6 +29,7 @@ from indexer.segmentation.sheet import (
     same_ink,
     slivers,
 )
+from indexer.segmentation.signs import broken_box
 
 _LEAST_SIDE = 20  # pixels
 _STRAIGHT = 0.012  # a side strays from a straight line by less than this share of the page
@@ -47,6 +50,9 @@ _SPARSE = 0.13  # of a page; more ink than this fills a character
 _PAGE_SIDE = 128  # pixels; a smaller picture may be one character, however little ink it has
 _WIDEST_BOX = 0.2  # the width of a box's line, as a share of its side
 _BESIDE_BOX = 0.5  # more ink outside than this share of the box's own makes it a detail
+_SNUG_IN_CELL = 0.6  # as `_SNUG`, between three sides: the strokes within 冈 and 区 leave more room
+_SOFT = 2  # pixels: the soft edge of a line
+_CLEAR = 0.5  # the strip within a box's line has less than this share as many marks as the line
 
 
 def pages(sheet: Sheet) -> Iterator[Sheet]:
@@ -112,25 +118,60 @@ def without_box(sheet: Sheet) -> Sheet | None:
     page = _page(grown(labels == inside, 1)) if inside else None
     if page is None:
         return None
-    content, ink = _content(sheet, page)
-    if not ink.any():
-        return None
-    side = np.sqrt(page.sum())
     away = np.ceil(cv2.distanceTransform((~page).view(np.uint8), cv2.DIST_C, 3)).astype(int)
     marked = np.bincount(away.ravel(), sheet.marks.ravel()) / np.bincount(away.ravel())
     clear = np.flatnonzero(marked[2:] < 0.3)
-    if not clear.size or (reach := int(clear[0]) + 2) > _WIDEST_BOX * side:
+    if not clear.size or (reach := int(clear[0]) + 2) > _WIDEST_BOX * np.sqrt(page.sum()):
         return None
-    band = (away <= reach) & ~page
-    box = sheet.strong(band)
-    if not box.any():
+    return _unboxed(sheet, page, (away <= reach) & ~page, reach)
+
+
+def without_broken_box(sheet: Sheet) -> Sheet | None:
+    """The sheet without a box that has gaps, is dashed or dotted, or lacks a side."""
+    lines = sheet.strong(sheet.page) | _lines(sheet)
+    drawing = without_dust(lines * np.uint8(255))
+    if not drawing or not (sides := broken_box(drawing.runs, lines.shape)):
+        return None
+    if all(side.offset < 1 for side in sides.values()):
+        return None  # a border, or a cropped shape's margin, which is judged as a surround
+    y, x = np.ogrid[: lines.shape[0], : lines.shape[1]]
+    page, band, within = np.ones_like(lines), np.zeros_like(lines), np.zeros_like(lines)
+    cell = page.copy()
+    for at, side in sides.items():
+        along, inward = ((y, x), (y, x[:, ::-1]), (x, y), (x, y[::-1]))[at]
+        depth = inward - side.offset - side.slope * along
+        beside = (side.first - _SOFT <= along) & (along <= side.last + _SOFT)
+        page &= depth > side.width
+        band |= beside & (depth > -_SOFT) & (depth <= side.width)
+        within |= beside & (depth > side.width + 1) & (depth <= 2 * side.width + 1 + _SOFT)
+        cell &= beside | (len(sides) == 4)
+    if lines[within & page].sum() > _CLEAR * lines[band].sum():
+        return None  # the outermost of many specks or strokes
+    content, ink = _content(sheet, page)
+    if not (ink & cell).any():
+        return None
+    band |= page & sheet.marks & ~content & grown(band, 2 + int(_RAGGED * np.sqrt(page.sum())))
+    reach = round(max(side.width for side in sides.values())) + _SOFT
+    return _unboxed(sheet, page, band, reach, is_open=len(sides) == 3)
+
+
+def _unboxed(
+    sheet: Sheet, page: np.ndarray, band: np.ndarray, reach: int, *, is_open: bool = False
+) -> Sheet | None:
+    """The sheet without the box in `band`, `reach` pixels wide; None if it is part of the shape."""
+    content, ink = _content(sheet, page)
+    box, side = sheet.strong(band), np.sqrt(page.sum())
+    if not ink.any() or not box.any():
         return None
     width = pen_of(box)
     lighter, fine = width < LIGHTER * pen_of(ink), width < FINE * side
-    drawn_to_fit = _span(ink, page) > _SNUG or (grown(ink, 2) & ~page).any()
+    snug = _span(ink, page) > (_SNUG_IN_CELL if is_open else _SNUG)
+    drawn_to_fit = snug or (grown(ink, 2) & ~page).any()
     alike = same_ink(sheet.colour_of(box), sheet.colour_of(ink))
     if alike and not (lighter or fine) and (drawn_to_fit or _concentric(ink, page)):
         return None
+    if is_open and alike and not lighter and (drawn_to_fit or not fine):
+        return None  # many characters have three straight sides, and few cells are so heavy
     certainty = Certainty.LIKELY if fine and (lighter or not alike) else Certainty.DOUBTFUL
     band |= page & grown(~page, 2) & ~content
     cleaned = sheet.without_lines(band, reach + 1, np.zeros_like(band))

@@ -12,6 +12,7 @@ from indexer.runtime.kernel import kernel, routine
 from indexer.segmentation.dust import BOTTOM, END, LEFT, PART, RIGHT, START, Y
 from indexer.segmentation.levels import NOISE_REACH
 from indexer.segmentation.separation import Separation
+from indexer.segmentation.sides import Side, sides_of_box
 from indexer.segmentation.tone import Plane
 
 STEEPEST_RULE = 0.12  # a slope of 7 degrees
@@ -31,6 +32,11 @@ _FAINTEST_RULE = 12  # levels
 def widest_rule(side: int) -> int:
     """The greatest width of a rule in a picture of this size, in pixels."""
     return 2 + side // 40
+
+
+def broken_box(runs: np.ndarray, shape: tuple[int, ...]) -> dict[int, Side]:
+    """The sides of a box, closed or not, whose lines are as thin and as level as rules."""
+    return sides_of_box(runs, shape, widest_rule(max(shape)), STEEPEST_RULE)
 
 
 def is_mask(seen: Plane, found: Separation | None) -> bool:
@@ -66,7 +72,7 @@ def may_hold_more(seen: Plane, found: Separation | None) -> bool:
         widest_rule(max(plane.shape)),
         min(1 + len(plane) // _ROWS, 3 + len(drawing.ink) // 8),
         drawing.ink.shape == plane.shape and max(plane.shape) < _GLYPH_SIDE,
-    )
+    ) or bool(broken_box(drawing.runs, plane.shape))
 
 
 @kernel

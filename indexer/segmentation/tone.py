@@ -17,6 +17,10 @@ _SECOND_TONE = 48  # levels between the two tones of a painted cut-out
 _ON_RIM = 0.04  # a tone that holds less of the cut-out's rim lies inside it
 _SHEET = 0.93  # a light cut-out that fills this much of its box is a sheet of paper
 _PAPER = 190
+_PALE = 160  # a turned sheet has this much in every channel: cream has, a yellow ruler has not
+_TURNS = np.exp(1j * np.radians(np.arange(90)))
+_EDGE_POINTS = 100  # about so many points of a sheet's edge are looked at
+_JAGGED, _ASKEW = 1.2, 0.012  # they lie this near a rectangle: pixels, plus a share of its size
 
 
 class Plane(NamedTuple):
@@ -83,7 +87,8 @@ def _cut_out(image: Image.Image, alpha: np.ndarray, polarity: str) -> Plane:
 
     So a white logo painted on a coloured disc equals the same logo cut out of a black disc.
     """
-    sample = np.asarray(_sample(image).convert("LA"))
+    small = _sample(image)
+    sample = np.asarray(small.convert("LA"))
     grey, opaque = sample[..., 0], sample[..., 1] > _OPAQUE * int(alpha.max())
     if not opaque.any():  # strokes so thin that the sample missed them
         y, x = divmod(int(alpha.argmax()), image.width)
@@ -95,17 +100,35 @@ def _cut_out(image: Image.Image, alpha: np.ndarray, polarity: str) -> Plane:
         return whole
     padded = np.pad(opaque, 1)
     inner = padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
-    light_rim = float((grey[opaque & ~inner] > split).mean())
-    if _ON_RIM < light_rim < 1 - _ON_RIM:  # strokes of several colours
+    rim = opaque & ~inner
+    light_rim = float((grey[rim] > split).mean())
+    turned = light > _PAPER and light_rim > 0.5 and _is_turned_sheet(small, rim)
+    if _ON_RIM < light_rim < 1 - _ON_RIM and not turned:  # strokes of several colours
         return whole
     if polarity == "auto":
         box = opaque.any(axis=0).sum() * opaque.any(axis=1).sum()
-        sheet = light > _PAPER and opaque.sum() > _SHEET * box
+        sheet = turned or (light > _PAPER and opaque.sum() > _SHEET * box)
         polarity = "light" if light_rim > 0.5 and not sheet else "dark"
     # Each tone varies, so the ramp between them is kept to the middle half.
     ramp = np.interp(np.arange(256), [(3 * dark + light) / 4, (dark + 3 * light) / 4], [0, 255])
     kept = image.convert("L").point(np.rint(ramp if polarity == "light" else 255 - ramp).tolist())
     return Plane(grey_array(ImageChops.multiply(kept, Image.fromarray(alpha))), polarity)
+
+
+def _is_turned_sheet(image: Image.Image, rim: np.ndarray) -> bool:
+    """Whether a cut-out's rim is pale and, where it is not clipped, follows a turned rectangle."""
+    y, x = np.nonzero(rim[1:-1, 1:-1])
+    if len(y) < _EDGE_POINTS / 2:
+        return False
+    points = (x + 1j * y)[:: 1 + len(y) // _EDGE_POINTS] * _TURNS[:, None]
+    axes = np.stack([points.real, points.imag])
+    low, high = axes.min(axis=2, keepdims=True), axes.max(axis=2, keepdims=True)
+    inside = np.minimum(axes - low, high - axes).min(axis=0)
+    size = max(np.ptp(x), np.ptp(y))
+    turn = inside.mean(axis=1).argmin()
+    if not turn or inside[turn].max() > _JAGGED + _ASKEW * size:
+        return False
+    return bool(np.median(np.asarray(image)[rim][:, :3].min(axis=1)) > _PALE)
 
 
 def _two_tones(levels: np.ndarray) -> tuple[int, float, float]:

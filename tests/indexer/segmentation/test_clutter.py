@@ -78,6 +78,92 @@ def test_clear_clutter_goes_even_where_frames_are_kept_and_is_named(clutter, rea
     assert [(each.reason, each.box) for each in result.clutter] == [(reason, where)]
 
 
+def path(*corners, width=2):
+    return lambda pen: pen.line(corners, "black", width)
+
+
+def dashes(length, step):
+    along = [(t, min(t + length - 1, 149)) for t in range(10, 150, step)]
+    across = [(start, at, end, at + 1) for start, end in along for at in (10, 148)]
+    return bars(*across, *[(top, left, bottom, right) for left, top, right, bottom in across])
+
+
+CELL = path(10, 10, 10, 149, 149, 149, 149, 10)
+OPEN_BOXES = {
+    "a gap": [box(10, 2), bars((60, 5, 62, 15), ink="white")],
+    "a lost corner": [box(10, 2), bars((5, 5, 18, 18), ink="white")],
+    "a gap and a speck": [box(10, 2), bars((60, 5, 62, 15), ink="white"), bars((2, 2, 4, 4))],
+    "dashes": [dashes(8, 12)],
+    "dots": [dashes(2, 6)],
+    "a comb's cell": [CELL],
+    "a comb's short teeth": [
+        path(20, 85, 20, 130),
+        path(140, 85, 140, 130),
+        path(0, 130, 160, 130),
+    ],
+    "a box that runs off": [path(160, 10, 10, 10, 10, 149, 160, 149)],
+}
+
+
+@pytest.mark.parametrize("character", "RUCi")
+@pytest.mark.parametrize("name", OPEN_BOXES)
+def test_a_box_goes_though_it_is_not_closed(name, character):
+    result = found(drawn(*OPEN_BOXES[name], text(character, 90)), frames="keep")
+    assert same_ink(result, found(drawn(text(character, 90))))
+
+
+@pytest.mark.parametrize("width", [2, 4, 9])
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize(
+    "within",
+    [[], [(45, 40, 115, 115), (115, 40, 45, 115)], [(80, 20, 80, 140)], [(55, 6, 105, 6)]],
+    ids=["凵 匚 П", "凶 区 冈", "山 E", "Ū"],
+)
+def test_a_characters_own_three_sides_stay(within, turns, width):
+    strokes = [(20, 20, 20, 140, 140, 140, 140, 20), *within]
+    image = drawn(*[path(*each, width=width) for each in strokes]).rotate(90 * turns)
+    result = found(image, frames="drop")
+    assert np.array_equal(result.ink, found(image, threshold=0.5).ink)
+    assert not result.clutter
+
+
+def test_a_cell_as_fine_as_the_pen_is_read_both_ways():
+    cross = path(60, 60, 100, 100), path(100, 60, 60, 100)
+    kept = found(drawn(CELL, *cross), frames="keep")
+    assert kept.box == found(drawn(CELL)).box
+    assert kept.other.box == found(drawn(*cross)).box
+
+
+@pytest.mark.parametrize("expand", [False, True])
+@pytest.mark.parametrize("angle", [3, 8, -20, 45])
+@pytest.mark.parametrize("paper", ["white", "wheat"])
+def test_a_turned_sheet_between_transparent_wedges_is_paper(paper, angle, expand):
+    page = drawn(text(), paper=paper).convert("RGBA").rotate(angle, expand=expand)
+    assert same_ink(found(page), found(drawn(text()).rotate(angle, 0, expand, fillcolor="white")))
+
+
+def test_a_turned_sheet_is_paper_though_the_ink_reaches_its_edge():
+    page = Image.fromarray(plain(letter("A", 90))).convert("RGBA").rotate(10, expand=True)
+    flat = Image.alpha_composite(Image.new("RGBA", page.size, "white"), page)
+    assert same_ink(found(page), found(flat, threshold=0.5, polarity="dark"))
+
+
+@pytest.mark.parametrize("side", [32, 160])
+def test_a_light_disc_that_fills_its_picture_is_no_sheet(side):
+    icon = Image.new("RGBA", (160, 160))
+    ImageDraw.Draw(icon).ellipse((0, 0, 159, 159), "white")
+    text()(ImageDraw.Draw(icon))
+    assert found(icon.resize((side, side))).box == (0, 0, side, side)
+
+
+def test_a_slanting_yellow_ruler_is_no_sheet():
+    icon = Image.new("RGBA", (160, 160))
+    for draw in bars((10, 60, 150, 100), ink="gold"), bars((40, 70, 44, 90), (90, 70, 94, 90)):
+        draw(ImageDraw.Draw(icon))
+    turned = icon.rotate(45)
+    assert np.allclose(found(turned).box[:2], turned.getchannel("A").getbbox()[:2], atol=1)
+
+
 def test_a_stroke_that_leaves_its_box_stays_whole():
     descending = text("g", 110, (80, 96))
     assert same_ink(found(drawn(box(22, 2), descending)), found(drawn(descending)))
@@ -163,8 +249,10 @@ def test_any_arrangement_of_bars_gives_ink_in_the_picture_or_no_shape():
     assert shapes > 60
 
 
-def test_a_clean_glyph_loads_neither_opencv_nor_scipy_images(tmp_path):
-    Image.fromarray(plain(np.pad(R, 20))).save(tmp_path / "r.png")
+@pytest.mark.parametrize("wedges", [False, True])
+def test_a_clean_glyph_loads_neither_opencv_nor_scipy_images(tmp_path, wedges):
+    image = Image.fromarray(plain(np.pad(R, 20)))
+    (image.convert("RGBA").rotate(10) if wedges else image).save(tmp_path / "r.png")
     script = (
         "import sys; from indexer.reading.decode import decode;"
         "from indexer.segmentation.foreground import find_foreground;"
