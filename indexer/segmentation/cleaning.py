@@ -12,7 +12,7 @@ from indexer.segmentation.bystanders import without_scale_bar
 from indexer.segmentation.clutter import Certainty, Clutter
 from indexer.segmentation.frames import pages, without_box, without_broken_box, without_surround
 from indexer.segmentation.inks import as_two_tones, in_one_ink
-from indexer.segmentation.patterns import without_checkerboard, without_rules
+from indexer.segmentation.patterns import LONE_RULE, without_checkerboard, without_rules
 from indexer.segmentation.sheet import Sheet
 
 _MOST_MARKED = 0.85  # of a picture; with more, as in a photograph, there is no paper to go by
@@ -33,7 +33,9 @@ class Cleaner:
         """
 
         def attempt(step: Callable[[Sheet], Sheet | None], sheet: Sheet) -> Sheet:
-            trial = step(sheet)
+            return accepted(step(sheet), sheet)
+
+        def accepted(trial: Sheet | None, sheet: Sheet) -> Sheet:
             if not trial or any(found.certainty in keep for found in trial.clutter):
                 return sheet
             return trial
@@ -45,12 +47,11 @@ class Cleaner:
             if sheet.marks.mean() > _MOST_MARKED:
                 return None
             sheet = attempt(without_box, sheet)
-            # A comb's base may pass for a rule, and the outermost rules may pass for a box.
-            unboxed = attempt(without_broken_box, sheet)
-            if unboxed is not sheet and not without_rules(unboxed):
-                sheet = unboxed
-            else:
-                sheet = attempt(without_rules, sheet)
+            # The outermost of several rules may pass for a box, and a comb's base for a lone rule.
+            unruled = without_rules(sheet)
+            is_ruled = unruled and unruled.clutter[-1].reason != LONE_RULE
+            unboxed = sheet if is_ruled else attempt(without_broken_box, sheet)
+            sheet = accepted(unruled, sheet) if unboxed is sheet else unboxed
             if sheet is before:
                 break
         sheet = attempt(without_scale_bar, sheet)

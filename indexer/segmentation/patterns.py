@@ -24,6 +24,8 @@ from indexer.segmentation.sheet import (
 )
 from indexer.segmentation.signs import RULING, STEEPEST_RULE, widest_rule
 
+LONE_RULE = "a line across the page"
+
 _UNBROKEN = 0.78  # a rule marks this share of its way across the page,
 _IN_THE_OPEN = 0.08  # and for this share lies clear of the ink
 _WHOLE = 0.92  # a line on its own marks this share of its way
@@ -87,7 +89,7 @@ def without_rules(sheet: Sheet) -> Sheet | None:
         return None  # strokes that span a tightly cropped shape
     reason = "ruled lines" if len(found) == 1 else "squared paper"
     if len(found) == 1 and found[0].lines == 1:
-        reason = "a line across the page"
+        reason = LONE_RULE
     return cleaned.noting(band, reason, certainty)
 
 

@@ -127,6 +127,12 @@ def test_a_characters_own_three_sides_stay(within, turns, width):
     assert not result.clutter
 
 
+def test_the_outermost_lines_of_squared_paper_are_no_box():
+    places = range(5, 160, 37)
+    grid = bars(*[(0, at, 160, at) for at in places], *[(at, 0, at, 160) for at in places])
+    assert [each.reason for each in found(drawn(grid, text())).clutter] == ["squared paper"]
+
+
 def test_a_cell_as_fine_as_the_pen_is_read_both_ways():
     cross = path(60, 60, 100, 100), path(100, 60, 60, 100)
     kept = found(drawn(CELL, *cross), frames="keep")
