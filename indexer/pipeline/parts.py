@@ -93,12 +93,9 @@ def _coverage(parts: PageParts, region: Region) -> Foreground:
         polarity=settings.polarity,
         assumed=settings.assumed_polarity,
         threshold=settings.threshold,
-        frames=settings.assumed_frames if settings.frames == "auto" else settings.frames,
+        frames=settings.doubtful_frames,
     )
-    if region.box is None:
-        return found
-    margin = (picture.width - parts.page.clipped(region.box)[2]) // 2
-    return found.shifted(-margin, -margin)
+    return _in_region(found, parts, region, picture)
 
 
 def _word(parts: PageParts, region: Region) -> Foreground:
@@ -122,9 +119,17 @@ def _artwork(parts: PageParts, region: Region) -> Foreground:
     settings = parts.settings
     if settings.polarity != "auto" or settings.threshold is not None:
         return _coverage(parts, region)
-    picture = parts.picture.crop(region.box) if region.box else parts.picture
-    frames = settings.assumed_frames if settings.frames == "auto" else settings.frames
-    return find_artwork(picture, detail=settings.recipe.detail, frames=frames)
+    picture = parts.cut_out(region)
+    found = find_artwork(picture, detail=settings.recipe.detail, frames=settings.doubtful_frames)
+    return _in_region(found, parts, region, picture)
+
+
+def _in_region(found: Foreground, parts: PageParts, region: Region, cut_out: Picture) -> Foreground:
+    """A cut-out has a margin round its region, which no box counts."""
+    if region.box is None:
+        return found
+    margin = (cut_out.width - parts.page.clipped(region.box)[2]) // 2
+    return found.shifted(-margin, -margin)
 
 
 INK_READERS: dict[str, Callable[[PageParts, Region], Foreground]] = {

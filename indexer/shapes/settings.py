@@ -160,6 +160,11 @@ class Settings:
         return _recipe(source.function, self.invariance, self.weights)
 
     @property
+    def doubtful_frames(self) -> str:
+        """Whether to keep or drop a frame that may belong to its shape."""
+        return self.assumed_frames if self.frames == "auto" else self.frames
+
+    @property
     def is_outdated(self) -> bool:
         """Whether this release has a later recipe."""
         return self.recipe_version < self.recipe_source.version
