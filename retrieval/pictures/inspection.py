@@ -42,6 +42,7 @@ PAGE_SIDE, PAGE_SIDE_ALONE = 440, 1000  # under a split
 SOURCE_SHARE = 0.42  # the plain image's side, as a share of the overlay's
 GAP, CAPTION, HEADING, LINE = 18, 38, 56, 12
 ALARM, ALARM_GROUND = "#bd2c2c", "#fbeaea"
+SPLIT_KEY = "Each item that was found is outlined and numbered."
 KEY = "Blue is the foreground; orange, the points; purple, what was set aside."
 
 
@@ -112,7 +113,7 @@ class Inspection(Viewable):
         width = GAP + columns * across
         marks: list[Mark] = [
             Text(GAP, 26, str(self.inspector), width - 2 * GAP, 14),
-            Text(GAP, 44, f"{self.extent}. {KEY}", width - 2 * GAP, 12, MUTED),
+            Text(GAP, 44, f"{self.extent}. {self.key}", width - 2 * GAP, 12, MUTED),
         ]
         for at, finding in enumerate(self.findings):
             x, y = GAP + at % columns * across, HEADING + at // columns * down
@@ -123,6 +124,11 @@ class Inspection(Viewable):
             ]
         height = HEADING + ceil(count / columns) * down
         return Drawing(width, height, marks, f"An inspection: {self.extent}")
+
+    @property
+    def key(self) -> str:
+        """What the colours mean."""
+        return SPLIT_KEY if all(finding.items for finding in self.findings) else KEY
 
     @property
     def extent(self) -> str:

@@ -16,7 +16,7 @@ from retrieval.pictures.reading import Reading
 
 GROUND, TINT, POINT = "#eceff3", "#3d8bf0", "#f2590d"
 SET_ASIDE = "#c026d3"
-MOST_LARGE_NUMBERS = 80
+NUMBER_SHARE, NUMBER_SIZES = 0.27, (3, 13)  # a number must not hide its item
 TINT_OPACITY = 0.62
 FADE = 0.45  # how far the image is blended into white, so that marks show on any colour
 MARGIN = 0.05  # of the side: ink often touches the image's edge
@@ -67,12 +67,12 @@ def parts_drawing(page: Picture, parts: Sequence[PagePart], side: int, *, traced
     """A page with what was found on it, numbered: outlines if `traced`, or else boxes."""
     tile = _Tile((0, 0, page.width, page.height), side)
     marks = tile.backdrop(page.preview(2 * side))
-    size = 15 if len(parts) <= MOST_LARGE_NUMBERS else 6
     for number, (region, _, found) in enumerate(parts, 1):
         box = region.box or found.box
         rings = rings_of(coverage_of(found.ink))[:1] if traced else []
         corners = box[:2] + rings[0] * box[2:] / found.ink.shape[1::-1] if rings else _corners(box)
-        marks.append(tile.outline(corners, POINT, 2 if traced else 1))
+        marks.append(tile.outline(corners, POINT, 1.2 if traced else 1))
+        size = float(np.clip(NUMBER_SHARE * np.mean(box[2:]) * tile.scale, *NUMBER_SIZES))
         x, y = tile.at(box[:2]) + np.multiply(box[2:], tile.scale / 2 * traced)
         if traced:
             marks.append(Strokes.dots(np.array([[x, y - size / 3]]), 1.7 * size, PAPER))
