@@ -68,6 +68,10 @@ class PageParts:
         module, name = SPLITS[self.settings.split].function.split(".")
         return getattr(import_module(f"indexer.segmentation.{module}"), name)(self.page)
 
+    @cached_property
+    def _detail(self) -> int:
+        return self.settings.recipe.detail
+
     def _found_part(self, page: int | None, found: "Found") -> PagePart | None:
         settings = self.settings
         region = Region(page, found.box)
@@ -77,7 +81,7 @@ class PageParts:
                 return PagePart(region, origin, self.foreground(region))
             except NoShapeError:
                 return None
-        ink, detail = found.ink, settings.recipe.detail
+        ink, detail = found.ink, self._detail
         ink = shrink_ink(ink, detail) if max(ink.shape) > detail else ink
         return PagePart(
             region, origin, Foreground(ink, (0, 0, *found.box[2:]), self.page.ink_colour)

@@ -10,17 +10,19 @@ from indexer.region import Box
 from indexer.segmentation.page import Found, Page
 from indexer.segmentation.text.lines import Lines, find_lines
 from indexer.segmentation.text.ownership import word_ink
-from indexer.segmentation.text.pieces import Pieces, slant_of
+from indexer.segmentation.text.pieces import Pieces
+from indexer.segmentation.text.slant import slant_of
 from indexer.segmentation.text.writing import FULL, PALE, SIZE, STRONG, Writing
 
-ALTERNATIVES_A_WORD = 1.3
+ALTERNATIVES_A_WORD = 0.7
 _BAND = 0.5 * SIZE  # gaps are measured this far to each side of a line's middle
 _JOINED = 0.5  # a gap that a hairline crosses counts for this much of its width
 _SPACE = 0.22 * SIZE, 1.3 * SIZE  # the narrowest space of any page lies between these
 _DOUBT = 0.25  # in log widths: how gradually a gap turns into a space
-_UNLIKELY = 0.02
+_UNLIKELY = 0.04
 _MOST_PIECES = 40
 _LEAST_INK = 0.1 * SIZE**2 * FULL  # less is a speck or a full stop
+_LEAST_ALTERNATIVE = 0.7 * SIZE**2 * FULL  # a smaller piece of a word passes for many short words
 _SOLID = 0.18  # no writing has this share of its ink deep inside its strokes
 _SMALLEST_PAGE = 4 * SIZE  # a mark that is larger for its picture is a drawing
 _MARGIN = 0.2  # of the distance between lines, at each end of a word's box
@@ -39,15 +41,14 @@ def find_words(page: Page) -> list[Found]:
     if not seeds.any() or _is_plate(writing, lines, seeds > 0):
         return []
     pieces = Pieces.grown(writing, lines, seeds)
-    found = []
+    found, widths = [], gaps.tolist()
     for first, end, alternative in _spans(gaps, pieces.mass):
-        window, mine = pieces.span(first, end)
-        darkness = writing.darkness[window]
-        if darkness[mine].max() > PALE:
-            box = _roomy_box(writing, window, gaps[[first, end]], lines.pitch)
-            found.append(
-                Found(box, word_ink(darkness * mine, writing.faint, writing.vertical), alternative)
-            )
+        left, top, darkness, darkest = pieces.span(writing.darkness, first, end)
+        if darkest > PALE:
+            window = np.s_[top : top + len(darkness), left : left + darkness.shape[1]]
+            box = _roomy_box(writing, window, (widths[first], widths[end]), lines.pitch)
+            ink = word_ink(darkness, writing.faint, writing.vertical)
+            found.append(Found(box, ink, alternative))
     return found
 
 
@@ -55,7 +56,7 @@ def _is_plate(writing: Writing, lines: Lines, core: np.ndarray) -> bool:
     """Whether what lies in the lines' `core` is one drawing, or solid things and not strokes."""
     depth = SIZE // 3 | 1
     deep = cv2.erode(writing.darkness, np.ones((depth, depth), np.uint8))
-    solid = np.mean(deep[lines.y[core], lines.x[core]] > STRONG)
+    solid = np.mean(deep.take(lines.y[core] * deep.shape[1] + lines.x[core]) > STRONG)
     return bool(solid > _SOLID or max(deep.shape) < _SMALLEST_PAGE)
 
 
@@ -104,7 +105,7 @@ def _spans(gaps: np.ndarray, mass: np.ndarray) -> list[tuple[int, int, bool]]:
     likelihood = space[first] + space[end] + inner[end - 1] - inner[first]
     spaces = np.cumsum(odds > 0)
     other = (odds[first] <= 0) | (odds[end] <= 0) | (spaces[end - 1] > spaces[first])
-    other &= (likelihood > math.log(_UNLIKELY)) & (ink[end] - ink[first] > 2 * _LEAST_INK)
+    other &= (likelihood > math.log(_UNLIKELY)) & (ink[end] - ink[first] > _LEAST_ALTERNATIVE)
     chosen = np.flatnonzero(other)[np.argsort(-likelihood[other], kind="stable")]
     chosen = chosen[: round(ALTERNATIVES_A_WORD * len(best))]
     spans = [(int(a), int(b), False) for a, b in best] + [
@@ -114,12 +115,12 @@ def _spans(gaps: np.ndarray, mass: np.ndarray) -> list[tuple[int, int, bool]]:
 
 
 def _roomy_box(
-    writing: Writing, window: tuple[slice, slice], gaps: np.ndarray, pitch: float
+    writing: Writing, window: tuple[slice, slice], gaps: tuple[float, float], pitch: float
 ) -> Box:
     """The box of the ink in `window`, reaching towards the middle of the gaps round it."""
     across, along = window[::-1] if writing.vertical else window
     pitch = min(pitch, _HIGHEST)
-    before, after = np.minimum(gaps / 2, _MARGIN * pitch)
+    before, after = (min(gap / 2, _MARGIN * pitch) for gap in gaps)
     room = max(0.8 * pitch - (across.stop - across.start), 0) / 2
     low, high = (
         (along.start - before, across.start - room),

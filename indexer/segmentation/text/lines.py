@@ -49,9 +49,8 @@ def find_lines(writing: Writing) -> Lines:
     along, down = (np.float32(a) * x + np.float32(b) * y + np.float32(c) for a, b, c in matrix)
     shape = height // _ACROSS + 1, width // _ALONG + 1
     row, column = (down / _ACROSS).astype(np.intp), (along / _ALONG).astype(np.intp)
-    sums = np.bincount(row * shape[1] + column, np.minimum(level, 120), math.prod(shape)) / (
-        _ALONG * _ACROSS
-    )
+    cell = row * shape[1] + column
+    sums = np.bincount(cell, np.minimum(level, 120), math.prod(shape)) / (_ALONG * _ACROSS)
     density = sums.astype(np.float32).reshape(shape)
     inked = _greatest(density, _CLOSEST) > 0
     density = cv2.GaussianBlur(
@@ -61,33 +60,69 @@ def find_lines(writing: Writing) -> Lines:
     pitch = _pitch(density)
     rows, columns, tracks = _ridges(density, inked, pitch)
     line_at, middle_at = _nearest_ridges(rows, columns, tracks, *shape)
-    across = down - (middle_at[row, column] + 0.5) * _ACROSS
-    return Lines(x, y, level, part, line_at[row, column], along, across, pitch * _ACROSS)
+    across = down - (middle_at.take(cell) + 0.5) * _ACROSS
+    return Lines(x, y, level, part, line_at.take(cell), along, across, pitch * _ACROSS)
 
 
 def _text_pixels(writing: Writing) -> tuple[np.ndarray, ...]:
     """The x, y, level and part of the ink, less stains, pictures and the edges of the page."""
     ink = (writing.darkness > writing.faint).view(np.uint8)
     count, labels = cv2.connectedComponents(ink)
-    y, x = np.divmod(np.flatnonzero(ink.view(bool)), ink.shape[1])
-    level, part = writing.darkness[y, x], labels[y, x]
-    keep = np.bincount(part[level > STRONG], minlength=count)[part] > 2
-    (height, width), rim = ink.shape, SIZE // 2
-    inland = (x >= rim) & (x < width - rim) & (y >= rim) & (y < height - rim)
-    if min(ink.shape) > _TALLEST:  # a strip cut round one line has its writing at the edge
-        keep &= (3 * np.bincount(part[inland], minlength=count) > np.bincount(part, None, count))[
-            part
-        ]
+    x, y = (np.ascontiguousarray(v) for v in _places(ink).T)
+    places = y.astype(np.intp) * ink.shape[1] + x
+    level, part = writing.darkness.take(places), labels.take(places)
     # Faint ink can join a whole paragraph, so size is judged by the strong ink alone.
-    strong = (writing.darkness > STRONG).view(np.uint8)
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(strong)
-    huge = stats[:, cv2.CC_STAT_WIDTH if writing.vertical else cv2.CC_STAT_HEIGHT] > _TALLEST
-    huge[0] = False
-    if huge.any():
-        inside = huge[labels[y, x]]
-        mostly = 3 * np.bincount(part, inside, count) > np.bincount(part, level > STRONG, count)
-        keep &= ~(inside | mostly[part])
-    return x[keep].astype(np.int32), y[keep].astype(np.int32), level[keep], part[keep]
+    bodies, labels = cv2.connectedComponents((writing.darkness > STRONG).view(np.uint8), labels)
+    body = labels.take(places)
+    huge = _lengths(x if writing.vertical else y, body, bodies) > _TALLEST
+    # A strip cut round one line has its writing at the edge.
+    rim = SIZE // 2 if min(ink.shape) > _TALLEST else 0
+    keep = _is_text(x, y, part, count, body, huge, rim, *ink.shape)
+    return x[keep], y[keep], level[keep], part[keep]
+
+
+def _places(ink: np.ndarray) -> np.ndarray:
+    """The (n, 2) int32 x and y of the pixels that are not 0."""
+    return cv2.findNonZero(ink).reshape(-1, 2) if ink.any() else np.zeros((0, 2), np.int32)
+
+
+@kernel
+def _lengths(places: np.ndarray, body: np.ndarray, count: int) -> np.ndarray:
+    """How far apart the places of each body lie. Body 0 is faint ink, which has no length."""
+    low, high = np.full(count, 2**31), np.zeros(count, np.int64)
+    for i in range(len(places)):
+        j = body[i]
+        if j:
+            low[j], high[j] = min(low[j], places[i]), max(high[j], places[i] + 1)
+    return high - low
+
+
+@kernel
+def _is_text(
+    x: np.ndarray,
+    y: np.ndarray,
+    part: np.ndarray,
+    count: int,
+    body: np.ndarray,
+    huge: np.ndarray,
+    rim: int,
+    height: int,
+    width: int,
+) -> np.ndarray:
+    """Whether each pixel's part has strong ink, lies off the rim, and is not of a huge body."""
+    sums = np.zeros((4, count), np.int64)
+    area, strong, inland, picture = sums[0], sums[1], sums[2], sums[3]
+    for i in range(len(x)):
+        area[part[i]] += 1
+        strong[part[i]] += body[i] > 0
+        inland[part[i]] += rim <= x[i] < width - rim and rim <= y[i] < height - rim
+        picture[part[i]] += huge[body[i]]
+    keep = np.empty(len(x), np.bool_)
+    for i in range(len(x)):
+        j = part[i]
+        text = strong[j] > 2 and 3 * inland[j] > area[j] and 3 * picture[j] <= strong[j]
+        keep[i] = text and not huge[body[i]]
+    return keep
 
 
 def _greatest(density: np.ndarray, reach: int) -> np.ndarray:

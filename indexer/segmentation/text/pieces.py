@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from indexer.runtime.kernel import kernel
@@ -32,43 +31,65 @@ class Pieces:
         dots and accents to the nearest."""
         labels = np.zeros(writing.darkness.shape, np.int32)
         ink = np.zeros(labels.shape, bool)
-        labels[lines.y, lines.x], ink[lines.y, lines.x] = seeds, True
-        area = np.bincount(lines.part)
-        # A pale mark away from the line is a stain, or shows through from the other side.
-        telling = (lines.level > PALE) | (np.abs(lines.across) < SIZE)
-        loose = np.zeros(len(area), bool)
-        loose[lines.part[telling]] = True
-        loose[lines.part[seeds > 0]] = False
-        x, y = (np.bincount(lines.part, v)[loose] // area[loose] for v in (lines.x, lines.y))
-        adopted = np.zeros(len(area), np.int32)
-        adopted[loose] = _nearest_seeds(
-            labels, x.astype(np.intp), y.astype(np.intp), writing.vertical
-        )
-        labels[lines.y, lines.x] = seeds + adopted[lines.part]
+        places = lines.y.astype(np.intp) * labels.shape[1] + lines.x
+        labels.ravel()[places], ink.ravel()[places] = seeds, True
+        loose, x, y = _loose_parts(lines.x, lines.y, lines.level, lines.part, lines.across, seeds)
+        adopted = np.zeros(len(loose), np.int32)
+        adopted[loose] = _nearest_seeds(labels, x[loose], y[loose], writing.vertical)
+        labels.ravel()[places] = seeds + adopted.take(lines.part)
         grow(labels, ink)
         count = int(seeds.max(initial=0))
-        piece = labels[lines.y, lines.x]
+        piece = labels.take(places)
         mass = np.bincount(piece, lines.level, count + 1)[1:]
         return cls(labels, _bounds(lines.x, lines.y, piece, count)[1:], mass)
 
-    def span(self, first: int, end: int) -> tuple[tuple[slice, slice], np.ndarray]:
-        """The window round the pieces from `first` up to `end`, and their mask in it."""
-        left, top = self.bounds[first:end, :2].min(0)
-        right, bottom = self.bounds[first:end, 2:].max(0)
-        window = np.s_[top:bottom, left:right]
-        labels = self.labels[window]
-        return window, (labels > first) & (labels <= end)
+    def span(self, darkness: np.ndarray, first: int, end: int) -> tuple[int, int, np.ndarray, int]:
+        """The left, top, `darkness` and darkest level of the pieces from `first` up to `end`."""
+        return _span(darkness, self.labels, self.bounds, first, end)
 
 
-def slant_of(writing: Writing) -> float:
-    """How far upright strokes lean along the line for each pixel that they rise."""
-    step = 1 + writing.darkness.size // 2_000_000
-    height = len(writing.darkness)
-    sample = writing.darkness[height // 2 - height // (2 * step) :][: height // step + 1]
-    gx, gy = (g.ravel().astype(np.float32) for g in cv2.spatialGradient(sample))
-    cos, sin = np.float32(np.cos(writing.angle)), np.float32(np.sin(writing.angle))
-    along, across = gx * cos + gy * sin, gy * cos - gx * sin
-    return float(np.clip(along @ across / (along @ along + 1), -1, 1))
+@kernel
+def _span(
+    darkness: np.ndarray, labels: np.ndarray, bounds: np.ndarray, first: int, end: int
+) -> tuple[int, int, np.ndarray, int]:
+    left, top, right, bottom = bounds[first, 0], bounds[first, 1], 0, 0
+    for i in range(first, end):
+        left, top = min(left, bounds[i, 0]), min(top, bounds[i, 1])
+        right, bottom = max(right, bounds[i, 2]), max(bottom, bounds[i, 3])
+    ink, darkest = np.empty((bottom - top, right - left), np.uint8), 0
+    for y in range(len(ink)):
+        pieces, levels, row = labels[top + y, left:], darkness[top + y, left:], ink[y]
+        for x in range(len(row)):
+            level = levels[x] * ((pieces[x] > first) & (pieces[x] <= end))
+            row[x], darkest = level, max(darkest, np.int64(level))
+    return left, top, ink, darkest
+
+
+@kernel
+def _loose_parts(
+    x: np.ndarray,
+    y: np.ndarray,
+    level: np.ndarray,
+    part: np.ndarray,
+    across: np.ndarray,
+    seeds: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which parts are writing that holds no seed, and the x and y of each part's middle."""
+    count = part.max() + 1
+    loose, seeded = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    sums = np.zeros((3, count), np.int64)
+    for i in range(len(part)):
+        # A pale mark away from the line is a stain, or shows through from the other side.
+        loose[part[i]] |= (level[i] > PALE) | (abs(across[i]) < SIZE)
+        seeded[part[i]] |= seeds[i] > 0
+        sums[0, part[i]] += x[i]
+        sums[1, part[i]] += y[i]
+        sums[2, part[i]] += 1
+    for j in range(count):
+        loose[j] &= not seeded[j]
+        for axis in range(2):
+            sums[axis, j] //= max(sums[2, j], 1)
+    return loose, sums[0], sums[1]
 
 
 @kernel

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from indexer.runtime.kernel import kernel, routine
+from indexer.segmentation.text.slant import gradient_products
 from indexer.segmentation.text.writing import SIZE, STRONG
 
 _MARK = 0.4 * SIZE**2  # the most pixels in a mark of punctuation
@@ -13,43 +15,107 @@ _UPRIGHT, _LEANING = 0.13, 0.22
 
 def without_punctuation(ink: np.ndarray) -> np.ndarray:
     """A word's darkness, less a stop, comma, colon, dash or oblique at its right end."""
-    count, labels, stats, centres = cv2.connectedComponentsWithStats((ink > STRONG).view(np.uint8))
+    count, labels = cv2.connectedComponents((ink > STRONG).view(np.uint8))
     if count < 3:
         return ink
-    left, top, width, height, area = stats[1:].T
-    right = left + width
-    last = right.argmax()
-    mark = centres[1:, 0] >= left[last] - 1
-    if area[mark].sum() > min(_MARK, _SHARE * area.sum()):
-        return ink
-    rest = ink[:, : right[~mark].max()]
-    rows = np.cumsum(rest.sum(1))
-    upper, middle = np.searchsorted(rows, np.array([0.25, 0.5]) * rows[-1])
-    gap = left[mark].min() - rest.shape[1]
-    order = np.argsort(left[~mark])
-    gaps = left[~mark][order][1:] - np.maximum.accumulate(right[~mark][order])[:-1]
-    low, dot = mark & (top > middle), (left >= rest.shape[1]) & (height < SIZE / 2)
-    if low.any() and (low | dot)[last]:  # a stop or a comma, and the dot that makes it a colon
-        mark &= low | dot
-    elif (top + height)[mark].max() < middle or not (
-        (gap > max(_APART, 2 * gaps.max(initial=_APART)) and width[last] < 0.7 * SIZE)
-        or (gap >= 0 and top[mark].min() >= upper and 3 * height[last] < width[last])
-        or _is_oblique(labels == last + 1, rest)
-    ):  # an accent
+    ink = np.ascontiguousarray(ink)
+    mark, end = _final_mark(ink, labels, _extents(labels, count))
+    if not end:
         return ink
     near = np.ones((5, 5), np.uint8)
     marked, kept = (
-        cv2.dilate(np.append(0, m).astype(np.uint8)[labels], near) for m in (mark, ~mark)
+        cv2.dilate(np.append(0, m).astype(np.uint8).take(labels), near) for m in (mark, ~mark)
     )
-    marked[:, rest.shape[1] :] = 1
+    marked[:, end:] = 1
     return ink * (kept >= marked)
 
 
-def _is_oblique(stroke: np.ndarray, word: np.ndarray) -> bool:
-    """Whether `stroke` is straight and leans, though the word before it is upright."""
-    moments = cv2.moments(stroke.view(np.uint8), binaryImage=True)
-    xx, xy, yy = moments["mu20"], moments["mu11"], moments["mu02"]
-    if -xy <= _LEANING * yy or xy**2 < 0.6 * xx * yy:
-        return False
-    gx, gy = (g.ravel().astype(np.float32) for g in cv2.spatialGradient(word))
-    return bool(abs(gx @ gy) < _UPRIGHT * (gx @ gx))
+@kernel
+def _extents(labels: np.ndarray, count: int) -> np.ndarray:
+    """Rows of the left, top, right, bottom, area and sum of x of the parts numbered from 1."""
+    parts = np.zeros((6, count - 1), np.int64)
+    parts[:2] = labels.size
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            i = labels[y, x] - 1
+            if i >= 0:
+                parts[0, i], parts[1, i] = min(parts[0, i], x), min(parts[1, i], y)
+                parts[2, i], parts[3, i] = max(parts[2, i], x + 1), y + 1
+                parts[4, i] += 1
+                parts[5, i] += x
+    return parts
+
+
+@kernel
+def _final_mark(ink: np.ndarray, labels: np.ndarray, parts: np.ndarray) -> tuple[np.ndarray, int]:
+    """Which parts are punctuation, and the column at which the rest ends: 0 if none are."""
+    left, top, right, bottom, area = parts[0], parts[1], parts[2], parts[3], parts[4]
+    last, mark = right.argmax(), np.zeros(len(left), np.bool_)
+    start, highest, lowest, marked, end = left[last], top[last], 0, 0, 0
+    covered = np.zeros(ink.shape[1], np.bool_)
+    for i in range(len(mark)):
+        mark[i] = parts[5, i] >= (left[last] - 1) * area[i]
+        if mark[i]:
+            start, marked = min(start, left[i]), marked + area[i]
+            highest, lowest = min(highest, top[i]), max(lowest, bottom[i])
+        else:
+            covered[left[i] : right[i]], end = True, max(end, right[i])
+    if marked > min(_MARK, _SHARE * area.sum()):
+        return mark, 0
+    upper, middle = _row_at(ink, end, 0.25), _row_at(ink, end, 0.5)
+    stop, any_low = np.zeros(len(mark), np.bool_), False
+    for i in range(len(mark)):  # a stop or a comma, and the dot that makes it a colon
+        low = mark[i] and top[i] > middle
+        stop[i] = low or (mark[i] and left[i] >= end and bottom[i] - top[i] < SIZE / 2)
+        any_low |= low
+    if any_low and stop[last]:
+        return stop, end
+    gap, width, height = start - end, right[last] - left[last], bottom[last] - top[last]
+    apart = gap > 2 * max(_APART, _widest_gap(covered)) and width < 0.7 * SIZE
+    dash = gap >= 0 and highest >= upper and 3 * height < width
+    accent = lowest < middle
+    oblique = _leans(labels, last + 1, left[last], right[last]) and _is_upright(ink, end)
+    return mark, end if (apart or dash or oblique) and not accent else 0
+
+
+@routine
+def _row_at(ink: np.ndarray, end: int, share: float) -> int:
+    """The row by which `share` of the ink before column `end` has been passed."""
+    total = above = 0
+    for y in range(len(ink)):
+        for x in range(end):
+            total += ink[y, x]
+    for y in range(len(ink)):
+        for x in range(end):
+            above += ink[y, x]
+        if above >= share * total:
+            return y
+    return len(ink)
+
+
+@routine
+def _widest_gap(covered: np.ndarray) -> int:
+    widest, previous = 0, len(covered)
+    for x in range(len(covered)):
+        if covered[x]:
+            widest, previous = max(widest, x - previous - 1), x
+    return widest
+
+
+@routine
+def _leans(labels: np.ndarray, part: int, left: int, right: int) -> bool:
+    """Whether a part is straight and leans to the right."""
+    area = sum_x = sum_y = xx = xy = yy = 0.0
+    for y in range(len(labels)):
+        for x in range(left, right):
+            if labels[y, x] == part:
+                area, sum_x, sum_y = area + 1, sum_x + x, sum_y + y
+                xx, xy, yy = xx + x * x, xy + x * y, yy + y * y
+    xx, xy, yy = xx - sum_x**2 / area, xy - sum_x * sum_y / area, yy - sum_y**2 / area
+    return -xy > _LEANING * yy and xy**2 >= 0.6 * xx * yy
+
+
+@kernel
+def _is_upright(ink: np.ndarray, end: int) -> bool:
+    xx, xy, _ = gradient_products(ink, end)
+    return abs(xy) < _UPRIGHT * xx

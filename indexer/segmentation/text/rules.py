@@ -5,7 +5,10 @@ import math
 import cv2
 import numpy as np
 
+from indexer.runtime.kernel import kernel, routine
+
 _SAMPLE = 12_000
+_SPAN = 21  # bins of a profile, over which its lines are averaged away
 _MOST_SKEW = 20  # degrees
 _VERTICAL = 1.3  # columns must be this much clearer than rows, as a grid of characters has both
 _CLEARER = 1.1  # and a skew this much clearer than none, which a few words cannot show
@@ -21,15 +24,11 @@ def direction_of(ink: np.ndarray) -> float:
     places = generator.choice(places, min(len(places), _SAMPLE), replace=False)
     # The jitter keeps the pixel grid itself from lining up.
     y, x = np.divmod(places, ink.shape[1]) + generator.random((2, len(places)))
-    bin_width, span = max(ink.shape) / 500, 21
+    bins = 500 / max(ink.shape)
+    x, y, reach = x * bins, y * bins, math.ceil(math.hypot(*ink.shape) * bins) + 1
 
     def clarity(degrees: float) -> float:
-        turn = math.radians(degrees)
-        across = (y * math.cos(turn) - x * math.sin(turn)) / bin_width
-        profile = np.bincount((across - across.min()).astype(np.intp)).astype(float)
-        smooth = np.convolve(profile, np.full(span, 1 / span))[span // 2 : -(span // 2)]
-        # Relative to the mean, or the direction in which the page is longest would win.
-        return float(((profile - smooth) ** 2 / (smooth + 1)).sum())
+        return _clarity(x, y, math.radians(degrees), reach)
 
     def clearest(about: float) -> float:
         rough = max(np.arange(-_MOST_SKEW, _MOST_SKEW + 1.0) + about, key=clarity)
@@ -38,6 +37,24 @@ def direction_of(ink: np.ndarray) -> float:
 
     rows, columns = clearest(0), clearest(90)
     return math.radians(columns if clarity(columns) > _VERTICAL * clarity(rows) else rows)
+
+
+@kernel
+def _clarity(x: np.ndarray, y: np.ndarray, turn: float, reach: int) -> float:
+    """How sharply points within `reach` of the origin gather in lines of direction `turn`."""
+    cos, sin, half = math.cos(turn), math.sin(turn), _SPAN // 2
+    profile = np.zeros(2 * (reach + _SPAN))
+    first, last = len(profile), 0
+    for i in range(len(x)):
+        at = int(y[i] * cos - x[i] * sin + reach + _SPAN)
+        profile[at] += 1
+        first, last = min(first, at), max(last, at)
+    clarity, near = 0.0, profile[first : first + half].sum()
+    for at in range(first, last + 1):
+        near += profile[at + half] - profile[at - half - 1]
+        # Relative to the mean, or the direction in which the page is longest would win.
+        clarity += (profile[at] - near / _SPAN) ** 2 / (near / _SPAN + 1)
+    return clarity
 
 
 def skew_of(angle: float) -> float:
@@ -73,7 +90,7 @@ def erase_rules(
         if flat is not darkness:
             shade = cv2.warpAffine(shade, matrix, darkness.shape[::-1], flags=cv2.WARP_INVERSE_MAP)
         # What is much darker than the rule is writing on top of it.
-        rule = (shade > 0) & (darkness // 2 < shade)
+        rule = darkness >> 1 < shade
         rest = darkness * ~rule
         across = np.ones((1, thickness + 4 | 1) if upright else (thickness + 4 | 1, 1), np.uint8)
         np.minimum(darkness, cv2.morphologyEx(rest, cv2.MORPH_CLOSE, across), out=darkness)
@@ -83,21 +100,49 @@ def erase_rules(
 
 def _rule_shade(darkness: np.ndarray, level: int, length: int) -> np.ndarray | None:
     """The darkness of the horizontal rule at each pixel, or None if there are no rules."""
-    ink = (darkness > level).view(np.uint8)
-    run = np.ones((1, length | 1), np.uint8)
-    # A rule may wander by a pixel. One that is dark enough has no gaps, unlike a row of serifs.
-    wide = cv2.dilate(darkness, np.ones((3, 1), np.uint8))
-    core = cv2.erode(wide, run, borderValue=0)
-    core *= core > level
-    if not core.any():
-        return None
-    # Writing that is joined up for as long has much ink beside the line of its joins.
+    core = _long_runs(darkness, level, length | 1)
     rows = np.flatnonzero(cv2.dilate(core.max(axis=1), np.ones((5, 1), np.uint8)))
-    mean = cv2.blur(wide[rows], (length | 1, 1))
-    busy = cv2.blur(cv2.absdiff(wide[rows], mean), (length | 1, 1))
-    crowd = cv2.blur(ink * np.uint8(255), (length | 1, 1))
-    beside = np.minimum(crowd[(rows - 5).clip(0)], crowd[(rows + 5).clip(0, len(ink) - 1)])
-    plain = (core[rows] > 0) & ((beside < 50) | (busy < mean // 8))
+    if not len(rows):
+        return None
+
+    def moved(down: int) -> np.ndarray:
+        return darkness[(rows + down).clip(0, len(darkness) - 1)]
+
+    # Writing that is joined up for as long has much ink beside the line of its joins.
+    wide = np.maximum.reduce([moved(down) for down in (-1, 0, 1)])
+    mean = cv2.blur(wide, (length | 1, 1))
+    busy = cv2.blur(cv2.absdiff(wide, mean), (length | 1, 1))
+    crowds = (cv2.blur((moved(d) > level) * np.uint8(255), (length | 1, 1)) for d in (-5, 5))
+    plain = (core[rows] > 0) & ((np.minimum(*crowds) < 50) | (busy < mean // 8))
     shade = np.zeros_like(darkness)
     shade[rows] = cv2.dilate(mean * plain, np.ones((3, length + 8 | 1), np.uint8))
     return shade
+
+
+@kernel
+def _long_runs(darkness: np.ndarray, level: int, length: int) -> np.ndarray:
+    """1 at the middle of each horizontal run of an odd `length` that is darker than `level`.
+
+    A rule that is dark enough has no gaps, unlike a row of serifs.
+    """
+    height, width = darkness.shape
+    core = np.zeros((height, width), np.uint8)
+    for y in range(height):
+        x = length - 1  # so long a run cannot lie between two looks
+        while x < width:
+            start = end = x
+            while end < width and _darkest_near(darkness, y, end) > level:
+                end += 1
+            while end > x and start and _darkest_near(darkness, y, start - 1) > level:
+                start -= 1
+            if end - start >= length:
+                core[y, start + length // 2 : end - length // 2] = 1
+            x = end + length
+    return core
+
+
+@routine
+def _darkest_near(darkness: np.ndarray, y: int, x: int) -> int:
+    """A rule may wander by a pixel."""
+    above, below = max(y - 1, 0), min(y + 1, len(darkness) - 1)
+    return max(darkness[above, x], darkness[y, x], darkness[below, x])

@@ -85,7 +85,8 @@ def is_light_on_dark(grey: np.ndarray) -> bool:
     reach = min(max(max(small.shape) // 16, min(small.shape) // 2 * (small.size < 1e5), 1), 60)
     padded = cv2.copyMakeBorder(small, *[reach] * 4, cv2.BORDER_REFLECT)
     ground = cv2.medianBlur(padded, 2 * reach + 1)[reach:-reach, reach:-reach]
-    return bool(((small.astype(np.float32) - ground) ** 3).sum() > 0)
+    lighter = small.astype(np.float32) - ground
+    return bool(np.vdot(lighter, lighter * lighter) > 0)
 
 
 def resized(image: np.ndarray, scale: float) -> np.ndarray:
@@ -94,7 +95,10 @@ def resized(image: np.ndarray, scale: float) -> np.ndarray:
     while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
         # OpenCV halves several times faster than it averages over other areas.
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
-    return cv2.resize(image, size, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA)
+    # So little is left to reduce that bilinear sampling, which is quicker, passes over no pixel.
+    slight = 2 * size[0] > image.shape[1] and 2 * size[1] > image.shape[0]
+    reducing = cv2.INTER_LINEAR if slight else cv2.INTER_AREA
+    return cv2.resize(image, size, interpolation=cv2.INTER_CUBIC if scale > 1 else reducing)
 
 
 def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
@@ -165,7 +169,7 @@ def _measure(grey: np.ndarray, one_word: bool) -> tuple[float, float]:
     # A picture or a blot may hold more ink than the text, so no part has more say than a long word.
     say = np.minimum(area, 4 * weighted_median(area, np.sqrt(area)))
     size = max(weighted_median(heights, say), 1.0)
-    return _band_height(ink * np.append(False, heights < 5 * size)[labels], angle, size), angle
+    return _band_height(np.append(False, heights < 5 * size).take(labels), angle, size), angle
 
 
 def _band_height(ink: np.ndarray, angle: float, rough: float) -> float:
