@@ -6,6 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from indexer.runtime.kernel import kernel
 from indexer.segmentation.text.growth import grow
 from indexer.segmentation.text.punctuation import without_punctuation
 from indexer.segmentation.text.writing import SIZE, STRONG, resized
@@ -19,6 +20,7 @@ _HALF = 0.5
 _MAJOR = 0.25  # a part that lies mostly outside is still shared if it brings this much of the ink
 _DOT = 4 * STRONG  # the least ink in a part that counts
 _CARELESS = SIZE // 2  # pixels
+_TIGHT = SIZE // 4  # the most room that a tight region leaves, along it or across
 _STRAY = 0.45  # the most of a region's ink that may be the start of the next word
 _NEARER = 1.6  # which it is if the gap on that side is narrower by this factor
 _ACCENT = 5.0  # a mark above a word is its accent unless other ink is this many times nearer
@@ -53,6 +55,8 @@ def owned(darkness: np.ndarray, faint: int, region: np.ndarray, vertical: bool) 
         grow(seeds, contested)
         mine |= contested & (seeds == _OWN)
     mine &= region
+    if _fits_tightly(region, mine):
+        return mine
     if vertical:
         return _without_strays(darkness.T, mine.T).T.copy()
     mine = _without_strays(darkness, mine)
@@ -60,6 +64,12 @@ def owned(darkness: np.ndarray, faint: int, region: np.ndarray, vertical: bool) 
     if np.count_nonzero(region & ~mine & (darkness > STRONG)) < _CARELESS:
         return mine
     return _without_scraps(darkness, labels, mine)
+
+
+def _fits_tightly(region: np.ndarray, mine: np.ndarray) -> bool:
+    """Whether the region was drawn just round this ink, so that all of it was meant."""
+    outer, inner = (cv2.boundingRect(mask.view(np.uint8)) for mask in (region, mine))
+    return max(outer[2] - inner[2], outer[3] - inner[3]) <= _TIGHT
 
 
 def _without_scraps(darkness: np.ndarray, labels: np.ndarray, mine: np.ndarray) -> np.ndarray:
@@ -140,12 +150,24 @@ def word_ink(darkness: np.ndarray, faint: int, vertical: bool = False) -> np.nda
     ink = cropped(darkness)
     if not vertical:
         ink = cropped(without_punctuation(ink))
-    counts = cv2.calcHist([ink], [0], None, [256], [0, 256]).ravel()[1:].cumsum()
-    full = max(int(np.searchsorted(counts, 0.9 * counts[-1])) + 1, faint + 1)
+    full = max(_full_level(np.ascontiguousarray(ink)), faint + 1)
     scale = min((_MOST_PIXELS / ink.size) ** 0.5, LONGEST / max(ink.shape))
     if scale < 1:
         ink = resized(ink, scale)
     return cv2.LUT(ink, _greys(faint, full))
+
+
+@kernel
+def _full_level(ink: np.ndarray) -> int:
+    """The level that nine tenths of the ink do not exceed."""
+    counts = np.zeros(256, np.int64)
+    for level in ink.ravel():
+        if level:
+            counts[level] += 1
+    full, below, total = 1, counts[1], counts.sum()
+    while below < 0.9 * total:
+        full, below = full + 1, below + counts[full + 1]
+    return full
 
 
 def cropped(ink: np.ndarray) -> np.ndarray:

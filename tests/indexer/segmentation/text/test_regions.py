@@ -114,3 +114,13 @@ def test_all_outside_a_polygon_is_painted_out(pages):
     levels[50:150, 50:150] = 30
     picture = pages.of(levels).isolated((50, 50, 100, 100), ((50, 50), (150, 50), (50, 150)))
     assert (ink_of(picture).ink > 127).mean() == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.parametrize(("room", "kept"), [(1, True), (9, False)])
+def test_only_a_tight_box_keeps_letters_that_lie_nearer_to_the_next_word(pages, room, kept):
+    levels, truth = pages.typeset(30)
+    (_, (x, y, width, height)), (_, (start, _, length, _)) = truth[1:3]
+    stray = start + length // 5
+    box = (x, y - room, stray - x, height + 2 * room)
+    found = pages.of(levels).word(box).box
+    assert (found[2] > width + 5) == kept
