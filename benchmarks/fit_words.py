@@ -4,8 +4,13 @@
 
 FONTS is a folder in which the Debian packages of `synthetic_words.PACKAGES` are unpacked
 (`apt-get download`, then `dpkg -x`). ALPHABETS holds Omniglot's background characters, a folder for
-each. The network learns from synthetic words first. It then goes on with those and with the words
-that it finds on each folder of pages, where words that are each other's nearest count as the same.
+each. The network learns from synthetic words first. It then goes on, in two rounds, with those and
+with the words that it finds on each folder of pages, where words that are each other's nearest
+count as the same. Between the rounds its output is narrowed to the recipe's dimensions.
+
+The shipped weights were made in these stages, run one at a time, with the pages of washington,
+greek and fraktur. Up to the narrowing, a word had two rows of points and short words were not
+enlarged, so a new run gives weights of the same kind and not the same numbers.
 """
 
 import argparse
@@ -19,18 +24,20 @@ from synthetic_words import COPIES, WORDS, Scribe
 
 from indexer.runtime.kernel import kernel
 from indexer.shapes import words
+from indexer.shapes.recipe import Arrays
 from indexer.shapes.word_features import FEATURES, word_points
 from indexer.transport import assignment
 
 FAMILY = WORDS * COPIES
 FAMILIES_A_STEP = 3
-COMPONENTS, HIDDEN = 160, (256, 128)
+COMPONENTS, HIDDEN, WIDE = 160, (256, 128), 46
 POSITION = 0.25, 0.15  # the weights of x and y, beside a description of length 1
 SHARPNESS = 25.0  # a copy that is 10% nearer than a rival is 14 times as likely
 LENIENCE = 0.4  # spares hopeless copies, such as one with a capital or one wrongly paired
 EVENNESS = 0.06  # without it the network keeps 8 dimensions, which real words need more than
 SYNTHETIC, STEPS = 3000, 2500  # families, and the steps taken on them alone
-REAL, ROUNDS = 400, 1  # families from each folder of pages, and how often they are chosen anew
+FIRST_ROUND, SECOND_ROUND = 400, 300  # families from each folder of pages
+SECOND_WORDS = 2000  # the most words of a folder that the second round pairs up
 
 Family = list[np.ndarray]
 
@@ -91,7 +98,7 @@ def gradient_of(points: np.ndarray) -> np.ndarray:
 
 
 class WordNetwork(torch.nn.Module):
-    """`words.points_of`, to be fitted. It starts as the whitened principal axes of `sample`."""
+    """`WordWeights`, to be fitted. It starts as the whitened principal axes of `sample`."""
 
     def __init__(self, sample: torch.Tensor) -> None:
         super().__init__()
@@ -101,7 +108,7 @@ class WordNetwork(torch.nn.Module):
         self.whitening = (axes / variances.sqrt()).flip(1)[:, :COMPONENTS].contiguous()
         self.first = torch.nn.Linear(COMPONENTS, HIDDEN[0])
         self.second = torch.nn.Linear(*HIDDEN)
-        self.last = torch.nn.Linear(COMPONENTS + HIDDEN[1], words.DIMENSIONS - 2, bias=False)
+        self.last = torch.nn.Linear(COMPONENTS + HIDDEN[1], WIDE, bias=False)
         with torch.no_grad():
             self.last.weight[:] = torch.eye(*self.last.weight.shape) / 2
 
@@ -113,7 +120,15 @@ class WordNetwork(torch.nn.Module):
         values = torch.nn.functional.normalize(values.float(), dim=-1)
         return torch.cat([features[..., :2] * torch.tensor(POSITION), values], -1)
 
-    def weights(self) -> words.Weights:
+    @torch.no_grad()
+    def narrow(self, sample: torch.Tensor) -> None:
+        """Keep the principal axes of the output that the recipe has room for, half whitened."""
+        values = self(sample)[..., 2:].flatten(0, 1)
+        variances, axes = torch.linalg.eigh(values.T @ values / len(values))
+        kept = (axes * (variances / variances.mean()) ** -0.25)[:, 2 - words.DIMENSIONS :]
+        self.last.weight = torch.nn.Parameter(kept.T @ self.last.weight)
+
+    def weights(self) -> Arrays:
         arrays = {
             "mean": self.mean,
             "whitening": self.whitening,
@@ -154,6 +169,21 @@ def fit(network: WordNetwork, stream: Iterator[torch.Tensor], steps: int, rate: 
         schedule.step()
 
 
+def fit_on_pages(
+    network: WordNetwork,
+    collections: list[list[np.ndarray]],
+    synthetic: list[Family],
+    count: int,
+    rng: np.random.Generator,
+) -> None:
+    """One pass over `count` families from each collection of words, and half as many synthetic."""
+    recipe = words.recipe("none", network.weights())
+    families = [f for inks in collections for f in page_families(inks, recipe, count, rng)]
+    families += [synthetic[i] for i in rng.choice(len(synthetic), len(families) // 2, False)]
+    if families:
+        fit(network, batches(families, rng), len(families) // FAMILIES_A_STEP, 1e-3)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("fonts", type=Path)
@@ -169,11 +199,10 @@ def main() -> None:
     network = WordNetwork(torch.cat([next(stream) for _ in range(20)]))
     fit(network, stream, STEPS, 2e-3)
     collections = [page_words(folder) for folder in arguments.pages]
-    for _ in range(ROUNDS if collections else 0):
-        recipe = words.recipe("none", network.weights())
-        families = [f for inks in collections for f in page_families(inks, recipe, REAL, rng)]
-        families += [synthetic[i] for i in rng.choice(SYNTHETIC, len(families) // 2, False)]
-        fit(network, batches(families, rng), len(families) // FAMILIES_A_STEP, 1e-3)
+    fit_on_pages(network, collections, synthetic, FIRST_ROUND, rng)
+    network.narrow(torch.cat([next(stream) for _ in range(20)]))
+    fewer = [inks[:SECOND_WORDS] for inks in collections]
+    fit_on_pages(network, fewer, synthetic, SECOND_ROUND, rng)
     np.savez_compressed(arguments.output, **network.weights())
 
 

@@ -11,18 +11,23 @@ import cv2
 import numpy as np
 
 from indexer.runtime.kernel import kernel, routine
+from indexer.runtime.lanes import WIDTH
+from indexer.shapes.blur import blurred
 
 SPREAD = 6.5  # pixels from the middle line to the average ink, once a word is scaled
 TALLEST = 1.5  # a word that is taller for its width is a column, and is scaled by its width
+USUAL_LENGTH = 3.0  # in heights. Shorter words differ in finer details, so they are enlarged
+ENLARGING = 0.2  # by this power of how much shorter they are
 LEVELLING = 3.0  # a word this many times as long as it is high has half of its slope taken out
 STEEPEST = 1.2  # the most slant that is taken out
 DENSITY = 0.13  # the usual strokes a pixel along a scaled word; others are stretched half way to it
 LONGEST = 600  # the longest side of a scaled word
 MARGIN = 4
+PADDING = 2  # round the ink, so that its outermost edges have gradients
 BLUR = 0.55
 CELL = 2  # pixels a side of the cells in which gradients are gathered
 DIRECTIONS = 8
-ROWS = 2  # few rows leave many columns, so two copies of a word have points at the same letters
+ROWS = 4  # of points, so that ascenders and accents get points of their own
 BAND = 2 * SPREAD / CELL  # ink this far from the middle line draws half as many points
 # Two grids of histograms lie round a point: their columns, rows, and spacing in cells.
 GRIDS = (5, 5, 1.9), (4, 4, 5.0)
@@ -43,27 +48,38 @@ class WordPoints(NamedTuple):
 
 def word_points(ink: np.ndarray, n: int) -> WordPoints:
     """Cut the word's edges into n cells of equal mass, and describe the middle of each."""
-    matrix, width, height = _frame(np.require(ink, np.uint8, ["C", "W"]))
-    image = ink.astype(np.float32)
-    # Blur by what is lost in reducing, so that thin strokes do not alias.
-    blur = [0.5 * math.sqrt(max(1 / (row[:2] @ row[:2]) - 1, 0.01)) for row in matrix]
-    image = cv2.warpAffine(_blurred(image, *blur), matrix, (width, height))
-    cells = _gradient_cells(_blurred(image, BLUR, BLUR))
+    height, width = ink.shape
+    image = np.zeros((height + 2 * PADDING, max(width + 2 * PADDING, WIDTH)), np.float32)
+    image[PADDING:-PADDING, PADDING : PADDING + width] = ink
+    matrix, width, height = _frame(image)
+    (a, b, _), (c, d, _) = matrix.tolist()
+    zooms = math.hypot(a, b), math.hypot(c, d)
+    if min(zooms) < 1:  # blur by what is lost in reducing, so that thin strokes do not alias
+        image = blurred(image, *(math.sqrt(max(zoom**-2 - 1, 0.01)) / 2 for zoom in zooms), 1)
+    image = cv2.warpAffine(image, matrix, (max(width, WIDTH), height))
+    cells = _gradient_cells(blurred(image, BLUR, BLUR, 1))
     places = _equal_cells(cells, n)
     features = np.empty((n, FEATURES), np.float32)
     _place_features(places, features)
     start = PLACE
     for columns, rows, step in GRIDS:
-        pooled = _blurred(cells, 0.42 * step, 0.42 * step)
-        _histograms(pooled, places, columns, rows, step, features, start)
+        pooled = blurred(cells.reshape(len(cells), -1), 0.42 * step, 0.42 * step, DIRECTIONS)
+        _histograms(pooled.reshape(cells.shape), places, columns, rows, step, features, start)
         start += columns * rows * DIRECTIONS
-    back = cv2.invertAffineTransform(matrix)
-    return WordPoints((places * CELL + (CELL - 1) / 2) @ back[:, :2].T + back[:, 2], features)
+    return WordPoints(_in_ink(places, matrix), features)
 
 
-def _blurred(image: np.ndarray, across: float, down: float) -> np.ndarray:
-    size = 2 * math.ceil(2.2 * across) + 1, 2 * math.ceil(2.2 * down) + 1
-    return cv2.GaussianBlur(image, size, across, sigmaY=down, borderType=cv2.BORDER_CONSTANT)
+@kernel
+def _in_ink(places: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Places in cells as places in the ink, which `matrix` took to the frame."""
+    a, b, c, d = matrix[0, 0], matrix[0, 1], matrix[1, 0], matrix[1, 1]
+    found, middle = np.empty(places.shape), (CELL - 1) / 2
+    for i in range(len(places)):
+        u = places[i, 0] * CELL + middle - matrix[0, 2]
+        v = places[i, 1] * CELL + middle - matrix[1, 2]
+        found[i, 0] = (d * u - b * v) / (a * d - b * c) - PADDING
+        found[i, 1] = (a * v - c * u) / (a * d - b * c) - PADDING
+    return found
 
 
 @kernel
@@ -71,19 +87,18 @@ def _frame(ink: np.ndarray) -> tuple[np.ndarray, int, int]:
     """The affine map that makes a word level, upright and of one size; and the size it needs."""
     height, width = ink.shape
     mid_x, mid_y, slope = _middle_line(ink)
-    padded = np.zeros((height + 4, width + 4), np.float32)
-    padded[2:-2, 2:-2] = ink
     xx = xy = edges = mass = off_x = off_y = 1e-9
-    for y in range(1, height + 3):
-        above, row, below = padded[y - 1, 1:], padded[y], padded[y + 1, 1:]
-        for x in range(width + 2):
+    for y in range(1, height - 1):
+        above, row, below = ink[y - 1, 1:], ink[y], ink[y + 1, 1:]
+        for x in range(width - 2):
             gx, gy, level = row[x + 2] - row[x], below[x] - above[x], row[x + 1]
             xx, xy, edges, mass = xx + gx * gx, xy + gx * gy, edges + abs(gx), mass + level
-            off_x += level * abs(x - 1 - mid_x)
-            off_y += level * abs(y - 2 - mid_y - slope * (x - 1 - mid_x))
+            off_x += level * abs(x + 1 - mid_x)
+            off_y += level * abs(y - mid_y - slope * (x + 1 - mid_x))
     slant = min(max(xy / xx, -STEEPEST), STEEPEST)
     off_x, off_y = off_x / mass + 0.25, off_y / mass + 0.25  # a quarter of the width and height
-    zoom_y = SPREAD / min(off_y, TALLEST * off_x)
+    size = min(off_y, TALLEST * off_x)
+    zoom_y = SPREAD / size * (USUAL_LENGTH * size / off_x) ** ENLARGING
     density = edges / (2 * 255) / (16 * off_x * off_y) / zoom_y
     zoom_x = zoom_y * min(max(math.sqrt(density / DENSITY), 0.5), 2.0)
     a, b, c, d = zoom_x * (1 - slant * slope), zoom_x * slant, -zoom_y * slope, zoom_y
@@ -91,8 +106,13 @@ def _frame(ink: np.ndarray) -> tuple[np.ndarray, int, int]:
     left = right = a * mid_x + b * mid_y
     top = bottom = c * mid_x + d * mid_y
     for y in range(height):
-        for x in range(width):
-            if ink[y, x]:
+        first, last = 0, width - 1
+        while first < width and not ink[y, first]:
+            first += 1
+        if first < width:
+            while not ink[y, last]:
+                last -= 1
+            for x in (first, last):
                 u, v = a * x + b * y, c * x + d * y
                 left, right, top, bottom = min(left, u), max(right, u), min(top, v), max(bottom, v)
     shrink = min(LONGEST / max(right - left, bottom - top, 1.0), 1.0)
@@ -150,16 +170,23 @@ def _equal_cells(cells: np.ndarray, n: int) -> np.ndarray:
         mass, height, width = mass.T.copy(), width, height
     else:
         for y in range(height):
-            mass[y] /= 1 + ((y - middle / total) / BAND) ** 2
+            for x in range(width):
+                mass[y, x] /= 1 + ((y - middle / total) / BAND) ** 2
     along = np.zeros(width)
     for y in range(height):
-        along += mass[y]
+        for x in range(width):
+            along[x] += mass[y, x]
     share, places = along.sum() / n, np.zeros((n, 2), np.float32)
     strip, moment = np.empty(height), np.empty(height)
+    start, passed = 0, 0.0
     for first in range(0, n, ROWS):
         count = min(ROWS, n - first)
-        strip[:], moment[:], before = 0.0, 0.0, 0.0
-        for x in range(width):
+        while start < width - 1 and passed + along[start] < first * share:
+            start, passed = start + 1, passed + along[start]
+        strip[:], moment[:], before = 0.0, 0.0, passed
+        for x in range(start, width):
+            if before > (first + count) * share:
+                break
             part = _overlap(before, along[x], first * share, count * share) / along[x]
             before += along[x]
             if part > 0:
