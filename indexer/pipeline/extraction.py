@@ -25,7 +25,7 @@ from indexer.segmentation.size import diameter
 from indexer.shape import Shape
 from indexer.shapes.settings import PRESETS, Settings
 from indexer.sources.entry import meta_text
-from indexer.store.records import Item, StoredShape
+from indexer.store.records import Item, Origin, StoredShape
 
 MeasuredSize = tuple[float | None, float | None]
 
@@ -69,10 +69,16 @@ class Readings(NamedTuple):
 def read_image(
     image: ImageLike, settings: Settings, *, region: Region = WHOLE, max_pixels: int
 ) -> Readings:
-    """A region of an image as an index with these settings reads it."""
+    """A region of an image as an index with these settings reads it. It must be one item."""
     with turn():
         page = page_of(image, region, max_pixels)
-        found = PageParts(page, settings).foreground(region)
+        parts = PageParts(page, settings).parts(region, maybe_cut_out=True)
+        if (count := sum(part.origin != Origin.ALTERNATIVE for part in parts)) > 1:
+            raise ImageError(
+                f"it holds {count:,} {settings.split}: crop one, or search for each with "
+                "`shapemover query` or read_files()"
+            )
+        found = parts[0].foreground
         inks = [reading.ink for reading in (found, found.other) if reading]
     shapes = [settings.recipe.shape_of(ink, settings.points) for ink in inks]
     return Readings(shapes, measured_size(page, found))

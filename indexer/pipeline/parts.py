@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from indexer.errors import NoShapeError
 from indexer.reading.picture import Picture
-from indexer.region import WHOLE, Region
+from indexer.region import WHOLE, Box, Region, overlap
 from indexer.segmentation.foreground import Foreground, find_foreground
 from indexer.segmentation.scale import shrink_ink
-from indexer.shapes.settings import PRESETS, SPLITS, Settings
+from indexer.shapes.settings import PRESETS, SPLITS, Settings, Split
 from indexer.store.records import Origin
 
 if TYPE_CHECKING:
     from indexer.segmentation.page import Found, Page
+
+SAME_OBJECT = 0.7  # the overlap from which a box means an object that was found
 
 
 class PagePart(NamedTuple):
@@ -39,7 +41,7 @@ class PageParts:
         With `maybe_cut_out`, a picture in which little is found is one item, and not a page.
         Raises NoShapeError if there are none.
         """
-        split = SPLITS.get(self.settings.split)
+        split = self._split
         if split and region.box is None:
             found = self.found
             if not maybe_cut_out or sum(not one.alternative for one in found) >= split.fewest:
@@ -50,6 +52,11 @@ class PageParts:
 
     def foreground(self, region: Region = WHOLE) -> Foreground:
         """The ink that a region owns. Its box is counted from the region's corner on the page."""
+        if region.box and not region.polygon and self._split and self._split.traced:
+            box = self.page.clipped(region.box)
+            for found in self.found if self._takes_found_ink else ():
+                if overlap(found.box, box) >= SAME_OBJECT:  # only its outline parts it from others
+                    return self._ink_of(found, box)
         return INK_READERS[PRESETS[self.settings.preset].ink](self, region)
 
     def cut_out(self, region: Region) -> Picture:
@@ -72,20 +79,34 @@ class PageParts:
     def _detail(self) -> int:
         return self.settings.recipe.detail
 
+    @cached_property
+    def _split(self) -> Split | None:
+        """A glyph of a font, or an outline, is one item whatever the settings."""
+        one_item = self.picture.kind in ("glyph", "outline")
+        return None if one_item else SPLITS.get(self.settings.split)
+
+    @cached_property
+    def _takes_found_ink(self) -> bool:
+        return PRESETS[SPLITS[self.settings.split].preset].ink == PRESETS[self.settings.preset].ink
+
     def _found_part(self, page: int | None, found: "Found") -> PagePart | None:
-        settings = self.settings
         region = Region(page, found.box)
         origin = Origin.ALTERNATIVE if found.alternative else Origin.FOUND
-        if PRESETS[SPLITS[settings.split].preset].ink != PRESETS[settings.preset].ink:
-            try:
-                return PagePart(region, origin, self.foreground(region))
-            except NoShapeError:
-                return None
-        ink, detail = found.ink, self._detail
-        ink = shrink_ink(ink, detail) if max(ink.shape) > detail else ink
-        return PagePart(
-            region, origin, Foreground(ink, (0, 0, *found.box[2:]), self.page.ink_colour)
+        if self._takes_found_ink:
+            return PagePart(region, origin, self._ink_of(found, found.box))
+        try:
+            return PagePart(region, origin, self.foreground(region))
+        except NoShapeError:
+            return None
+
+    def _ink_of(self, found: "Found", within: Box) -> Foreground:
+        ink = (
+            shrink_ink(found.ink, self._detail)
+            if max(found.ink.shape) > self._detail
+            else found.ink
         )
+        x, y, width, height = found.ink_box or found.box
+        return Foreground(ink, (x - within[0], y - within[1], width, height), self.page.ink_colour)
 
 
 def _coverage(parts: PageParts, region: Region) -> Foreground:

@@ -28,11 +28,13 @@ class Found:
     box: where it lies, in the pixels of the original.
     ink: tightly cropped (h, w) uint8, 0 on paper and 255 on full ink.
     alternative: whether it is a further candidate, which shares ink with the page's best reading.
+    ink_box: where its ink lies, if `box` leaves room round that.
     """
 
     box: Box
     ink: np.ndarray
     alternative: bool = False
+    ink_box: Box | None = None
 
 
 @dataclass(frozen=True, eq=False)

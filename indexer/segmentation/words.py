@@ -48,7 +48,8 @@ def find_words(page: Page) -> list[Found]:
             window = np.s_[top : top + len(darkness), left : left + darkness.shape[1]]
             box = _roomy_box(writing, window, (widths[first], widths[end]), lines.pitch)
             ink = word_ink(darkness, writing.faint, writing.vertical)
-            found.append(Found(box, ink, alternative))
+            tight = writing.in_original(left, top, window[1].stop, window[0].stop)
+            found.append(Found(box, ink, alternative, tight))
     return found
 
 

@@ -74,16 +74,18 @@ class Split(NamedTuple):
     preset: the one that suits them, and for which their ink is made.
     fewest: a query in which fewer are found is taken for one item that has been cut out.
     labelled: whether they take their page's label.
+    traced: whether each is known by its outline, and not just by its box.
     """
 
     function: str
     preset: str
     fewest: int
     labelled: bool = True
+    traced: bool = False
 
 
 SPLITS = {
-    "objects": Split("objects.find_objects", "silhouette", 1),
+    "objects": Split("objects.find_objects", "silhouette", 1, traced=True),
     "glyphs": Split("glyphs.find_glyphs", "handwriting", 12),
     "words": Split("words.find_words", "words", 12, labelled=False),
 }

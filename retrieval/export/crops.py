@@ -38,7 +38,10 @@ def crop_files(index: OpenIndex, items: Iterable[StoredItem]) -> Iterator[tuple[
         elif page := original_page(source, item, snapshot.options.max_pixels):
             if parts is None or parts.picture is not page:
                 parts = PageParts(page, snapshot.settings)
-            yield f"{stem}.png", _png(parts.cut_out(item.region).pixels, page.resolution)
+            corners = stored.polygon(snapshot.settings)
+            polygon = None if corners is None else tuple(map(tuple, corners.tolist()))
+            cut_out = parts.cut_out(item.region._replace(polygon=polygon))
+            yield f"{stem}.png", _png(cut_out.pixels, page.resolution)
         else:
             yield f"{stem}.png", _png(255 - np.pad(stored.ink, INK_MARGIN), None)
 

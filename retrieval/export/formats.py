@@ -5,14 +5,11 @@ import json
 from collections.abc import Callable, Iterable
 from typing import Any, TextIO
 
-import numpy as np
-
 from indexer.reading.tps import LABEL_COMMENT
 from indexer.segmentation.rings import ring_area, rings_of
 from indexer.segmentation.size import diameter
 from indexer.shapes.settings import Settings
 from indexer.sources.exported_table import HEADER
-from indexer.store.records import Origin
 from retrieval.export.stored import StoredItem
 from retrieval.spreadsheet import write_csv
 
@@ -49,7 +46,7 @@ def write_coco(file: TextIO, items: Iterable[StoredItem], settings: Settings) ->
         image = {"id": len(images) + 1, "file_name": item.path}
         image |= {"width": item.width, "height": item.height}
         image |= {"page": member.page} if member.page else {}
-        box, polygon = member.box or (0, 0, item.width, item.height), _polygon(stored, settings)
+        box, polygon = member.box or (0, 0, item.width, item.height), stored.polygon(settings)
         annotation = {
             "id": member.id,
             "image_id": images.setdefault((item.path, member.page), image)["id"],
@@ -89,14 +86,3 @@ def write_tps(file: TextIO, items: Iterable[StoredItem], settings: Settings) -> 
 
 
 WRITERS: dict[str, Writer] = {".csv": write_table, ".json": write_coco, ".tps": write_tps}
-
-
-def _polygon(stored: StoredItem, settings: Settings) -> np.ndarray | None:
-    """The polygon that was given, or the outline of an object that was found, on its page."""
-    _, box, polygon = stored.item.region
-    if polygon:
-        return np.array(polygon, float)
-    if not (box and stored.item.origin == Origin.FOUND and settings.split == "objects"):
-        return None
-    scale = np.divide(box[2:], stored.ink.shape[::-1])
-    return next((box[:2] + ring * scale for ring in rings_of(stored.ink)), None)

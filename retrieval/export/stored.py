@@ -10,6 +10,8 @@ from indexer.pipeline.open_index import OpenIndex
 from indexer.runtime.threads import spans
 from indexer.segmentation.channels import coverage_of
 from indexer.segmentation.foreground import unpack_ink
+from indexer.segmentation.rings import rings_of
+from indexer.shapes.settings import SPLITS, Settings
 from indexer.store.records import Item, Member
 
 AT_ONCE = 512
@@ -27,6 +29,18 @@ class StoredItem:
     def ink(self) -> np.ndarray:
         """Its coverage alone."""
         return coverage_of(unpack_ink(self.packed_ink))
+
+    def polygon(self, settings: Settings) -> np.ndarray | None:
+        """The polygon that was given, or the outline of an object that was found, on its page."""
+        _, box, polygon = self.item.region
+        if polygon:
+            return np.array(polygon, float)
+        if not (
+            box and self.item.origin and settings.split in SPLITS and SPLITS[settings.split].traced
+        ):
+            return None
+        scale = np.divide(box[2:], self.ink.shape[::-1])
+        return next((box[:2] + ring * scale for ring in rings_of(self.ink)), None)
 
 
 def stored_items(index: OpenIndex, members: Sequence[Member]) -> Iterator[StoredItem]:

@@ -22,7 +22,7 @@ from indexer.runtime.progress import Progress, silent
 from indexer.segmentation.clutter import Clutter
 from indexer.segmentation.foreground import Foreground
 from indexer.shape import Shape
-from indexer.shapes.settings import NO_SPLIT
+from indexer.shapes.settings import NO_SPLIT, SPLITS
 from indexer.sources.scan import scan
 from indexer.sources.sizes import page_count
 from indexer.store.records import Origin
@@ -235,7 +235,7 @@ def _examine(inspector: Inspector, given: Given, side: int) -> Finding:
 def _found_on(page: Picture, parts: list[PagePart], name: str, split: str, side: int) -> Finding:
     """The page's best reading, without alternatives."""
     parts = [part for part in parts if part.origin == Origin.FOUND]
-    drawn = parts_drawing(page, parts, side, traced=split == "objects")
+    drawn = parts_drawing(page, parts, side, traced=SPLITS[split].traced)
     return Finding(
         name=name,
         tile=drawn,

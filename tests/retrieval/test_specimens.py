@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from indexer import InvalidInputError, Outline
+from indexer import ImageError, InvalidInputError, Outline
 from retrieval import Index, pictures
 from retrieval.reports import query_report
 
@@ -68,3 +68,22 @@ def test_a_glyph_is_labelled_with_its_character_and_not_its_folder(tmp_path):
         (hit,) = index.query(drawing, 1)
         assert (hit.label, "U+0052" in hit.meta.values()) == ("R", True)
     assert (index.report.added, index.report.relabelled) == (0, 0)
+
+
+def test_touching_specimens_keep_their_own_outlines_and_an_outline_file_is_not_split(tmp_path):
+    (source := tmp_path / "scans").mkdir()
+    sheet = Image.new("L", (700, 420), 240)
+    for number, (x, y) in enumerate([(110, 110), (330, 110), (560, 110), (250, 300), (385, 300)]):
+        ImageDraw.Draw(sheet).ellipse(
+            (x - 70, y - 40 - 5 * number, x + 70, y + 40 + 5 * number), 60
+        )
+    sheet.save(source / "sheet.png")
+    np.savetxt(source / "six.csv", star(6), delimiter=",")
+    index = Index.build(source, tmp_path / "index", split="objects")
+    *found, traced = index.members()
+    assert (len(found), traced.box) == (5, None)
+    for member in found:
+        (hit,) = index.query(source / "sheet.png", 1, crop=member.box, same_size=1.01)
+        assert (hit.id, hit.distance) == (member.id, 0)
+    with pytest.raises(ImageError, match="holds 5 objects"):
+        index.query(source / "sheet.png")

@@ -53,6 +53,7 @@ def test_a_box_on_a_page_finds_its_word_and_no_place_twice(book, options):
     hits = index.query(index.source / path, 40, crop=box, **options)
     assert [word_at(truth, hit) for hit in hits[:3]] == [word] * 3
     assert len(hits) == 40
+    assert index.query(index.source / path, 1, crop=box, same_size=1.1)[0].id == hits[0].id
     assert all(a.path != b.path or overlap(a.box, b.box) < 0.5 for a, b in combinations(hits, 2))
 
 
