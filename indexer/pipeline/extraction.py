@@ -14,6 +14,7 @@ from indexer.reading.budget import turn
 from indexer.reading.decode import ImageLike, decode
 from indexer.reading.picture import Picture
 from indexer.region import WHOLE, Region
+from indexer.segmentation.channels import coverage_of
 from indexer.segmentation.foreground import (
     Foreground,
     choose_frames,
@@ -79,7 +80,7 @@ def read_image(
 
 def measured_size(page: Picture, found: Foreground) -> MeasuredSize:
     """The greatest diameter of some ink, as `Item.size` and `Item.size_mm`."""
-    pixels = diameter(found.ink) * max(found.box[2:]) / max(found.ink.shape[:2])
+    pixels = diameter(coverage_of(found.ink)) * max(found.box[2:]) / max(found.ink.shape[:2])
     return pixels * (page.unit or 1), pixels / page.resolution if page.resolution else None
 
 

@@ -15,6 +15,7 @@ from indexer.reading.budget import turn
 from indexer.reading.decode import ImageLike, decode
 from indexer.reading.picture import Picture
 from indexer.region import WHOLE, Region
+from indexer.segmentation.channels import rgba_of
 from indexer.segmentation.foreground import unpack_ink
 from indexer.shape import Shape
 from indexer.store.records import ID_LIMIT, Item, Member
@@ -51,7 +52,7 @@ class Thumbnails:
             if page := self._page(member):
                 return _encoded((page.crop(member.box) if member.box else page).preview(side))
         if (ink := self.ink(member)) is not None:
-            return _encoded(decode(255 - ink).preview(side))
+            return _encoded(decode(255 - ink if ink.ndim == 2 else rgba_of(ink)).preview(side))
         shape = self.shape(member)
         return None if shape is None else _encoded(to_image(shape_drawing(shape, side)))
 

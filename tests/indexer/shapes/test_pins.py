@@ -17,8 +17,9 @@ PINS = Path(__file__).with_name("pins.npz")
 POINTS = 32
 ROUNDING = 0.01  # of the distance between different shapes: processors round a little differently
 UPRIGHT_ONLY = {"words"}
+WIDEST = {"artwork": "mirror"}  # the invariance that ignores most, where that is not "both"
 CASES = [(preset, "none") for preset in PRESETS]
-CASES += [(preset, "both") for preset in PRESETS if preset not in UPRIGHT_ONLY]
+CASES += [(preset, WIDEST.get(preset, "both")) for preset in PRESETS if preset not in UPRIGHT_ONLY]
 
 
 def made_now(preset, invariance, pins):
