@@ -16,7 +16,6 @@ from indexer.pipeline.open_index import OpenIndex
 from indexer.region import Box, asked_region
 from indexer.runtime.progress import Progress, silent
 from indexer.shape import Shape
-from indexer.shapes.settings import Settings
 from indexer.store.folder import Folder, PathLike, real_path
 from indexer.store.records import Ids, Member
 from retrieval.search.request import METHODS, Request, Where
@@ -95,6 +94,9 @@ class Index(OpenIndex):
     ) -> "Index":
         """Index the images under `source`, or bring an index up to date with them.
 
+        A new index chooses its `preset` and `split` from a sample unless they are given, and
+        `report.choice` says how. A `rebuild` chooses again if it is given "auto".
+
         Every option left out keeps its stored value. `rebuild` makes every Shape again, which
         changing any of the first seven takes. `folder_labels` leaves a stored label file behind.
         `prune` drops missing images even if the folder looks like the wrong one, and missing labels
@@ -139,15 +141,16 @@ class Index(OpenIndex):
         labels: Sequence[str | None] | None = None,
         groups: Sequence[str | None] | None = None,
         preset: str | None = None,
+        split: str | None = None,
         invariance: str | None = None,
         points: int | None = None,
         polarity: str | None = None,
     ) -> "Index":
-        """Make a new index of images that are in memory."""
+        """Make a new index of images that are in memory. Settings are chosen as by `build`."""
         from indexer.pipeline import edit
 
-        asked = Settings.asked(
-            preset=preset, invariance=invariance, points=points, polarity=polarity
+        asked = _given(
+            preset=preset, split=split, invariance=invariance, points=points, polarity=polarity
         )
         index = cls(directory)
         edit.create(Folder(index.directory), asked, images, labels, groups)

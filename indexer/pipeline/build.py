@@ -1,13 +1,14 @@
 """Build an index from a folder, or bring it up to date with one."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from indexer.errors import InvalidInputError
+from indexer.pipeline.auto.choice import Choice, choose, open_again
 from indexer.pipeline.labelling import label_file_place, read_collection, with_moved_label_file
 from indexer.pipeline.moves import find_moves, refuse_losses
 from indexer.pipeline.plan import BuildPlan, first_plan, update_plan
@@ -25,7 +26,10 @@ from indexer.store.records import Skipped
 
 @dataclass(frozen=True, kw_only=True)
 class BuildReport:
-    """What a run did. `problems` are the label file's, and `unnamed` counts what it leaves out."""
+    """What a run did. `problems` are the label file's, and `unnamed` counts what it leaves out.
+
+    `choice` is there if the run chose the preset or the split.
+    """
 
     settings: Settings
     images: int
@@ -37,6 +41,15 @@ class BuildReport:
     skipped: list[Skipped]
     problems: list[str]
     unnamed: int
+    choice: Choice | None = None
+
+
+class _Ready(NamedTuple):
+    """New settings, how their preset and split were chosen, and workers to apply them."""
+
+    settings: Settings
+    choice: Choice | None
+    workers: Workers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,20 +68,19 @@ class Build:
 
     def run(self) -> BuildReport:
         """Update the catalogue batch by batch, and then all that follows from it."""
-        asked = Settings.asked(**self.settings)
+        Settings.asked(**self.settings)  # a bad one is refused before anything is made
         with self.folder.locked():
-            return self._again() if self.folder.catalogue.exists() else self._first(asked)
+            return self._again() if self.folder.catalogue.exists() else self._first()
 
-    def _first(self, asked: Settings) -> BuildReport:
+    def _first(self) -> BuildReport:
         options = self._options(Options())
         collection, text = read_collection(self.source, self._scan(options), options)
         update = Update(collection, options, text, first_plan(collection))
-        with self._working(update.plan, asked) as workers:
-            settings = self._settled(asked, update)
+        with self._anew(update, self.settings, lambda given: Settings.asked(**given)) as ready:
             with self.folder.drafted() as draft, draft.create() as catalogue:
-                catalogue.settings, catalogue.options = settings, options
-            update.apply(self.folder, workers, self.progress)
-        return self._report(update)
+                catalogue.settings, catalogue.options = ready.settings, options
+            update.apply(self.folder, ready.workers, self.progress)
+        return self._report(update, ready.choice)
 
     def _again(self) -> BuildReport:
         upgrade(self.folder, jobs=self.jobs, progress=self.progress)
@@ -93,17 +105,17 @@ class Build:
             retry = options.max_pixels != stored.max_pixels
             plan = update_plan(collection, catalogue, moves, retry=retry, rebuild=self.rebuild)
         update = Update(collection, options, text, plan)
-        settings = settings.changed(self.settings) if self.rebuild else settings
-        with self._working(plan, settings) as workers:
-            if self.rebuild:
-                self._rebuild(settings, update, workers)
-            else:
-                update.apply(self.folder, workers, self.progress)
+        if self.rebuild:
+            with self._anew(update, open_again(self.settings, settings), settings.changed) as ready:
+                self._rebuild(ready.settings, update, ready.workers)
+            return self._report(update, ready.choice)
+        with self._workers(plan, settings) as workers:
+            update.apply(self.folder, workers, self.progress)
+            self._refresh(workers)
         return self._report(update)
 
-    def _rebuild(self, asked: Settings, update: Update, workers: Workers) -> None:
+    def _rebuild(self, settings: Settings, update: Update, workers: Workers) -> None:
         """What cannot be read from the source is remade from its stored ink."""
-        settings = self._settled(asked, update)
         with redrafted(self.folder, settings, workers, self.progress) as draft:
             with draft.read() as catalogue:
                 unread = {item for (item,) in catalogue.columns("id")}
@@ -111,13 +123,32 @@ class Build:
             remake_shapes(draft, sorted(unread), workers, self.progress)
 
     @contextmanager
-    def _working(self, plan: BuildPlan, settings: Settings) -> Iterator[Workers]:
-        """Workers to read the images. Being warm by then, they go on to build the prototypes."""
-        with extraction_workers(
-            plan.items_expected(settings.split), self.jobs, self.cluster
-        ) as workers:
-            yield workers
-            refresh(self.folder, jobs=self.jobs, workers=workers, progress=self.progress)
+    def _anew(
+        self, update: Update, given: dict[str, Any], make: Callable[[dict[str, Any]], Settings]
+    ) -> Iterator[_Ready]:
+        """Complete what is `given` from a sample, while the workers load their libraries."""
+        plan, asked = update.plan, make(given)
+        with ExitStack() as started:
+            workers = started.enter_context(self._workers(plan, asked))
+            from indexer.pipeline.extractor import Extractor
+
+            extractor = Extractor(self.source, asked, update.options.max_pixels)
+            choice, sample = choose(given, extractor.sample(plan.tasks))
+            chosen = make(choice.applied_to(given)) if choice else asked
+            if chosen.split != asked.split:  # a few pages may be worth processes after all
+                started.close()
+                workers = started.enter_context(self._workers(plan, chosen))
+            settings = replace(extractor, settings=chosen).settled(plan.tasks, sample)
+            del sample  # or its pictures would be held throughout
+            yield _Ready(settings, choice, workers)
+            self._refresh(workers)
+
+    def _workers(self, plan: BuildPlan, settings: Settings) -> AbstractContextManager[Workers]:
+        return extraction_workers(plan.items_expected(settings.split), self.jobs, self.cluster)
+
+    def _refresh(self, workers: Workers) -> None:
+        """The workers that read the images are warm, so they go on to build the prototypes."""
+        refresh(self.folder, jobs=self.jobs, workers=workers, progress=self.progress)
 
     def _options(self, stored: Options) -> Options:
         given = dict(self.options)
@@ -137,12 +168,7 @@ class Build:
     def _scan(self, options: Options) -> Listing:
         return scan(self.source, exclude=options.exclude, skip=[self.folder.path])
 
-    def _settled(self, asked: Settings, update: Update) -> Settings:
-        from indexer.pipeline.extractor import Extractor
-
-        return Extractor(self.source, asked, update.options.max_pixels).settled(update.plan.tasks)
-
-    def _report(self, update: Update) -> BuildReport:
+    def _report(self, update: Update, choice: Choice | None = None) -> BuildReport:
         with self.folder.read() as catalogue:
             images = catalogue.count(distinct=True)
             tally = {name: update.tally[name] for name in TALLIED}
@@ -152,5 +178,6 @@ class Build:
                 skipped=list(catalogue.skipped()),
                 problems=update.collection.problems,
                 unnamed=update.collection.unnamed,
+                choice=choice,
                 **tally | ({"added": images, "changed": 0} if self.rebuild else {}),
             )

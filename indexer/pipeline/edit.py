@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from indexer.errors import InvalidInputError, NoShapeError, check_count
-from indexer.pipeline.extraction import item_of, listed, naming, settle, stored_shape
+from indexer.pipeline.auto.choice import Sampled, choose
+from indexer.pipeline.extraction import item_of, items_in, listed, naming, settle, stored_shape
 from indexer.pipeline.moves import IndexedFile, followed_renames, paired
 from indexer.pipeline.parts import PageParts
 from indexer.pipeline.plan import SOURCE_COLUMNS
@@ -34,15 +35,18 @@ Extracted = list[tuple[Item, StoredShape]]
 
 
 def create(
-    folder: Folder, asked: Settings, images: Iterable[ImageLike], labels: Names, groups: Names
+    folder: Folder, asked: dict[str, Any], images: Iterable[ImageLike], labels: Names, groups: Names
 ) -> None:
-    """Make an index without a source, choosing its settings from `images`."""
+    """Make an index without a source, choosing from `images` any settings not `asked`."""
+    Settings.asked(**asked)  # a bad one is refused before anything is made
     given, options = listed(images), Options()
     with folder.locked():
         if folder.catalogue.exists():
             raise InvalidInputError(f"{folder.path} is an index already: open it, and use add()")
         mixed = np.random.RandomState(0).permutation(len(given))
-        settings = settle(asked, (decode(given[at]) for at in mixed))
+        choice, sample = choose(asked, (Sampled(decode(given[at])) for at in mixed))
+        wanted = Settings.asked(**(choice.applied_to(asked) if choice else asked))
+        settings = settle(wanted, items_in(sample, wanted))
         if settings is None:
             raise NoShapeError("no shape found in any of the images")
         new = _items(given, labels, groups, settings, options, None)

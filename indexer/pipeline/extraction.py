@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from indexer.errors import ImageError
+from indexer.pipeline.auto.choice import Sampled
 from indexer.pipeline.parts import PagePart, PageParts
 from indexer.reading.budget import turn
 from indexer.reading.decode import ImageLike, decode
@@ -23,13 +24,14 @@ from indexer.segmentation.foreground import (
 )
 from indexer.segmentation.size import diameter
 from indexer.shape import Shape
-from indexer.shapes.settings import PRESETS, Settings
+from indexer.shapes.settings import NO_SPLIT, PRESETS, Settings
 from indexer.sources.entry import meta_text
 from indexer.store.records import Item, StoredShape
 
 MeasuredSize = tuple[float | None, float | None]
 
 SAMPLE_IMAGES, SAMPLE_PIXELS, FEWEST_SAMPLED = 200, 30_000_000, 3
+SAMPLE_REGIONS = 50  # of one page
 
 
 def listed(images: Any) -> list[Any]:
@@ -96,6 +98,25 @@ def item_of(path: str, digest: bytes, page: Picture, part: PagePart) -> Item:
     size, size_mm = measured_size(page, found)
     said = page.label, meta_text(page.meta)
     return Item(path, region, digest, page.width, page.height, size, size_mm, int(origin), *said)
+
+
+def cut_outs(parts: PageParts, regions: list[Region]) -> Iterator[Sampled]:
+    """Some of a page's regions, evenly spread, as pictures of their own."""
+    for region in regions[:: len(regions) // SAMPLE_REGIONS + 1]:
+        with suppress(ImageError):
+            yield Sampled(parts.cut_out(region), region.box is not None)
+
+
+def items_in(sample: Iterable[Sampled], settings: Settings) -> Iterator[Picture]:
+    """A picture of each item in a sample, whose pages are split if the settings say so."""
+    for picture, is_region in sample:
+        if is_region or settings.split == NO_SPLIT:
+            yield picture
+            continue
+        with suppress(ImageError):
+            parts = PageParts(picture, settings)
+            for one in cut_outs(parts, [Region(box=found.box) for found in parts.found]):
+                yield one.picture
 
 
 def settle(settings: Settings, pictures: Iterable[Picture]) -> Settings | None:

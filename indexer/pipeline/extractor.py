@@ -1,7 +1,7 @@
 """Turn many files into items with Shapes, a batch at a time, within the memory budget."""
 
 import errno
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.errors import ClusterError, ImageError, SourceError
-from indexer.pipeline.extraction import item_of, page_of, settle, stored_shape
+from indexer.pipeline.auto.choice import Sampled
+from indexer.pipeline.extraction import cut_outs, item_of, items_in, page_of, settle, stored_shape
 from indexer.pipeline.parts import PageParts
 from indexer.pipeline.tasks import Failure, FileResult, FileTask, by_page
 from indexer.reading.budget import SMALL_PICTURE, memory_budget, turn
@@ -24,7 +25,6 @@ from indexer.runtime.workers import Workers
 from indexer.shapes.settings import NO_SPLIT, Settings
 from indexer.store.records import Item, Origin, digest_of
 
-SAMPLE_REGIONS = 50  # of one page
 BATCH_FILES, BATCH_BYTES = 96, 4 << 20
 READ_AT_ONCE = 8 << 20  # a larger file is judged by its header before it is read
 
@@ -49,11 +49,20 @@ class Extractor:
     max_pixels: int
     for_queries: bool = False
 
-    def settled(self, tasks: Sequence[FileTask]) -> Settings:
+    def sample(self, tasks: Sequence[FileTask]) -> Iterator[Sampled]:
+        """The readable pictures and given regions, in an order that is mixed but always the same."""
+        for index in np.random.RandomState(0).permutation(len(tasks)):
+            for regions in by_page(tasks[index].regions).values():
+                with suppress(ImageError):
+                    fullest = max(regions, key=lambda region: region.box is not None)
+                    page = page_of(self.source / tasks[index].path, fullest, self.max_pixels)
+                    yield from cut_outs(PageParts(page, self.settings), regions)
+
+    def settled(self, tasks: Sequence[FileTask], sample: Iterable[Sampled]) -> Settings:
         """The settings for a new index of these files. Raises if none of them holds a shape."""
         if not tasks:
             raise SourceError(f"no images were found in {self.source}")
-        if settings := settle(self.settings, self._sample(tasks)):
+        if settings := settle(self.settings, items_in(sample, self.settings)):
             return settings
         failures, files = self._file(tasks[0]).failures, len({task.path for task in tasks})
         cause = f" ({tasks[0].path}: {failures[0].cause})" if failures else ""
@@ -87,20 +96,6 @@ class Extractor:
         if not any(self.source.glob("*")):
             raise ClusterError(f"a worker cannot see {self.source}: all need it at that path")
         return self.batch(tasks)
-
-    def _sample(self, tasks: Sequence[FileTask]) -> Iterator[Picture]:
-        """The readable pictures, in an order that is mixed but always the same."""
-        for index in np.random.RandomState(0).permutation(len(tasks)):
-            for regions in by_page(tasks[index].regions).values():
-                with suppress(ImageError):
-                    fullest = max(regions, key=lambda region: region.box is not None)
-                    page = page_of(self.source / tasks[index].path, fullest, self.max_pixels)
-                    parts, some = PageParts(page, self.settings), regions
-                    if self.settings.split != NO_SPLIT and fullest.box is None:
-                        some = [Region(box=found.box) for found in parts.found]
-                    for region in some[:: len(some) // SAMPLE_REGIONS + 1]:
-                        with suppress(ImageError):
-                            yield parts.cut_out(region)
 
     def _file(self, task: FileTask) -> _Unfinished:
         result, splits = _Unfinished([], []), self.settings.split != NO_SPLIT

@@ -51,6 +51,7 @@ class Preset:
     turning_recipe: RecipeSource | None = None
     ink: str = "coverage"
     second_reading: float = 1.0
+    invariances: tuple[str, ...] = INVARIANCES  # those that the recipe can give
 
 
 PRESETS = {
@@ -59,9 +60,9 @@ PRESETS = {
         turning_recipe=RecipeSource("silhouette.lettering_recipe", 1, "lettering.npz"),
     ),
     "silhouette": Preset(RecipeSource("silhouette.recipe", 2, "silhouette.npz"), invariance="both"),
-    "words": Preset(RecipeSource("words.recipe", 1, "words.npz"), ink="word"),
+    "words": Preset(RecipeSource("words.recipe", 1, "words.npz"), ink="word", invariances=("none",)),
     "artwork": Preset(
-        RecipeSource("artwork.recipe", 1, "artwork.npz"), ink="artwork", second_reading=0.6
+        RecipeSource("artwork.recipe", 1, "artwork.npz"), ink="artwork", second_reading=0.6, invariances=("none", "mirror")
     ),
     "pixel-contour": Preset(RecipeSource("pixel_contour.recipe", 1), "pyramid"),
     "ink-clusters": Preset(RecipeSource("ink_clusters.recipe", 1)),
@@ -87,6 +88,16 @@ SPLITS = {
     "words": Split("words.find_words", "words", 12, labelled=False),
 }
 NO_SPLIT = "none"
+AUTO = "auto"  # as a preset or split: `pipeline.auto` chooses one, so this is never stored
+
+
+def without_auto(given: dict[str, Any]) -> dict[str, Any]:
+    """A user's choices, less those that are None and a preset or split that is left open."""
+    return {
+        name: value
+        for name, value in given.items()
+        if value is not None and not (name in ("preset", "split") and value == AUTO)
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,8 +122,9 @@ class Settings:
 
     @classmethod
     def asked(cls, **given: Any) -> "Settings":
-        """Check a user's choices; those that are None take their defaults."""
-        settings = cls(**{name: value for name, value in given.items() if value is not None})
+        """Check a user's choices; those that are None or left open take their defaults."""
+        given = without_auto(given)
+        settings = cls(**given)
         split = check_choice("split", settings.split, (NO_SPLIT, *SPLITS))
         if given.get("preset") is None and split in SPLITS:
             settings = replace(settings, preset=SPLITS[split].preset)
@@ -184,8 +196,8 @@ class Settings:
 
     def refuse_changes(self, given: dict[str, Any]) -> None:
         """Raise if any choice in `given` differs from the stored one."""
-        for name, value in given.items():
-            if value is not None and value != getattr(self, name):
+        for name, value in without_auto(given).items():
+            if value != getattr(self, name):
                 stored = getattr(self, name) or "auto"
                 raise SettingsError(
                     f"the index was built with {name} {stored}, not {value}: add --rebuild to "
@@ -194,15 +206,14 @@ class Settings:
 
     def changed(self, given: dict[str, Any]) -> "Settings":
         """The settings for a rebuild. Those of the old preset do not pass to a new one."""
-        kept = ["polarity", "threshold", "frames", "split"]
+        given, kept = without_auto(given), ["polarity", "threshold", "frames", "split"]
         new_split = given.get("split") in SPLITS and given["split"] != self.split
         preset = given.get("preset") or (
             SPLITS[given["split"]].preset if new_split else self.preset
         )
         if preset == self.preset:
             kept += ["preset", "invariance", "points"]
-        chosen = {name: value for name, value in given.items() if value is not None}
-        new = Settings.asked(**{name: getattr(self, name) for name in kept} | chosen)
+        new = Settings.asked(**{name: getattr(self, name) for name in kept} | given)
         same = (new.recipe_source, new.recipe_version) == (self.recipe_source, self.recipe_version)
         return replace(new, weights=self.weights) if same else new
 

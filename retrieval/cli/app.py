@@ -11,7 +11,7 @@ import typer
 from indexer.choices import FAMILIES, FRAMES, INVARIANCES, POLARITIES
 from indexer.errors import InvalidInputError
 from indexer.region import Box
-from indexer.shapes.settings import NO_SPLIT, PRESETS, SPLITS
+from indexer.shapes.settings import AUTO, NO_SPLIT, PRESETS, SPLITS
 from retrieval.cli.terminal import progress_bars
 from retrieval.search.request import METHODS
 
@@ -65,11 +65,11 @@ else:
     FormatChoice = choices("FormatChoice", ("table", "json", "csv"))
     MethodChoice, FamilyChoice = choices("MethodChoice", METHODS), choices("FamilyChoice", FAMILIES)
     PresetChoice, InvarianceChoice = (
-        choices("PresetChoice", PRESETS),
+        choices("PresetChoice", (AUTO, *PRESETS)),
         choices("InvarianceChoice", INVARIANCES),
     )
     PolarityChoice = choices("PolarityChoice", POLARITIES)
-    SplitChoice = choices("SplitChoice", (NO_SPLIT, *SPLITS))
+    SplitChoice = choices("SplitChoice", (AUTO, NO_SPLIT, *SPLITS))
     FramesChoice = choices("FramesChoice", ("auto", *FRAMES))
 
 DEFAULT_INDEX = Path("shapemover-index")
@@ -84,10 +84,10 @@ ClusterOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Hand the work to this Dask scheduler.")
 ]
 PresetOption = Annotated[
-    PresetChoice | None, typer.Option(help="What the images show; handwriting by default.")
+    PresetChoice | None, typer.Option(help="What the images show; by default a sample decides.")
 ]
 SplitOption = Annotated[
-    SplitChoice | None, typer.Option(help="What to find on each page; by default it is one item.")
+    SplitChoice | None, typer.Option(help="What to find on each page; by default a sample decides.")
 ]
 InvarianceOption = Annotated[
     InvarianceChoice | None, typer.Option(help="What to ignore; by default the preset chooses.")

@@ -134,10 +134,13 @@ def print_report(report: "BuildReport", directory: Path, seconds: float) -> None
         )
         ink = assumed or "as each image shows" if settings.polarity == "auto" else settings.polarity
         split = "" if settings.split == NO_SPLIT else f"split {settings.split}, "
+        chosen = f" ({report.choice})" if report.choice else ""
         note(
             f"preset {settings.preset}, {split}invariance {settings.invariance}, "
-            f"{settings.points} points, ink {ink}"
+            f"{settings.points} points, ink {ink}{chosen}"
         )
+    if report.choice and report.choice.warning:
+        note(report.choice.warning)
 
 
 @app.command()

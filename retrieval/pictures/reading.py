@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from indexer.errors import ImageError, check_count
+from indexer.pipeline.auto.choice import Sampled, choose
 from indexer.pipeline.extraction import page_of, settle
 from indexer.pipeline.open_index import OpenIndex
 from indexer.pipeline.parts import PageParts
@@ -18,7 +19,7 @@ from indexer.reading.picture import Picture
 from indexer.region import Region, region_name
 from indexer.segmentation.foreground import Foreground
 from indexer.shape import Shape
-from indexer.shapes.settings import NO_SPLIT, Settings
+from indexer.shapes.settings import NO_SPLIT, Settings, without_auto
 from indexer.sources.options import Options
 
 
@@ -81,13 +82,18 @@ class Inspector:
             max_pixels = (stored.options if stored is not None else Options()).max_pixels
         check_count("max_pixels", max_pixels)
         if stored is not None and all(
-            value in (None, getattr(stored.settings, name)) for name, value in asked.items()
+            value == getattr(stored.settings, name) for name, value in without_auto(asked).items()
         ):
             return cls(stored.settings, max_pixels)
-        wanted = Settings.asked(**asked) if stored is None else stored.settings.changed(asked)
+        sample = _readable(images, max_pixels)
+        if stored is None:
+            choice, sample = choose({"split": NO_SPLIT} | asked, sample)
+            wanted = Settings.asked(**(choice.applied_to(asked) if choice else asked))
+        else:
+            wanted = stored.settings.changed(asked)
         settings = wanted
         if stored is None or not wanted.points:
-            settings = settle(wanted, _readable(images, max_pixels)) or wanted
+            settings = settle(wanted, (one.picture for one in sample)) or wanted
         if stored is not None and wanted.polarity == stored.settings.polarity:
             settings = replace(settings, assumed_polarity=stored.settings.assumed_polarity)
         if stored is not None:
@@ -109,7 +115,7 @@ class Inspector:
         return ", ".join(parts)
 
 
-def _readable(images: Iterable[Given], max_pixels: int) -> Iterator[Picture]:
+def _readable(images: Iterable[Given], max_pixels: int) -> Iterator[Sampled]:
     for given in images:
         with suppress(ImageError):
-            yield given.cut_from(given.page(max_pixels))
+            yield Sampled(given.cut_from(given.page(max_pixels)), given.region.box is not None)

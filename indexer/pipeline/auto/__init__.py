@@ -1,0 +1,1 @@
+"""Choosing the preset and the split from a sample of a collection."""
