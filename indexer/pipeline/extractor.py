@@ -50,7 +50,7 @@ class Extractor:
     for_queries: bool = False
 
     def sample(self, tasks: Sequence[FileTask]) -> Iterator[Sampled]:
-        """The readable pictures and given regions, in an order that is mixed but always the same."""
+        """The readable pictures and given regions, in a mixed order that is always the same."""
         for index in np.random.RandomState(0).permutation(len(tasks)):
             for regions in by_page(tasks[index].regions).values():
                 with suppress(ImageError):

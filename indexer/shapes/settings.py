@@ -60,9 +60,14 @@ PRESETS = {
         turning_recipe=RecipeSource("silhouette.lettering_recipe", 1, "lettering.npz"),
     ),
     "silhouette": Preset(RecipeSource("silhouette.recipe", 2, "silhouette.npz"), invariance="both"),
-    "words": Preset(RecipeSource("words.recipe", 1, "words.npz"), ink="word", invariances=("none",)),
+    "words": Preset(
+        RecipeSource("words.recipe", 1, "words.npz"), ink="word", invariances=("none",)
+    ),
     "artwork": Preset(
-        RecipeSource("artwork.recipe", 1, "artwork.npz"), ink="artwork", second_reading=0.6, invariances=("none", "mirror")
+        RecipeSource("artwork.recipe", 1, "artwork.npz"),
+        ink="artwork",
+        second_reading=0.6,
+        invariances=("none", "mirror"),
     ),
     "pixel-contour": Preset(RecipeSource("pixel_contour.recipe", 1), "pyramid"),
     "ink-clusters": Preset(RecipeSource("ink_clusters.recipe", 1)),

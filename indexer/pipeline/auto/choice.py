@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 MOST_VOTES, FEWEST_VOTES = 48, 3
 MOST_PAGES, MOST_PIXELS = 5, 30_000_000  # large pictures are slow to decode, and leave less doubt
-ATTESTED = 0.25  # a kind that is likeliest for more than this share takes all that may be of it
+ATTESTED = 0.25  # a kind with this much say for each picture takes all that may be of it
+_SPARE_VOTE = 0.3  # so that one odd picture in four or five proves nothing
 MIXED = 0.15  # a second kind is reported from this share
 
 # Beside its own split, a preset that the user names takes these.
@@ -58,7 +59,7 @@ class Choice:
         if len(self.shares) == 1:
             return (
                 f"the images look like {unsplit[0].noun}, and each is indexed as one shape: "
-                f"--rebuild --preset {unsplit[0].preset} --split {unsplit[0].split} takes them apart"
+                f"--rebuild --preset {unsplit[0].preset} --split {unsplit[0].split} splits them"
             )
         whole = f", and the {unsplit[0].noun} as one shape each" if unsplit else ""
         return (
@@ -144,9 +145,9 @@ def _counted(votes: Sequence[Vote]) -> Counter[Kind]:
     A plain arrow is an icon among icons, and a short word is a word among words. The kind that
     most pictures show beyond doubt has the first claim.
     """
-    likeliest = Counter(vote.kind for vote in votes)
+    say = {kind: sum(vote.say for vote in votes if vote.kind is kind) for kind in Kind}
     plain = Counter(vote.kind for vote in votes if not vote.may_be)
-    attested = [kind for kind in Kind if likeliest[kind] > ATTESTED * len(votes)]
+    attested = [kind for kind in Kind if say[kind] >= ATTESTED * len(votes) + _SPARE_VOTE]
     attested.sort(key=lambda kind: -plain[kind])
     return Counter(
         next((kind for kind in attested if kind in (vote.kind, *vote.may_be)), vote.kind)

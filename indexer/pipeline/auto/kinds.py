@@ -28,7 +28,11 @@ class Kind(Enum):
 
 
 class Vote(NamedTuple):
-    """A picture's likeliest kind, and others that it `may_be` if its collection is of those."""
+    """A picture's likeliest kind, and others that it `may_be` if its collection is of those.
+
+    `say`: how far it speaks for the doubtful pictures beside it.
+    """
 
     kind: Kind
     may_be: tuple[Kind, ...] = ()
+    say: float = 1.0

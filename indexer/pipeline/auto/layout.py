@@ -50,6 +50,7 @@ class Blobs(NamedTuple):
     convexity: area over that of the convex hull.
     inked: the share of the area that was ink before the holes were filled.
     grain: how far the levels within one stray from their median, as a share of the contrast.
+    cut: the share of the rim that is the picture's edge.
     """
 
     number: int = 0
@@ -59,6 +60,7 @@ class Blobs(NamedTuple):
     convexity: float = 0.0
     inked: float = 0.0
     grain: float = 0.0
+    cut: float = 0.0
 
 
 class _Things(NamedTuple):
@@ -129,8 +131,10 @@ class Layout:
     def _things(self) -> _Things:
         contrast = cv2.absdiff(cv2.blur(self.levels, (3, 3)), self._ground())
         ink = cv2.morphologyEx(_above_otsu(contrast), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-        rims = cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        return _Things([rim for rim in rims if cv2.contourArea(rim) >= _SMALLEST_BLOB], ink, contrast)
+        rims = cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+        return _Things(
+            [rim for rim in rims if cv2.contourArea(rim) >= _SMALLEST_BLOB], ink, contrast
+        )
 
     @cached_property
     def blobs(self) -> Blobs:
@@ -200,4 +204,5 @@ def _blob(rim: np.ndarray, ink: np.ndarray, contrast: np.ndarray) -> tuple[float
         cv2.contourArea(rim) / cv2.contourArea(cv2.convexHull(rim)),
         area / filled,
         core.std() / max(core.mean(), 1),
+        np.mean((rim == 0) | (rim == np.subtract(ink.shape[::-1], 1))) * 2,  # by x or by y
     )

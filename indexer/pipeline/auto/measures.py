@@ -12,7 +12,7 @@ from indexer.segmentation.foreground import Foreground
 
 _MAIN_PART = 0.02  # of the ink: anything smaller is a speck
 _PAINT_SIDE = 64
-_PAPER, _TINT = 140, 70  # paper is this light in every channel, and its channels this close
+_PAPER, _TINT = 115, 70  # paper is this near to the tone of its margin, and its channels this close
 _OFF_GROUND, _FLAT, _OTHER_COLOUR = 24, 3, 48  # differences, in levels of any channel
 
 
@@ -125,10 +125,10 @@ class Paint:
         levels = np.asarray(image.resize((size[0], size[1]), Image.Resampling.NEAREST))
         planes = np.ascontiguousarray(levels.transpose(2, 0, 1), np.int16)
         colours = planes[:3]
+        ground = _usual(np.hstack([colours[:, 0], colours[:, -1], colours[:, :, 0]]))
         if cut_out := len(planes) == 4 and planes[3].min() < 128:
             body = planes[3] > 127
         else:
-            ground = _usual(np.hstack([colours[:, 0], colours[:, -1], colours[:, :, 0]]))
             body = np.abs(colours - ground[..., None]).max(axis=0) > _OFF_GROUND
         inner = body[1:-1, 1:-1] & body[2:, 1:-1] & body[:-2, 1:-1]
         inner &= body[1:-1, 2:] & body[1:-1, :-2]
@@ -137,8 +137,8 @@ class Paint:
         own = colours[:, 1:-1, 1:-1][:, inner]
         steps = np.abs(own - colours[:, 1:-1, 2:][:, inner]).max(axis=0)
         usual = _usual(own)
-        if not cut_out and usual.min() > _PAPER and np.ptp(usual) < _TINT:
-            return cls()  # a sheet of paper in a white margin
+        if not cut_out and np.abs(usual - ground).max() < _PAPER and np.ptp(usual) < _TINT:
+            return cls()  # a sheet of paper within a margin
         varied = np.abs(own - usual).max(axis=0) > _OTHER_COLOUR
         return cls(len(steps) / body.size, np.mean(steps <= _FLAT), varied.mean())
 
