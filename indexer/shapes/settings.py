@@ -66,7 +66,7 @@ PRESETS = {
     "artwork": Preset(
         RecipeSource("artwork.recipe", 1, "artwork.npz"),
         ink="artwork",
-        second_reading=0.6,
+        second_reading=0.4,
         invariances=("none", "mirror"),
     ),
     "pixel-contour": Preset(RecipeSource("pixel_contour.recipe", 1), "pyramid"),
