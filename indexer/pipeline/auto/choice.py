@@ -19,6 +19,7 @@ MOST_PAGES, MOST_PIXELS = 5, 30_000_000  # large pictures are slow to decode, an
 ATTESTED = 0.25  # a kind with this much say for each picture takes all that may be of it
 _SPARE_VOTE = 0.3  # so that one odd picture in four or five proves nothing
 MIXED = 0.15  # a second kind is reported from this share
+BLANKS_BORNE = 4  # the sample may grow so many times as large while it has too few votes
 
 # Beside its own split, a preset that the user names takes these.
 OTHER_SPLITS = {"handwriting": {Kind.PAGES: "words"}, "words": {Kind.GRIDS: "words"}}
@@ -101,14 +102,15 @@ def choose(
     votes: list[Vote] = []
     pixels = pages = 0
     for one in sample:
+        seen.append(one)
+        pixels += _decoded_pixels(one.picture)
         with suppress(ImageError):
             votes.append(recognise(one.picture, one.is_region, given.get("polarity", "auto")))
-            seen.append(one)
             pages += votes[-1].kind.split != NO_SPLIT
-            pixels += _decoded_pixels(one.picture)
-        if len(votes) == MOST_VOTES or pages == MOST_PAGES:
+        patience = 1 if len(votes) >= FEWEST_VOTES else BLANKS_BORNE
+        if len(seen) >= patience * MOST_VOTES or pixels > patience * MOST_PIXELS:
             break
-        if len(votes) >= FEWEST_VOTES and pixels > MOST_PIXELS:
+        if pages == MOST_PAGES:
             break
     return (elect(votes, given) if votes else None), chain(iter(seen), sample)
 

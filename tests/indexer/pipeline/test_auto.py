@@ -183,6 +183,12 @@ def test_the_sample_is_bounded_and_handed_back_whole():
     assert len(list(sample)) == 100
 
 
+def test_pictures_that_seem_blank_stay_in_the_sample():
+    blank = Sampled(decode(Image.new("L", (40, 40), 255)))
+    choice, sample = choose({}, iter([blank] * 3))
+    assert (choice, len(list(sample))) == (None, 3)
+
+
 def test_small_glyphs_are_judged_without_slow_libraries(glyph_folder):
     script = f"""
 import pathlib, sys
