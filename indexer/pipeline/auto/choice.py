@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from indexer.reading.picture import Picture
 
 MOST_VOTES, FEWEST_VOTES = 48, 3
-MOST_PAGES, MOST_PIXELS = 5, 30_000_000  # large pictures are slow to decode, and leave less doubt
+# These are slow to read, and a few leave no doubt.
+MOST_PAGES, MOST_BOXED_WORDS, MOST_PIXELS = 4, 6, 30_000_000
 ATTESTED = 0.25  # a kind with this much say for each picture takes all that may be of it
 _SPARE_VOTE = 0.3  # so that one odd picture in four or five proves nothing
 MIXED = 0.15  # a second kind is reported from this share
@@ -100,17 +101,18 @@ def choose(
 
     seen: list[Sampled] = []
     votes: list[Vote] = []
-    pixels = pages = 0
+    pixels = pages = boxed_words = 0
     for one in sample:
         seen.append(one)
         pixels += _decoded_pixels(one.picture)
         with suppress(ImageError):
             votes.append(recognise(one.picture, one.is_region, given.get("polarity", "auto")))
             pages += votes[-1].kind.split != NO_SPLIT
+            boxed_words += one.is_region and votes[-1].kind is Kind.WORDS
         patience = 1 if len(votes) >= FEWEST_VOTES else BLANKS_BORNE
         if len(seen) >= patience * MOST_VOTES or pixels > patience * MOST_PIXELS:
             break
-        if pages == MOST_PAGES:
+        if pages == MOST_PAGES or boxed_words == MOST_BOXED_WORDS:
             break
     return (elect(votes, given) if votes else None), chain(iter(seen), sample)
 

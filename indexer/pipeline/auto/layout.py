@@ -124,7 +124,7 @@ class Layout:
         small = cv2.GaussianBlur(small, (0, 0), size * scale / 2)
         slopes = cv2.Sobel(small, -1, 1, 0) + 1j * cv2.Sobel(small, -1, 0, 1)
         in_lines = abs(np.sum(slopes**2)) / max(np.sum(np.abs(slopes) ** 2), 1)
-        number = np.count_nonzero(long[kept] >= size / 2)
+        number = int(np.count_nonzero(long[kept] >= size / 2))
         return Marks(number, areas.sum() / (ink.sum() + steps.sum()), float(in_lines))
 
     @cached_property
@@ -161,7 +161,7 @@ class Layout:
         light_ground = np.median(self.levels[::4, ::4]) >= self.levels.mean()
         writing = find_writing(self.levels if light_ground else ~self.levels)
         labels = grid_cells(writing) if writing else None
-        return 0 if labels is None else np.count_nonzero(np.bincount(labels.ravel())[1:])
+        return 0 if labels is None else int(np.count_nonzero(np.bincount(labels.ravel())[1:]))
 
     def _ground(self) -> np.ndarray:
         """The ground's level everywhere: a smooth surface, fitted to what is like the border."""

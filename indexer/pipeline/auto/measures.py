@@ -32,7 +32,7 @@ class Measures:
 
     @cached_property
     def area(self) -> int:
-        return max(np.count_nonzero(self.mask), 1)
+        return max(int(np.count_nonzero(self.mask)), 1)
 
     @property
     def pixels(self) -> int:
@@ -70,7 +70,7 @@ class Measures:
         if parts is None:
             return 0, 0
         areas = parts.runs[parts.runs[:, PART] == np.arange(len(parts.runs)), AREA]
-        return np.count_nonzero(areas > _MAIN_PART * self.area), parts.holes
+        return int(np.count_nonzero(areas > _MAIN_PART * self.area)), parts.holes
 
     @cached_property
     def enclosed(self) -> float:
