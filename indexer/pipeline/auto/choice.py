@@ -8,7 +8,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from indexer.errors import ImageError
-from indexer.pipeline.auto.kinds import Kind, Vote
+from indexer.pipeline.auto.kinds import Material, Vote
 from indexer.shapes.settings import AUTO, NO_SPLIT, PRESETS, SPLITS, Settings, without_auto
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ MIXED = 0.15  # a second kind is reported from this share
 BLANKS_BORNE = 4  # the sample may grow so many times as large while it has too few votes
 
 # Beside its own split, a preset that the user names takes these.
-OTHER_SPLITS = {"handwriting": {Kind.PAGES: "words"}, "words": {Kind.GRIDS: "words"}}
+OTHER_SPLITS = {"handwriting": {Material.PAGES: "words"}, "words": {Material.GRIDS: "words"}}
 
 
 class Sampled(NamedTuple):
@@ -43,8 +43,8 @@ class Choice:
 
     preset: str
     split: str
-    kind: Kind
-    shares: dict[Kind, float]
+    kind: Material
+    shares: dict[Material, float]
 
     def applied_to(self, given: dict[str, Any]) -> dict[str, Any]:
         """A user's choices with this preset and split."""
@@ -108,7 +108,7 @@ def choose(
         with suppress(ImageError):
             votes.append(recognise(one.picture, one.is_region, given.get("polarity", "auto")))
             pages += votes[-1].kind.split != NO_SPLIT
-            boxed_words += one.is_region and votes[-1].kind is Kind.WORDS
+            boxed_words += one.is_region and votes[-1].kind is Material.WORDS
         patience = 1 if len(votes) >= FEWEST_VOTES else BLANKS_BORNE
         if len(seen) >= patience * MOST_VOTES or pixels > patience * MOST_PIXELS:
             break
@@ -125,10 +125,12 @@ def elect(votes: Sequence[Vote], given: dict[str, Any]) -> Choice:
     def support(preset: str) -> int:
         return sum(count for kind, count in counts.items() if kind.preset == preset)
 
-    commonest = max((kind.preset for kind in Kind), key=support)
-    kind = max((kind for kind in Kind if kind.preset == commonest), key=counts.__getitem__)
+    commonest = max((kind.preset for kind in Material), key=support)
+    kind = max((kind for kind in Material if kind.preset == commonest), key=counts.__getitem__)
     preset, split = given.get("preset") or _usable(kind, given), NO_SPLIT
-    splits = {many: many.split for many in Kind if many.preset == preset and many.split != NO_SPLIT}
+    splits = {
+        many: many.split for many in Material if many.preset == preset and many.split != NO_SPLIT
+    }
     for many, name in (splits | OTHER_SPLITS.get(preset, {})).items():
         among = support(preset) if preset == commonest == many.preset else len(votes)
         wanted = many.preset in (preset, commonest) and counts[many] >= many.split_share * among
@@ -138,20 +140,20 @@ def elect(votes: Sequence[Vote], given: dict[str, Any]) -> Choice:
     shares = {
         each: count / len(votes)
         for each, count in counts.most_common()
-        if count >= MIXED * len(votes) or each in (kind, Kind.PAGES)
+        if count >= MIXED * len(votes) or each in (kind, Material.PAGES)
     }
     return Choice(preset, split, kind, shares)
 
 
-def _counted(votes: Sequence[Vote]) -> Counter[Kind]:
+def _counted(votes: Sequence[Vote]) -> Counter[Material]:
     """How many pictures are of each kind, when the doubtful ones go with their collection.
 
     A plain arrow is an icon among icons, and a short word is a word among words. The kind that
     most pictures show beyond doubt has the first claim.
     """
-    say = {kind: sum(vote.say for vote in votes if vote.kind is kind) for kind in Kind}
+    say = {kind: sum(vote.say for vote in votes if vote.kind is kind) for kind in Material}
     plain = Counter(vote.kind for vote in votes if not vote.may_be)
-    attested = [kind for kind in Kind if say[kind] >= ATTESTED * len(votes) + _SPARE_VOTE]
+    attested = [kind for kind in Material if say[kind] >= ATTESTED * len(votes) + _SPARE_VOTE]
     attested.sort(key=lambda kind: -plain[kind])
     return Counter(
         next((kind for kind in attested if kind in (vote.kind, *vote.may_be)), vote.kind)
@@ -159,12 +161,12 @@ def _counted(votes: Sequence[Vote]) -> Counter[Kind]:
     )
 
 
-def _usable(kind: Kind, given: dict[str, Any]) -> str:
+def _usable(kind: Material, given: dict[str, Any]) -> str:
     """The kind's preset, unless that cannot do what else is asked; then the plain default."""
     invariances = PRESETS[kind.preset].invariances
     if given.get("invariance", invariances[0]) not in invariances:
-        return Kind.LETTERS.preset
-    return Kind.LETTERS.preset if kind is Kind.PAGES and "split" in given else kind.preset
+        return Material.LETTERS.preset
+    return Material.LETTERS.preset if kind is Material.PAGES and "split" in given else kind.preset
 
 
 def _decoded_pixels(picture: "Picture") -> int:

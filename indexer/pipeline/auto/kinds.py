@@ -6,7 +6,7 @@ from typing import NamedTuple
 from indexer.shapes.settings import NO_SPLIT
 
 
-class Kind(Enum):
+class Material(Enum):
     """What a picture shows: its name in messages, and the preset and split that suit it.
 
     `split_share`: the pictures are split if this share of those that suit the preset are of this
@@ -33,6 +33,6 @@ class Vote(NamedTuple):
     `say`: how far it speaks for the doubtful pictures beside it.
     """
 
-    kind: Kind
-    may_be: tuple[Kind, ...] = ()
+    kind: Material
+    may_be: tuple[Material, ...] = ()
     say: float = 1.0

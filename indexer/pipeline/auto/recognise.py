@@ -4,18 +4,18 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from indexer.pipeline.auto.kinds import Kind, Vote
+from indexer.pipeline.auto.kinds import Material, Vote
 from indexer.pipeline.auto.measures import Measures, Paint
 from indexer.reading.picture import Picture
 from indexer.segmentation.foreground import find_foreground
 
 if TYPE_CHECKING:
-    from indexer.pipeline.auto.layout import Layout
+    from indexer.pipeline.auto.arrangement import Arrangement
 
 # Fewer than half of all black icons give themselves away, so those that do speak for the rest.
 # An emoji says little about the black strokes beside it.
-DESIGNED, COLOURED = Vote(Kind.ARTWORK, say=1.5), Vote(Kind.ARTWORK, say=0.45)
-BY_FORMAT = {"vector": COLOURED, "glyph": Vote(Kind.LETTERS), "outline": Vote(Kind.SOLIDS)}
+DESIGNED, COLOURED = Vote(Material.ARTWORK, say=1.5), Vote(Material.ARTWORK, say=0.45)
+BY_FORMAT = {"vector": COLOURED, "glyph": Vote(Material.LETTERS), "outline": Vote(Material.SOLIDS)}
 DETAIL = 128
 SMALLEST_PAGE = 200  # pixels along a picture that may hold many things
 
@@ -51,17 +51,17 @@ def recognise(picture: Picture, is_region: bool = False, polarity: str = "auto")
     if picture.kind in BY_FORMAT:
         return BY_FORMAT[picture.kind]
     if not is_region and max(picture.width, picture.height) >= SMALLEST_PAGE:
-        from indexer.pipeline.auto.layout import Layout  # OpenCV is slow to import
+        from indexer.pipeline.auto.arrangement import Arrangement  # OpenCV is slow to import
 
-        if vote := _by_layout(Layout.of(picture).within_frame()):
+        if vote := _by_arrangement(Arrangement.of(picture).within_frame()):
             return vote
     found = find_foreground(picture, detail=DETAIL, polarity=polarity, frames="drop")
     return _single(Measures(picture, found))
 
 
-def _by_layout(layout: "Layout") -> Vote | None:
+def _by_arrangement(arrangement: "Arrangement") -> Vote | None:
     """The kind of a page, a sheet or a photographed specimen; None for anything else."""
-    marks, blobs = layout.marks, layout.blobs
+    marks, blobs = arrangement.marks, arrangement.blobs
     # Slender specimens in rows, and a drawing's hatching, run in parallel as lines of writing do.
     in_rows = blobs.convexity >= CONVEX and FEWEST_SLENDER * blobs.number >= marks.number
     hatched = (
@@ -71,23 +71,23 @@ def _by_layout(layout: "Layout") -> Vote | None:
     )
     written = marks.share >= MARKED and not (in_rows or hatched)
     if written and marks.number >= FEWEST_MARKS and marks.in_lines >= IN_LINES:
-        return Vote(Kind.PAGES)
+        return Vote(Material.PAGES)
     # A bent sherd is as slender as a stroke, but it is shaded, and does not lie on paper.
-    shaded = blobs.grain >= MOTTLED and blobs.thickness >= SLENDER and not layout.on_paper
+    shaded = blobs.grain >= MOTTLED and blobs.thickness >= SLENDER and not arrangement.on_paper
     unbroken = blobs.inked >= UNBROKEN and blobs.length >= LARGE_BLOB
     if blobs.number == 1 and shaded and unbroken:
-        return Vote(Kind.SOLIDS, (Kind.LETTERS, Kind.ARTWORK))
+        return Vote(Material.SOLIDS, (Material.LETTERS, Material.ARTWORK))
     convex = blobs.convexity >= CONVEX and blobs.number >= FEWEST_SLENDER
     solid = unbroken and (shaded or blobs.thickness >= SOLID)
     # In a tight crop of a bold letter, the scraps of paper would pass for specimens.
     if blobs.number > 1 and blobs.cut < CUT and (convex or hatched or solid):
-        height, width = layout.levels.shape
+        height, width = arrangement.levels.shape
         like_icon = _is_square(width / height) and blobs.number < MOST_ICON_PARTS
         if like_icon and blobs.packed > PACKED and blobs.grain < EVEN:
             return None
-        return Vote(Kind.SHEETS, _if(like_icon, Kind.ARTWORK))
-    if written and marks.number >= FEWEST_CELLS and layout.cells() >= FEWEST_CELLS:
-        return Vote(Kind.GRIDS)
+        return Vote(Material.SHEETS, _if(like_icon, Material.ARTWORK))
+    if written and marks.number >= FEWEST_CELLS and arrangement.cells() >= FEWEST_CELLS:
+        return Vote(Material.GRIDS)
     return None
 
 
@@ -97,7 +97,9 @@ def _single(ink: Measures) -> Vote:
     if isinstance(picture.pixels, Image.Image) and _is_painted(Paint.of(picture.pixels), ink):
         return COLOURED
     if _is_line_drawing(ink):
-        return Vote(Kind.SOLIDS, _if(ink.pieces[1] < HATCHED_HOLES, Kind.LETTERS, Kind.ARTWORK))
+        return Vote(
+            Material.SOLIDS, _if(ink.pieces[1] < HATCHED_HOLES, Material.LETTERS, Material.ARTWORK)
+        )
     framed = (
         _is_square(picture.width / picture.height)
         and ink.span >= ICON_SPAN
@@ -106,19 +108,19 @@ def _single(ink: Measures) -> Vote:
     )
     if framed and _is_square(ink.aspect) and _is_designed(ink):
         return DESIGNED
-    icon = _if(framed, Kind.ARTWORK)
+    icon = _if(framed, Material.ARTWORK)
     if ink.thickness >= SOLID and ink.pixels >= SMALLEST_SOLID:
-        return Vote(Kind.SOLIDS, icon + _if(ink.thickness < PLAINLY_SOLID, Kind.LETTERS))
+        return Vote(Material.SOLIDS, icon + _if(ink.thickness < PLAINLY_SOLID, Material.LETTERS))
     wide = ink.aspect >= WIDE
     written = wide and ink.thickness < STROKE and ink.crossings >= WORD_CROSSINGS
     if written and ink.crossings * ink.aspect >= WORD_LENGTH:
-        return Vote(Kind.WORDS, icon)
+        return Vote(Material.WORDS, icon)
     limbed = ink.pixels >= SMALLEST_DRAWING and ink.pieces == (1, 0)
-    solid = _if(ink.thickness >= STROKE or limbed, Kind.SOLIDS)
-    return Vote(Kind.LETTERS, icon + solid + _if(ink.aspect >= 1, Kind.WORDS))
+    solid = _if(ink.thickness >= STROKE or limbed, Material.SOLIDS)
+    return Vote(Material.LETTERS, icon + solid + _if(ink.aspect >= 1, Material.WORDS))
 
 
-def _if(possible: bool, *kinds: Kind) -> tuple[Kind, ...]:
+def _if(possible: bool, *kinds: Material) -> tuple[Material, ...]:
     return kinds if possible else ()
 
 

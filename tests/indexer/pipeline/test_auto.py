@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from indexer.errors import InvalidInputError, SettingsError
 from indexer.pipeline.auto.choice import MOST_VOTES, Sampled, choose
-from indexer.pipeline.auto.kinds import Kind
+from indexer.pipeline.auto.kinds import Material
 from indexer.reading.decode import decode
 from retrieval import Index, pictures
 from retrieval.demo.glyphs import draw_glyph
@@ -208,14 +208,14 @@ def test_a_choice_is_stored_and_made_again_only_on_request(tmp_path):
         report = Index.build(source, directory, **options).report
         return report.settings.preset, report.choice and report.choice.kind
 
-    assert built() == ("silhouette", Kind.SOLIDS)
+    assert built() == ("silhouette", Material.SOLIDS)
     saved(source, drawn((letter, 3)))
     assert built(preset="auto", split="auto") == ("silhouette", None)
     assert built(rebuild=True) == ("silhouette", None)
     assert built(rebuild=True, split="auto")[0] == "silhouette"
     with pytest.raises(SettingsError, match="--rebuild"):
         built(preset="handwriting")
-    assert built(rebuild=True, preset="auto") == ("handwriting", Kind.LETTERS)
+    assert built(rebuild=True, preset="auto") == ("handwriting", Material.LETTERS)
 
 
 def test_a_bad_name_is_refused_before_an_index_is_made(tmp_path, glyph_folder):

@@ -72,20 +72,20 @@ class _Things(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Arrangement:
     """A reduced copy of a picture, as (H, W) uint8 `levels`."""
 
     levels: np.ndarray
 
     @classmethod
-    def of(cls, picture: Picture) -> "Layout":
+    def of(cls, picture: Picture) -> "Arrangement":
         pixels = picture.pixels
         if isinstance(pixels, Image.Image):
             pixels = pixels.reduce(max(max(pixels.size) // SIDE, 1))
         levels = plane_of(pixels, "auto", brightness=False).levels
         return cls(resized(levels, min(SIDE / max(levels.shape), 1)))
 
-    def within_frame(self) -> "Layout":
+    def within_frame(self) -> "Arrangement":
         """The inside of a frame, or of a sheet that lies on a table; else the whole picture."""
         rim = max(self._things.rims, key=cv2.contourArea, default=None)
         if rim is None or (area := cv2.contourArea(rim)) < _FRAME * self.levels.size:
@@ -95,7 +95,7 @@ class Layout:
         x, y, width, height = cv2.boundingRect(rim)
         inset = round(_INSET * min(width, height))
         inside = self.levels[y + inset : y + height - inset, x + inset : x + width - inset]
-        return Layout(np.ascontiguousarray(inside))
+        return Arrangement(np.ascontiguousarray(inside))
 
     @cached_property
     def marks(self) -> Marks:
