@@ -87,3 +87,17 @@ def test_touching_specimens_keep_their_own_outlines_and_an_outline_file_is_not_s
         assert (hit.id, hit.distance) == (member.id, 0)
     with pytest.raises(ImageError, match="holds 5 objects"):
         index.query(source / "sheet.png")
+
+
+@pytest.mark.parametrize(("spread", "invariance"), [(0.1, "none"), (np.pi, "both")])
+def test_outlines_that_all_stand_one_way_up_are_compared_so(tmp_path, spread, invariance):
+    rng = np.random.default_rng(0)
+    for number in range(24):
+        turned = (
+            star(3)
+            * (1, rng.uniform(1.2, 1.6))
+            @ [1, 1j]
+            * np.exp(1j * spread * rng.uniform(-1, 1))
+        )
+        np.savetxt(tmp_path / f"{number}.txt", np.c_[turned.real, turned.imag])
+    assert Index.build(tmp_path, tmp_path / "index").info().invariance == invariance

@@ -16,8 +16,9 @@ from indexer.shapes.settings import PRESETS, Settings
 PINS = Path(__file__).with_name("pins.npz")
 POINTS = 32
 ROUNDING = 0.01  # of the distance between different shapes: processors round a little differently
-WIDEST = {"artwork": "mirror", "words": "none"}  # the invariance that ignores most, if not "both"
-CASES = sorted({(p, invariance) for p in PRESETS for invariance in ("none", WIDEST.get(p, "both"))})
+CASES = sorted(
+    {(name, preset.invariances[at]) for name, preset in PRESETS.items() for at in (0, -1)}
+)
 
 
 def made_now(preset, invariance, pins):
