@@ -17,12 +17,14 @@ VERSION = 1
 DIRECTIONS, BLOCKS, SKETCH = 64, 8, 128
 RESAMPLED = 128  # weighted points are replaced by this many of equal weight
 SHORTLIST_A_POINT, LEAST_SHORTLIST = 5, 320
+WIDE, WIDE_SHORTLIST = 32, 800  # for points of more dimensions than this, as a word's are
 PLANE_SHORTLIST = 480  # bare positions vary along few axes, which FAISS's four bits blur
 
 
 def shortlist(points: int, dimensions: int) -> int:
-    """A sketch of one length says less of a Shape that has more points."""
-    return max(SHORTLIST_A_POINT * points, PLANE_SHORTLIST if dimensions == 2 else LEAST_SHORTLIST)
+    """A sketch of one length says less of a Shape that has more points, or more dimensions."""
+    least = WIDE_SHORTLIST if dimensions > WIDE else LEAST_SHORTLIST
+    return max(SHORTLIST_A_POINT * points, PLANE_SHORTLIST if dimensions == 2 else least)
 
 
 def fit(points: np.ndarray, weights: np.ndarray | None) -> Fitted:
