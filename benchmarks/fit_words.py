@@ -6,11 +6,12 @@ FONTS is a folder in which the Debian packages of `synthetic_words.PACKAGES` are
 (`apt-get download`, then `dpkg -x`). ALPHABETS holds Omniglot's background characters, a folder for
 each. The network learns from synthetic words first. It then goes on, in two rounds, with those and
 with the words that it finds on each folder of pages, where words that are each other's nearest
-count as the same. Between the rounds its output is narrowed to the recipe's dimensions.
+count as the same. After each round its output is half whitened, in the recipe's dimensions.
 
 The shipped weights were made in these stages, run one at a time, with the pages of washington,
-greek and fraktur. Up to the narrowing, a word had two rows of points and short words were not
-enlarged, so a new run gives weights of the same kind and not the same numbers.
+greek and fraktur. The code has changed a little since: the words were found by an earlier
+split, and until the first round ended a word had two rows of points and short words were not
+enlarged. So a new run gives weights of the same kind, and not the same numbers.
 """
 
 import argparse
@@ -32,6 +33,7 @@ FAMILY = WORDS * COPIES
 FAMILIES_A_STEP = 3
 COMPONENTS, HIDDEN, WIDE = 160, (256, 128), 46
 POSITION = 0.25, 0.15  # the weights of x and y, beside a description of length 1
+FINAL_POSITION = 0.5  # the share of those that is kept, as a fitted description implies its place
 SHARPNESS = 25.0  # a copy that is 10% nearer than a rival is 14 times as likely
 LENIENCE = 0.4  # spares hopeless copies, such as one with a capital or one wrongly paired
 EVENNESS = 0.06  # without it the network keeps 8 dimensions, which real words need more than
@@ -203,7 +205,10 @@ def main() -> None:
     network.narrow(torch.cat([next(stream) for _ in range(20)]))
     fewer = [inks[:SECOND_WORDS] for inks in collections]
     fit_on_pages(network, fewer, synthetic, SECOND_ROUND, rng)
-    np.savez_compressed(arguments.output, **network.weights())
+    network.narrow(torch.cat([next(stream) for _ in range(20)]))
+    weights = dict(network.weights())
+    weights["position"] *= FINAL_POSITION
+    np.savez_compressed(arguments.output, **weights)
 
 
 if __name__ == "__main__":

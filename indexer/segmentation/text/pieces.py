@@ -31,7 +31,7 @@ class Pieces:
         dots and accents to the nearest."""
         labels = np.zeros(writing.darkness.shape, np.int32)
         ink = np.zeros(labels.shape, bool)
-        places = lines.y.astype(np.intp) * labels.shape[1] + lines.x
+        places = lines.y.astype(np.intp) * writing.darkness.shape[1] + lines.x
         labels.ravel()[places], ink.ravel()[places] = seeds, True
         loose, x, y = _loose_parts(lines.x, lines.y, lines.level, lines.part, lines.across, seeds)
         adopted = np.zeros(len(loose), np.int32)
@@ -61,7 +61,7 @@ def _span(
         pieces, levels, row = labels[top + y, left:], darkness[top + y, left:], ink[y]
         for x in range(len(row)):
             level = levels[x] * ((pieces[x] > first) & (pieces[x] <= end))
-            row[x], darkest = level, max(darkest, np.int64(level))
+            row[x], darkest = level, max(darkest, int(level))
     return left, top, ink, darkest
 
 

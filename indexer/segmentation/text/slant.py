@@ -23,7 +23,7 @@ def slant_of(writing: Writing) -> float:
 @kernel
 def gradient_products(ink: np.ndarray, end: int) -> tuple[int, int, int]:
     """The sums of gx * gx, gx * gy and gy * gy before column `end`, for Sobel's gradient."""
-    xx = xy = yy = 0
+    xx = xy = yy = np.int64(0)
     for y in range(len(ink) - 2):
         above, row, below = ink[y], ink[y + 1], ink[y + 2]
         for x in range(end - 2):
@@ -32,4 +32,4 @@ def gradient_products(ink: np.ndarray, end: int) -> tuple[int, int, int]:
             gx = falling + rising + 2 * (np.int64(row[x + 2]) - np.int64(row[x]))
             gy = falling - rising + 2 * (np.int64(below[x + 1]) - np.int64(above[x + 1]))
             xx, xy, yy = xx + gx * gx, xy + gx * gy, yy + gy * gy
-    return xx, xy, yy
+    return int(xx), int(xy), int(yy)

@@ -95,10 +95,7 @@ def resized(image: np.ndarray, scale: float) -> np.ndarray:
     while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
         # OpenCV halves several times faster than it averages over other areas.
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
-    # So little is left to reduce that bilinear sampling, which is quicker, passes over no pixel.
-    slight = 2 * size[0] > image.shape[1] and 2 * size[1] > image.shape[0]
-    reducing = cv2.INTER_LINEAR if slight else cv2.INTER_AREA
-    return cv2.resize(image, size, interpolation=cv2.INTER_CUBIC if scale > 1 else reducing)
+    return cv2.resize(image, size, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA)
 
 
 def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
