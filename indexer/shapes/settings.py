@@ -2,8 +2,8 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from numbers import Real
 from pathlib import Path
@@ -166,7 +166,7 @@ class Settings:
         turning = self.invariance in ("rotation", "both")
         return preset.turning_recipe if turning and preset.turning_recipe else preset.recipe
 
-    @property
+    @cached_property
     def recipe(self) -> "Recipe":
         """The preset's recipe, which must be the one that made the stored Shapes."""
         source = self.recipe_source
@@ -205,7 +205,11 @@ class Settings:
 
     def as_dict(self) -> dict[str, Any]:
         """Every field but the weights."""
-        return {name: value for name, value in vars(self).items() if name != "weights"}
+        return {one.name: getattr(self, one.name) for one in fields(self) if one.name != "weights"}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker makes the recipe for itself."""
+        return self.as_dict() | {"weights": self.weights}
 
     def refuse_changes(self, given: dict[str, Any]) -> None:
         """Raise if any choice in `given` differs from the stored one."""
