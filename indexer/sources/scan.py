@@ -148,7 +148,7 @@ class _Walk:
                             Path(entry).read_text("utf-8", "replace").strip()
                         )
                     continue
-                is_image = _is_image(name) or _is_outline(entry.path)
+                is_image = _is_image(name) or _is_outline(os.fspath(entry))
                 try:
                     # A dangling link may stand for a folder on a drive that is not mounted.
                     if not (is_image or entry.is_symlink() or entry.is_dir()):
