@@ -8,8 +8,6 @@ from pathlib import Path
 
 from indexer.pipeline.extraction import MeasuredSize
 from indexer.pipeline.extractor import Extractor
-from indexer.pipeline.labelling import read_collection
-from indexer.pipeline.plan import first_plan
 from indexer.pipeline.tasks import FileTask, file_tasks
 from indexer.region import WHOLE, Region, on_pages, region_name
 from indexer.runtime.progress import Progress, silent
@@ -19,7 +17,6 @@ from indexer.shapes.settings import Settings
 from indexer.shapes.stack import Stack
 from indexer.sources.entry import Entry
 from indexer.sources.options import Options
-from indexer.sources.scan import scan
 from indexer.sources.sizes import page_count
 from indexer.store.records import Item, Origin, Skipped
 from indexer.store.snapshot import stack_of
@@ -62,6 +59,10 @@ class BatchReader:
 
     def folder(self, source: Path, labels: Path | None, part: Region) -> ShapeBatch:
         """Every item under `source` with its label, or that `part` of every file."""
+        from indexer.pipeline.labelling import read_collection
+        from indexer.pipeline.plan import first_plan
+        from indexer.sources.scan import scan
+
         options = Options(
             labels=None if labels is None else str(labels.absolute()),
             label_level=self.options.label_level,

@@ -21,7 +21,7 @@ from indexer.pipeline.succession import exchange, reunite_pages
 from indexer.reading.decode import ImageLike, decode
 from indexer.region import WHOLE, on_pages
 from indexer.shapes.settings import SPLITS, Settings
-from indexer.sources.labels import as_label, folder_label
+from indexer.sources.folder_labels import as_label, folder_label
 from indexer.sources.options import Options
 from indexer.sources.scan import file_status, would_list
 from indexer.sources.sizes import page_count

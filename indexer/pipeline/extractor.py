@@ -1,6 +1,8 @@
 """Turn many files into items with Shapes, a batch at a time, within the memory budget."""
 
 import errno
+import io
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -119,9 +121,9 @@ class Extractor:
         self, task: FileTask, opened: ExitStack
     ) -> tuple[bytes | Path, int, Callable[[int, bool], Picture]]:
         """A file's content or path, its number of pages, and a function that decodes one."""
-        path = self.source / task.path
-        with path.open("rb", buffering=0) as file:
-            content = file.read() if task.file_size <= READ_AT_ONCE else path
+        path = os.path.join(self.source, task.path)  # noqa: PTH118 - a Path takes longer than a read
+        with io.FileIO(path) as file:
+            content = file.readall() if task.file_size <= READ_AT_ONCE else Path(path)
         if may_have_pages(task.path):
             document = opened.enter_context(open_document(content, max_pixels=self.max_pixels))
             return content, document.pages, lambda page, whole: document.picture(page, whole=whole)

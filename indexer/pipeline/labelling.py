@@ -14,7 +14,6 @@ from indexer.pipeline.plan import SOURCE_COLUMNS
 from indexer.region import Region
 from indexer.sources.collection import Collection
 from indexer.sources.entry import Entry
-from indexer.sources.labels import label_text, versions
 from indexer.sources.options import Options
 from indexer.sources.scan import Listing
 from indexer.store.folder import real_path
@@ -72,6 +71,8 @@ def read_collection(
     """
     if not (options.labels and listing.files):
         return Collection(source, listing, options.label_level), None
+    from indexer.sources.labels import label_text, versions
+
     file, moved = source / options.labels, moves or Moves()
 
     def read(text: str) -> Collection:

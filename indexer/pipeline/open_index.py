@@ -58,6 +58,9 @@ class Info:
 class OpenIndex:
     """The reading half of `retrieval.Index`. Threads may share one, and it follows any writer."""
 
+    for_one_query = False
+    """Whether the process is so brief that taking the files into memory would not pay."""
+
     def __init__(
         self, directory: PathLike, *, jobs: int | None = None, progress: Progress = silent
     ) -> None:
@@ -164,6 +167,8 @@ class OpenIndex:
         derived = current(self.folder, progress=self.progress)
         if earlier is not None and earlier.revision == derived.facts["revision"]:
             return version, earlier  # a writer is at work, and has published nothing yet
+        if not self.for_one_query:
+            derived.detach()
         return version, Snapshot(derived)
 
     def reader(self, cluster: str | None = None) -> "BatchReader":

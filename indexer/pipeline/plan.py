@@ -91,7 +91,10 @@ def update_plan(
     ):
         if listing.hides(path):
             continue
-        region, now = Region(page, box, polygon), moves.now.get(item, path)
+        region, now = (
+            Region(page, box, polygon) if page or box else WHOLE,
+            moves.now.get(item, path),
+        )
         if now and item in moves.now:
             plan.moved[item] = path = now
         entry = entry_for(collection, path, region, origin, (label, meta), split) if now else None

@@ -7,8 +7,7 @@ from pathlib import Path
 from indexer.reading.formats import may_have_pages
 from indexer.region import WHOLE, Region, on_pages
 from indexer.sources.entry import Entry, meta_of, meta_text
-from indexer.sources.label_paths import ImageFinder
-from indexer.sources.labels import folder_label, read_labels
+from indexer.sources.folder_labels import folder_label
 from indexer.sources.scan import Listing
 from indexer.sources.sizes import page_count
 
@@ -39,6 +38,9 @@ class Collection:
 
         Rows of a former path hold, unless a later path has a row for the same region.
         """
+        from indexer.sources.label_paths import ImageFinder
+        from indexer.sources.labels import read_labels
+
         known = {old: new for old, new in (renames or {}).items() if new in listing.files}
         finder = ImageFinder(listing.files, source, file.parent, known)
         read = read_labels(file, finder, column=column, text=text)

@@ -1,40 +1,15 @@
-"""Labels, groups and regions of images: from their folders, or from a label file."""
+"""Labels, groups and regions of images, from a label file. It is imported only if there is one."""
 
 import json
-import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from indexer.errors import LabelFileError, check_count
+from indexer.errors import LabelFileError
 from indexer.sources.annotations.files import annotation_files, read_text, syntax_of
 from indexer.sources.entry import Entry, LabelTable, Problem, merge_entries, meta_text, tidy_text
 from indexer.sources.label_boxes import RegionReader, refuse_unread_regions
 from indexer.sources.label_columns import Columns, Row, cell, read_table
 from indexer.sources.label_paths import ImageFinder, only_image
-
-
-def folder_label(path: str, level: int | None, stated: Mapping[str, str] = {}) -> str | None:
-    """The label that a relative path's folders give, or None if it is not that deep.
-
-    level: 1 for the top folder, 2 for the next; None for the folder that holds the file.
-    stated: the labels of folders whose names could not hold them.
-    """
-    folders = path.split("/")[:-1]
-    depth = len(folders) if level is None else check_count("the label level", level)
-    if not 0 < depth <= len(folders):
-        return None
-    return (stated and stated.get("/".join(folders[:depth]))) or as_label(folders[depth - 1])
-
-
-def as_label(name: str) -> str:
-    """A name in normal form, with escapes for bytes that are not UTF-8 and for lone surrogates."""
-    if name.isascii():
-        return name
-    try:
-        raw = name.encode(errors="surrogateescape")
-    except UnicodeEncodeError:
-        raw = name.encode(errors="backslashreplace")
-    return unicodedata.normalize("NFC", raw.decode("utf-8", "backslashreplace"))
 
 
 def label_text(place: Path) -> str:

@@ -32,14 +32,14 @@ from zlib_ng import zlib_ng
 
 from indexer.embeddings.protocol import embedding_of
 from indexer.errors import StoreError
-from indexer.region import Region
+from indexer.region import Region, box_text
 from indexer.runtime.threads import spans
 from indexer.shapes.settings import Settings
 from indexer.sources.options import Options
 from indexer.store import tables
 from indexer.store.database import connect, explained, patiently
 from indexer.store.records import Item, Origin, Retired, Skipped, Skips, StoredShape
-from indexer.store.tables import items, shapes
+from indexer.store.tables import items, path_text, polygon_text, shapes
 
 CHUNK = 4096  # rows fetched or bound at a time
 # An alternative counts as an item of its own only once a person has labelled it.
@@ -138,10 +138,12 @@ class Catalogue:
 
     def columns(self, *names: str, having: str | None = None) -> Iterator[Sequence[Any]]:
         """Those columns of every item, or of each `having` some column, oldest first."""
-        query = select(*(items.c[name] for name in names)).order_by(items.c.id)
-        query = query.where(items.c[having].is_not(None)) if having else query
-        for rows in self._run(query).partitions(CHUNK):
-            yield from rows
+        listed = ", ".join(f'"{name}"' for name in names)
+        wanted = f'WHERE "{having}" IS NOT NULL' if having else ""
+        kinds = [items.c[name].type for name in names]
+        result = self._sql(f"SELECT {listed} FROM items {wanted} ORDER BY id")
+        for rows in result.partitions(CHUNK):
+            yield from zip(*map(tables.decoded, kinds, zip(*rows, strict=True)), strict=True)
 
     def items(self, column: str, values: Sequence[Any]) -> dict[int, Item]:
         """By id, the items whose `column` holds one of `values`."""
@@ -199,10 +201,18 @@ class Catalogue:
         unused, rows, stored = count(self.last_id + 1), [], []
         for item, shape in new:
             number = kept_ids.get(key := item.key) or next(unused)
-            rows.append({"id": number, "key": key, **_columns_of(item)})
-            stored.append({"id": number, "checksum": shape.checksum, **shape._asdict()})
-        self._insert(items, rows)
-        self._insert(shapes, stored)
+            page, box, polygon = item.region
+            place = path_text(item.path), page, box and box_text(box), polygon_text(polygon)
+            rows.append((number, key, *place, *item[2:]))
+            stored.append((number, shape.checksum, *shape))
+        # SQLAlchemy's work on each row would take a twentieth of a whole build.
+        for table, names, values in (
+            (items, ("id", "key", *ITEM_COLUMNS), rows),
+            (shapes, ("id", "checksum", *StoredShape._fields), stored),
+        ):
+            if values:
+                marks = ", ".join("?" * len(names))
+                self._sql(f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({marks})", values)
 
     def remove(self, ids: Sequence[int]) -> None:
         """Delete items with their Shapes."""

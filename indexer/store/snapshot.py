@@ -52,7 +52,6 @@ class Snapshot:
     """Everything is addressed by row. Removed rows stay in the arrays, outside `alive`."""
 
     def __init__(self, derived: Derived) -> None:
-        derived.detach()
         self.derived = derived
         self.revision: str = derived.facts["revision"]
         self.settings = Settings(

@@ -1,5 +1,7 @@
 """The catalogue's tables. `schema/` holds their SQL; any change here is a new format version."""
 
+from collections.abc import Sequence
+from types import NoneType
 from typing import Any
 
 from sqlalchemy import (
@@ -20,6 +22,19 @@ from indexer.region import Box, Polygon, box_text
 from indexer.store.database import APPLICATION_ID, FORMAT_VERSION
 
 
+def path_text(value: str | None) -> str | bytes | None:
+    """A name as a `FileName` column holds it."""
+    if value is None or value.isascii():
+        return value
+    raw = value.encode(errors="surrogateescape")
+    return value if raw.decode(errors="replace") == value else raw
+
+
+def polygon_text(value: Polygon | None) -> str | None:
+    """A polygon as a `PolygonText` column holds it."""
+    return None if value is None else " ".join(f"{x},{y}" for x, y in value)
+
+
 class FileName(TypeDecorator[str]):
     """Text; or a blob, for a name whose bytes are not UTF-8."""
 
@@ -27,10 +42,7 @@ class FileName(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Any) -> str | bytes | None:
-        if value is None or value.isascii():
-            return value
-        raw = value.encode(errors="surrogateescape")
-        return value if raw.decode(errors="replace") == value else raw
+        return path_text(value)
 
     def process_result_value(self, value: str | bytes | None, dialect: Any) -> str | None:
         return value.decode(errors="surrogateescape") if isinstance(value, bytes) else value
@@ -59,13 +71,22 @@ class PolygonText(TypeDecorator[Polygon]):
     cache_ok = True
 
     def process_bind_param(self, value: Polygon | None, dialect: Any) -> str | None:
-        return None if value is None else " ".join(f"{x},{y}" for x, y in value)
+        return polygon_text(value)
 
     def process_result_value(self, value: str | None, dialect: Any) -> Polygon | None:
         if value is None:
             return None
         numbers = list(map(int, value.replace(",", " ").split()))
         return tuple(zip(numbers[::2], numbers[1::2], strict=True))
+
+
+def decoded(kind: object, values: Sequence[Any]) -> Sequence[Any]:
+    """A column's values as its type gives them. Most need no work, which SQLAlchemy cannot tell."""
+    plain = {str} if isinstance(kind, FileName) else {NoneType}
+    if not isinstance(kind, TypeDecorator) or set(map(type, values)) == plain:
+        return values
+    dialect = sqlite.dialect()
+    return [kind.process_result_value(value, dialect) for value in values]
 
 
 def shown(name: str) -> Column[str]:

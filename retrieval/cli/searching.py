@@ -62,6 +62,7 @@ def query(
     part, conditions = Region(page, parse_crop(crop)), parse_where(where)
     check_page(html, images)
     with opened(directory, jobs) as index:
+        index.for_one_query = len(images) == 1 and not (diffuse or images[0].is_dir())
 
         def search(given: Any) -> "list[Hits]":
             return index.query_many(

@@ -5,8 +5,9 @@ import pytest
 from indexer.errors import InvalidInputError, LabelFileError
 from indexer.region import WHOLE, Region
 from indexer.sources.entry import Entry, meta_of
+from indexer.sources.folder_labels import folder_label
 from indexer.sources.label_paths import ImageFinder
-from indexer.sources.labels import folder_label, read_labels
+from indexer.sources.labels import read_labels
 
 PATHS = ["a/one.png", "a/two.png", "b/two.png", "b/caf\u00e9 1.JPG", "top.png"]
 REGIONS = "path,label,x,y,width,height\n"
