@@ -1,7 +1,8 @@
 """Word spotting beside HOG and Tesseract: with boxes given, and on bare pages.
 
-DATA holds SET/pages and SET/words.csv. Every box whose label occurs twice is a query. Tesseract and
-its models for `--languages` must be installed; `--languages none` leaves it out.
+DATA holds SET/pages and SET/words.csv. Every box whose label occurs twice is a query; on bare pages,
+`--queries` of them are drawn at random, the same for each method. Tesseract and its
+models for `--languages` must be installed; `--languages none` leaves it out.
 """
 
 import csv
@@ -11,7 +12,8 @@ import unicodedata
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from difflib import SequenceMatcher
-from functools import cache
+from functools import cache, partial
+from itertools import chain, repeat
 
 import numpy as np
 from harness import SHAPEMOVER, arguments, fresh, print_table, run, timed
@@ -81,7 +83,7 @@ def plain(text):
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
-def text_search_map(words, read, least):
+def text_search_map(words, queries, read, least):
     """Each query is its true label, typed; words are ranked by how like it their text is."""
     by_label = defaultdict(list)
     for word in words:
@@ -99,7 +101,7 @@ def text_search_map(words, read, least):
         return hit[0] == word[0] and overlap(hit[1], word[1]) >= share
 
     precisions = []
-    for query in (words[at] for at in queries_among(words)):
+    for query in (words[at] for at in queries):
         left, hits = [word for word in by_label[query[2]] if word is not query], []
         for hit in (hit for hit in ranked(query[2]) if not fits(hit, query, OVERLAPS[0])):
             claimed = next((word for word in left if fits(hit, word, least)), None)
@@ -109,32 +111,48 @@ def text_search_map(words, read, least):
     return float(np.mean(precisions))
 
 
-def rows(given):
-    for name, language in zip(given.sets, [*given.languages, *["none"] * 9], strict=False):
-        folder, place = given.data / name, given.work / "words"
-        words, truth = true_words(folder), folder / "words.csv"
-        pages = sorted((folder / "pages").iterdir())
-        index = Index.build(
-            folder / "pages", fresh(place), labels=truth, preset="words", prototypes=False
-        )
-        yield name, "boxes given", "shapemover", index.evaluate(full_map=True)[0].map
-        yield name, "boxes given", "HOG", hog_map(folder, words)
+def with_boxes(folder, place):
+    truth = folder / "words.csv"
+    index = Index.build(folder / "pages", place, labels=truth, preset="words", prototypes=False)
+    yield "shapemover", index.evaluate(full_map=True)[0].map
+    yield "HOG", hog_map(folder, true_words(folder))
 
-        took = run(
-            *SHAPEMOVER, "index", folder / "pages", "--index", fresh(place), "--split", "words"
-        )
-        index = Index.open(place)
-        scores = [index.evaluate(truth=truth, overlap=least)[0].map for least in OVERLAPS]
-        size = f"{index.info().bytes / len(pages) / 1e6:.1f}"
-        yield name, "bare pages", "shapemover", *scores, f"{len(pages) / took.seconds:.2f}", size
-        yield name, "bare pages", "with --diffuse", index.evaluate(truth=truth, diffuse=True)[0].map
-        if language != "none":
-            read, seconds = timed(read_by_tesseract, pages, language)
-            scores = [text_search_map(words, read, least) for least in OVERLAPS]
-            yield name, "bare pages", "Tesseract", *scores, f"{len(pages) / seconds:.2f}"
+
+def on_bare_pages(folder, place, language, count, diffuse):
+    words, pages = true_words(folder), sorted((folder / "pages").iterdir())
+    took = run(*SHAPEMOVER, "index", folder / "pages", "--index", place, "--split", "words")
+    index = Index.open(place)
+    scored = partial(index.evaluate, truth=folder / "words.csv", sample=count)
+    scores = [scored(overlap=least)[0].map for least in OVERLAPS]
+    size = index.info().bytes / len(pages) / 1e6
+    yield "shapemover", *scores, f"{len(pages) / took.seconds:.2f}", f"{size:.1f}"
+    if diffuse:
+        yield "with --diffuse", scored(diffuse=True)[0].map
+    if language != "none":
+        read, seconds = timed(read_by_tesseract, pages, language)
+        queries = np.random.default_rng(0).permutation(queries_among(words))[:count]
+        scores = [text_search_map(words, queries, read, least) for least in OVERLAPS]
+        yield "Tesseract", *scores, f"{len(pages) / seconds:.2f}"
+
+
+def rows(given):
+    for name, language in zip(given.sets, chain(given.languages, repeat("none")), strict=False):
+        folder, place = given.data / name, given.work / "words"
+        if "boxes" in given.jobs:
+            yield from ((name, "boxes given", *row) for row in with_boxes(folder, fresh(place)))
+        if "bare" in given.jobs:
+            options = language, given.queries, "diffuse" in given.jobs
+            found = on_bare_pages(folder, fresh(place), *options)
+            yield from ((name, "bare pages", *row) for row in found)
 
 
 if __name__ == "__main__":
-    sets, languages = ["washington", "greek", "fraktur"], ["eng", "ell", "frk"]
+    asked = arguments(
+        __doc__,
+        sets=["washington", "greek", "fraktur"],
+        languages=["eng", "ell", "frk"],
+        jobs=["boxes", "bare", "diffuse"],
+        queries=400,
+    )
     header = ["set", "job", "method", "MAP", "at overlap 0.5", "pages a second", "MB a page"]
-    print_table(header, rows(arguments(__doc__, sets=sets, languages=languages)))
+    print_table(header, rows(asked))
