@@ -1,8 +1,8 @@
 """Word spotting beside HOG and Tesseract: with boxes given, and on bare pages.
 
-DATA holds SET/pages and SET/words.csv. Every box whose label occurs twice is a query; on bare pages,
-`--queries` of them are drawn at random, the same for each method. Tesseract and its
-models for `--languages` must be installed; `--languages none` leaves it out.
+DATA holds SET/pages and SET/words.csv. Every box whose label occurs twice is a query. On bare
+pages, each method gets the same random `--queries` of them. Tesseract and its models for
+`--languages` must be installed; `--languages none` leaves it out.
 """
 
 import csv
