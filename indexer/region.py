@@ -21,6 +21,7 @@ class Region(NamedTuple):
 
 
 WHOLE = Region()
+SAME_BOX = 0.7  # the `overlap` from which a box that is drawn or found again is the same box
 
 
 def asked_region(page: int | None, crop: Box | None) -> Region:

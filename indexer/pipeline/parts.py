@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from indexer.errors import NoShapeError
 from indexer.reading.picture import Picture
-from indexer.region import WHOLE, Box, Region, overlap
+from indexer.region import SAME_BOX, WHOLE, Box, Region, overlap
 from indexer.segmentation.foreground import Foreground, find_foreground
 from indexer.segmentation.scale import shrink_ink
 from indexer.shapes.settings import PRESETS, SPLITS, Settings, Split
@@ -16,8 +16,6 @@ from indexer.store.records import Origin
 
 if TYPE_CHECKING:
     from indexer.segmentation.page import Found, Page
-
-SAME_OBJECT = 0.7  # the overlap from which a box means an object that was found
 
 
 class PagePart(NamedTuple):
@@ -55,7 +53,7 @@ class PageParts:
         if region.box and not region.polygon and self._split and self._split.traced:
             box = self.page.clipped(region.box)
             for found in self.found if self._takes_found_ink else ():
-                if overlap(found.box, box) >= SAME_OBJECT:  # only its outline parts it from others
+                if overlap(found.box, box) >= SAME_BOX:  # only its outline parts it from others
                     return self._ink_of(found, box)
         return INK_READERS[PRESETS[self.settings.preset].ink](self, region)
 
@@ -74,10 +72,6 @@ class PageParts:
         """What the settings' split finds, in reading order."""
         module, name = SPLITS[self.settings.split].function.split(".")
         return getattr(import_module(f"indexer.segmentation.{module}"), name)(self.page)
-
-    @cached_property
-    def _detail(self) -> int:
-        return self.settings.recipe.detail
 
     @cached_property
     def _split(self) -> Split | None:
@@ -100,11 +94,8 @@ class PageParts:
             return None
 
     def _ink_of(self, found: "Found", within: Box) -> Foreground:
-        ink = (
-            shrink_ink(found.ink, self._detail)
-            if max(found.ink.shape) > self._detail
-            else found.ink
-        )
+        detail = self.settings.recipe.detail
+        ink = shrink_ink(found.ink, detail) if max(found.ink.shape) > detail else found.ink
         x, y, width, height = found.ink_box or found.box
         return Foreground(ink, (x - within[0], y - within[1], width, height), self.page.ink_colour)
 

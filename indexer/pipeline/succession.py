@@ -9,13 +9,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from indexer.region import Box, overlap
+from indexer.region import SAME_BOX, Box, overlap
 from indexer.store.records import Item, Retired, StoredShape
 
 if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue
-
-SAME_PLACE = 0.7  # the overlap from which a box that was drawn or found again is the same box
 
 
 class Claim(NamedTuple):
@@ -88,7 +86,7 @@ def reunite_pages(catalogue: "Catalogue") -> None:
     for number, one in waiting.items():
         for at in () if one.path in moved else by_page[one.path, one.page or 1]:
             region = items[at].region
-            if (one.page or region.page) and (fit := _fit(region.box, one.box)) >= SAME_PLACE:
+            if (one.page or region.page) and (fit := _fit(region.box, one.box)) >= SAME_BOX:
                 claims.append(Claim((0, fit), number, at))
     heirs = _granted(catalogue, items, waiting, claims)
     catalogue.rewrite({n: heir for n, heir in zip(ids, heirs, strict=True) if heir != stored[n]})
@@ -107,11 +105,10 @@ def _with_inheritance(catalogue: "Catalogue", items: list[Item]) -> list[Item]:
     claims = []
     for at, item in enumerate(items):
         page, box, _ = item.region
-        for number in by_file[item.digest, page or 1] | (
-            set() if page else by_file[item.path, None]
-        ):
+        edited = set() if page else by_file[item.path, None]
+        for number in by_file[item.digest, page or 1] | edited:
             one = retired[number]
-            if (fit := _fit(box, one.box)) >= SAME_PLACE:
+            if (fit := _fit(box, one.box)) >= SAME_BOX:
                 strength = one.digest == item.digest, one.path == item.path, fit
                 claims.append(Claim(strength, number, at))
     return _granted(catalogue, items, retired, claims)

@@ -27,7 +27,6 @@ _ACCENT = 5.0  # a mark above a word is its accent unless other ink is this many
 _LEAST_GAP = SIZE // 3
 _GAMMA = 0.75  # lifts hairlines
 _OWN, _FOREIGN = 1, 2
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def owned(darkness: np.ndarray, faint: int, region: np.ndarray, vertical: bool) -> np.ndarray:
