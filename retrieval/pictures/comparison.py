@@ -123,7 +123,7 @@ def compare(
     match = Match.of(inspector.settings.recipe, first.shape, second.shape, align)
     distance, places = match.plan.distance, None
     if index is not None and index.snapshot.settings == inspector.settings:
-        from retrieval.search.answers import percentiles
+        from retrieval.search.strength import percentiles
 
         places = percentiles(index.snapshot, np.array([distance]), index.jobs)
     percentile = places[0] if places else None

@@ -17,16 +17,15 @@ from indexer.shape import Shape
 from indexer.shapes.recipe import CODE_LIMIT
 from indexer.store.snapshot import Snapshot
 from retrieval.search.filters import allowed_rows, of_size
-from retrieval.search.neighbours import diffusion, spacing
+from retrieval.search.neighbours import diffusion
 from retrieval.search.ranking import Search
 from retrieval.search.readings import merged, merged_hits, nearest_ranking, that_count
 from retrieval.search.request import Request, Where
 from retrieval.search.results import ClassMatch, Hit, Hits
+from retrieval.search.strength import percentiles
 
 Result = TypeVar("Result")
 Images = Iterable[ImageLike | Shape] | ShapeBatch
-
-FEWEST_FOR_PERCENTILES = 10
 
 
 class Asked(NamedTuple):
@@ -121,19 +120,6 @@ def classify_all(
         return [ClassMatch(snapshot.labels[code], distance) for code, distance in pairs]
 
     return _each(index, snapshot, images, region, "Classifying", classify)
-
-
-def percentiles(
-    snapshot: Snapshot, distances: np.ndarray, jobs: int | None = None
-) -> list[float] | None:
-    """The percentage of the collection's nearest-neighbour distances below each of `distances`.
-
-    It is rounded up, so that one shown percentage never has two strengths.
-    """
-    usual = spacing(snapshot, jobs=jobs)
-    if len(usual) < FEWEST_FOR_PERCENTILES:
-        return None
-    return np.ceil(usual.searchsorted(distances) * 100 / len(usual)).tolist()
 
 
 def _each(

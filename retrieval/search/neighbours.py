@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 Kept = TypeVar("Kept")
 
-SPACING_SAMPLE = 200
 REPORT_EVERY = 512
 GRAPH = "graph"
 REDO_FROM = 0.2  # the share of new images at which the graph is built afresh
@@ -29,7 +28,8 @@ GRAPH_SHORTLIST = 0.5  # of a query's: diffusion does not feel one neighbour in 
 REVERSE_REACH = 8  # a new image is offered to this many times K of its nearest
 
 
-def _once_a_snapshot(make: Callable[..., Kept]) -> Callable[..., Kept]:
+def once_a_snapshot(make: Callable[..., Kept]) -> Callable[..., Kept]:
+    """Keep what `make(snapshot)` returns for as long as the snapshot lives."""
     kept: WeakKeyDictionary[Snapshot, Kept] = WeakKeyDictionary()
     lock = threading.Lock()
 
@@ -82,24 +82,22 @@ def nearest_others(
     return neighbours, distances
 
 
-@_once_a_snapshot
-def spacing(snapshot: Snapshot, *, jobs: int | None = None) -> np.ndarray:
-    """The sorted distances from a sample of the images to their nearest neighbours."""
-    kept = snapshot.derived.recall("spacing")
-    if kept and kept["revision"] == snapshot.revision:
-        return kept["distances"]
-    _, distances = nearest_others(snapshot, snapshot.shuffled[:SPACING_SAMPLE], 1, jobs=jobs)
-    distances = np.sort(distances[distances < np.inf])
-    snapshot.derived.remember("spacing", revision=snapshot.revision, distances=distances)
-    return distances
-
-
-@_once_a_snapshot
+@once_a_snapshot
 def diffusion(
     snapshot: Snapshot, *, jobs: int | None = None, progress: Progress = silent
 ) -> "Diffusion":
     """Diffusion over the neighbour graph, which is first brought up to date."""
-    from retrieval.search.diffusion import NEIGHBOURS, Diffusion
+    from retrieval.search.diffusion import Diffusion
+
+    return Diffusion(*neighbour_graph(snapshot, jobs=jobs, progress=progress))
+
+
+@once_a_snapshot
+def neighbour_graph(
+    snapshot: Snapshot, *, jobs: int | None = None, progress: Progress = silent
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's nearest rows and their EMDs, as from `nearest_others`, brought up to date."""
+    from retrieval.search.diffusion import NEIGHBOURS
 
     neighbours = np.full((len(snapshot.rows), NEIGHBOURS), NONE, np.int32)
     distances = np.full(neighbours.shape, np.inf, np.float32)
@@ -120,7 +118,7 @@ def diffusion(
         snapshot.derived.remember(
             GRAPH, keys=snapshot.keys, neighbours=neighbours, distances=distances
         )
-    return Diffusion(neighbours, distances)
+    return neighbours, distances
 
 
 def _restore(
