@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from indexer.pipeline.build import BuildReport
     from indexer.reading.decode import ImageLike
     from retrieval.audit import Audit
+    from retrieval.clustering import Cluster
     from retrieval.evaluation.scores import Evaluation
     from retrieval.export.run import Exported
     from retrieval.reports.matrix import Matrix
@@ -370,6 +371,12 @@ class Index(EditableIndex):
         from retrieval.audit import audit
 
         return audit(self, against=against, only=only, top=top)
+
+    def clusters(self, count: int | None = None) -> "list[Cluster]":
+        """Groups of like items, the largest first: `count` of them, or as many as seem right."""
+        from retrieval.clustering import clusters
+
+        return clusters(self.snapshot, count, jobs=self.jobs, progress=self.progress)
 
     def matrix(
         self, *, label: str | None = None, group: str | None = None, cluster: str | None = None
