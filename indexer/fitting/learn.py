@@ -1,0 +1,58 @@
+"""From a sample of a collection's ink to better weights for its recipe."""
+
+import io
+from collections import Counter
+from collections.abc import Sequence
+from importlib import import_module
+
+import numpy as np
+
+from indexer.errors import UnlabelledError
+from indexer.fitting.batches import Source
+from indexer.fitting.learners import learner_of
+from indexer.fitting.loop import train
+from indexer.fitting.model import Model
+from indexer.runtime.progress import Progress, silent
+from indexer.segmentation.channels import coverage_of
+from indexer.shapes.recipe import Arrays
+from indexer.shapes.settings import Settings
+
+
+def learn(
+    settings: Settings,
+    inks: Sequence[np.ndarray],
+    labels: Sequence[str | None],
+    *,
+    seed: int,
+    progress: Progress = silent,
+    jobs: int | None = None,
+) -> Arrays:
+    """Weights that go on from those of `settings`. The same arguments give the same weights."""
+    learner, model = learner_of(settings), model_of(settings)
+    sizes = [size for size in Counter(filter(None, labels)).values() if size > 1]
+    if sum(sizes) < learner.fewest_labels or len(sizes) < learner.fewest_classes:
+        raise UnlabelledError(
+            f"fitting needs {learner.fewest_labels} labelled items in {learner.fewest_classes} or "
+            f"more classes of two or more, and there are {sum(sizes)} in {len(sizes)}"
+        )
+    kept = [at for at, label in enumerate(labels) if label]
+    examples = examples_of(model, settings, [inks[at] for at in kept])
+    source = Source(examples, np.array([labels[at] for at in kept]))
+    rng = np.random.default_rng(seed)
+    train(model, [source], settings.recipe.poses, model.schedule, rng, progress)
+    return model.arrays()
+
+
+def model_of(settings: Settings) -> Model:
+    """The recipe's model, with the weights of `settings`."""
+    module, name = learner_of(settings).model.split(".")
+    make = getattr(import_module(f"indexer.fitting.{module}"), name)
+    return make(dict(np.load(io.BytesIO(settings.weights))), settings.invariance)
+
+
+def examples_of(model: Model, settings: Settings, inks: Sequence[np.ndarray]) -> list:
+    """The model's examples, with the points of `settings` or else as many as suit the ink."""
+    recipe = settings.recipe
+    inks = inks if recipe.coloured else [coverage_of(ink) for ink in inks]
+    points = settings.points or recipe.choose_points(inks[:: len(inks) // 200 + 1])
+    return [model.example(ink, points) for ink in inks]
