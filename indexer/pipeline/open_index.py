@@ -50,6 +50,9 @@ class Info:
     assumed_frames: str
     threshold: float | None
     recipe_version: int
+    weights_from: str
+    is_fitted: bool
+    weights_origin: tuple[str, ...]
     exclude: tuple[str, ...]
     bytes: int
     skipped: list[dict[str, Any]]
@@ -126,6 +129,7 @@ class OpenIndex:
         return Info(
             **counts,
             **settings.as_dict(),
+            weights_origin=settings.weights_file.origin,
             format_version=FORMAT_VERSION,
             source=None if source is None else str(source),
             label_file=options.labels,

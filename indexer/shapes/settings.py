@@ -1,7 +1,7 @@
 """What an index is built with. This module is light: the command line's help imports it."""
 
-import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache, partial
 from importlib import import_module
@@ -15,24 +15,55 @@ from indexer.errors import InvalidInputError, SettingsError, check_choice, check
 if TYPE_CHECKING:
     import numpy as np
 
-    from indexer.shapes.recipe import Recipe
+    from indexer.shapes.recipe import Arrays, Recipe
+    from indexer.shapes.weights_file import WeightsFile
 
 FEWEST_POINTS, MOST_POINTS = 8, 512
+DEFAULT, OPEN = SHIPPED = ("default", "open")  # the names of the weights that a release holds
+WEIGHTS_FIELDS = ("weights", "weights_from", "is_fitted")
 
 
 class RecipeSource(NamedTuple):
     """A function in `indexer.shapes` that makes a Recipe, and the file of its shipped weights.
 
     Raise `version` whenever the same ink would give another Shape. Indexes then upgrade themselves.
+    Raise `weights_since` to it too if weights that were fitted for earlier versions no longer suit.
     """
 
     function: str
     version: int
     weights: str | None = None
+    weights_since: int = 1
 
-    def shipped_weights(self) -> bytes:
-        """The content of that file; empty for a recipe that fits nothing."""
-        return Path(__file__).with_name(self.weights).read_bytes() if self.weights else b""
+    @property
+    def name(self) -> str:
+        """What a weights file calls the recipe: its module, or the first word of its function."""
+        return self.function.removesuffix("recipe")[:-1].rpartition(".")[2]
+
+    def shipped_weights(self, which: str = DEFAULT) -> bytes:
+        """The content of that file; empty for a recipe that fits nothing.
+
+        Open weights lie beside it as `NAME-open.npz`, unless the default ones are open themselves.
+        """
+        if not self.weights:
+            return b""
+        file = Path(__file__).with_name(self.weights)
+        other = file.with_stem(f"{file.stem}-{OPEN}")
+        return (other if which == OPEN and other.exists() else file).read_bytes()
+
+    def check(self, weights: "WeightsFile") -> None:
+        """Raise SettingsError unless this recipe can run on `weights`."""
+        from indexer.shapes.weights_file import WeightsFile
+
+        if weights.recipe != self.name or not self.weights:
+            raise SettingsError(f"the weights are for the {weights.recipe} recipe, not {self.name}")
+        if not self.weights_since <= (made_for := weights.recipe_version) <= self.version:
+            remedy = "install a newer shapemover" if made_for > self.version else "fit them again"
+            raise SettingsError(
+                f"the weights are for version {made_for} of the {self.name} recipe, and this "
+                f"release has version {self.version}: {remedy}"
+            )
+        weights.check_like(WeightsFile.of(self.shipped_weights()))
 
 
 @dataclass(frozen=True)
@@ -110,10 +141,12 @@ def without_auto(given: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """All that a Shape depends on besides its image. Only a rebuild or an upgrade changes them.
+    """All that a Shape depends on besides its image. Changing one makes every Shape again.
 
-    `points` and what is assumed under "auto" are filled in from the first images. `weights` is
-    the recipe's fitted arrays as an .npz file.
+    `points` and what is assumed under "auto" are filled in from the first images.
+    weights: the content of a `WeightsFile`.
+    weights_from: "default", "open", or "file" and a hash of that file.
+    is_fitted: whether `fit` has gone on from those weights in this index.
     """
 
     preset: str = "handwriting"
@@ -126,6 +159,8 @@ class Settings:
     assumed_polarity: str | None = None
     assumed_frames: str = "keep"
     recipe_version: int = 0
+    weights_from: str = DEFAULT
+    is_fitted: bool = False
     weights: bytes = field(default=b"", repr=False)
 
     @classmethod
@@ -145,7 +180,7 @@ class Settings:
             raise InvalidInputError(f"points must be at most {MOST_POINTS}, not {points}")
         if threshold is not None and not (isinstance(threshold, Real) and 0 < threshold < 1):
             raise InvalidInputError(f"threshold must lie between 0 and 1, not {threshold!r}")
-        return cls(
+        checked = cls(
             preset=settings.preset,
             split=split,
             invariance=invariance,
@@ -153,7 +188,12 @@ class Settings:
             polarity=settings.polarity,
             frames=check_choice("frames", settings.frames, ("auto", *FRAMES)),
             threshold=None if threshold is None else float(threshold),
-        ).with_latest_recipe()
+            weights_from=settings.weights_from,
+            weights=settings.weights,
+        )
+        if checked.has_own_weights:
+            checked.recipe_source.check(checked.weights_file)
+        return checked.with_latest_recipe()
 
     @property
     def recipe_source(self) -> RecipeSource:
@@ -188,20 +228,48 @@ class Settings:
         """Whether this release has a later recipe."""
         return self.recipe_version < self.recipe_source.version
 
+    @property
+    def weights_file(self) -> "WeightsFile":
+        """The weights as arrays, with their origin."""
+        from indexer.shapes.weights_file import WeightsFile
+
+        return WeightsFile.of(self.weights)
+
+    @property
+    def has_own_weights(self) -> bool:
+        """Whether the weights are a user's, which no release can make again."""
+        return self.is_fitted or self.weights_from not in SHIPPED
+
+    def with_arrays(self, arrays: "Arrays", **about: Any) -> "Settings":
+        """These settings with some of the weights' arrays, or other fields of theirs, replaced."""
+        old = self.weights_file
+        return replace(self, weights=replace(old, arrays=old.arrays | arrays, **about).to_bytes())
+
+    def with_shipped_weights(self) -> "Settings":
+        """These settings with this release's open weights if they began with those, or else with
+        its default ones."""
+        which = OPEN if self.weights_from == OPEN else DEFAULT
+        weights = self.recipe_source.shipped_weights(which)
+        return replace(self, weights=weights, weights_from=which, is_fitted=False)
+
     def with_latest_recipe(self) -> "Settings":
-        """These settings with this release's recipe and its shipped weights."""
-        source = self.recipe_source
-        return replace(self, recipe_version=source.version, weights=source.shipped_weights())
+        """These settings with this release's recipe. A user's own weights stay if they suit it."""
+        latest = replace(self, recipe_version=self.recipe_source.version)
+        if self.has_own_weights:
+            with suppress(SettingsError):
+                self.recipe_source.check(self.weights_file)
+                return latest
+        return latest.with_shipped_weights()
 
     def suited_to(self, inks: "Sequence[np.ndarray]") -> "Settings":
-        """These settings with any weights that the recipe chooses from a sample of ink."""
-        import numpy as np
+        """These settings with any weights that the recipe chooses from a sample of ink.
 
-        if (choose := self.recipe.choose_weights) is None:
+        Weights that `fit` made stay as they are.
+        """
+        choose = self.recipe.choose_weights
+        if choose is None or len(self.weights_file.fitted_on):
             return self
-        file = io.BytesIO()
-        np.savez(file, **{**np.load(io.BytesIO(self.weights)), **choose(inks)})
-        return replace(self, weights=file.getvalue())
+        return self.with_arrays(choose(inks))
 
     def as_dict(self) -> dict[str, Any]:
         """Every field but the weights."""
@@ -212,9 +280,9 @@ class Settings:
         return self.as_dict() | {"weights": self.weights}
 
     def refuse_changes(self, given: dict[str, Any]) -> None:
-        """Raise if any choice in `given` differs from the stored one."""
+        """Raise if any choice in `given` differs from the stored one. Weights may change."""
         for name, value in without_auto(given).items():
-            if value != getattr(self, name):
+            if name not in WEIGHTS_FIELDS and value != getattr(self, name):
                 stored = getattr(self, name) or "auto"
                 raise SettingsError(
                     f"the index was built with {name} {stored}, not {value}: add --rebuild to "
@@ -230,9 +298,12 @@ class Settings:
         )
         if preset == self.preset:
             kept += ["preset", "invariance", "points"]
-        new = Settings.asked(**{name: getattr(self, name) for name in kept} | given)
+        stays_open = {"weights_from": OPEN} if self.weights_from == OPEN else {}
+        new = Settings.asked(**{name: getattr(self, name) for name in kept} | stays_open | given)
         same = (new.recipe_source, new.recipe_version) == (self.recipe_source, self.recipe_version)
-        return replace(new, weights=self.weights) if same else new
+        if same and "weights_from" not in given:
+            return replace(new, **{name: getattr(self, name) for name in WEIGHTS_FIELDS})
+        return new
 
 
 def shipped_recipe(preset: str, invariance: str | None = None) -> "Recipe":
@@ -242,9 +313,9 @@ def shipped_recipe(preset: str, invariance: str | None = None) -> "Recipe":
 
 @lru_cache(maxsize=16)
 def _recipe(function: str, invariance: str, weights: bytes) -> "Recipe":
-    import numpy as np
+    from indexer.shapes.weights_file import WeightsFile
 
     module, name = function.split(".")
     make = getattr(import_module(f"indexer.shapes.{module}"), name)
-    made = make(invariance, dict(np.load(io.BytesIO(weights)))) if weights else make(invariance)
+    made = make(invariance, WeightsFile.of(weights).arrays) if weights else make(invariance)
     return replace(made.for_any_ink(), remake=partial(_recipe, function, invariance, weights))

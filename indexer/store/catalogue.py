@@ -106,7 +106,7 @@ class Catalogue:
         """Damaged weights are made good if they were the shipped ones."""
         settings, weights = Settings(**self.get("settings")), self.blob("weights")
         if weights is None:
-            weights = settings.recipe_source.shipped_weights()
+            weights = settings.recipe_source.shipped_weights(settings.weights_from)
             checksum = select(tables.blobs.c.checksum).filter_by(name="weights")
             if self._run(checksum).scalar() != zlib_ng.crc32(weights):
                 raise StoreError("the recipe's stored weights are damaged: restore a backup")

@@ -185,6 +185,7 @@ def info(
         return print_json(facts)
     skipped = [Skipped(**skip) for skip in facts["skipped"]]
     facts |= {"exclude": " ".join(facts["exclude"]) or None, "skipped": len(skipped)}
+    facts["weights_origin"] = " ".join(facts["weights_origin"]) or None
     if output == "csv":
         return print_csv(list(facts), [list(facts.values())])
     print_table(None, [(name.replace("_", " "), value) for name, value in facts.items()])

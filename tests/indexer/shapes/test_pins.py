@@ -28,7 +28,8 @@ def made_now(preset, invariance, pins):
     shapes = [settings.recipe.shape_of(ink, POINTS) for ink in inks]
     name = f"{preset} {invariance} {settings.recipe_version}"
     made = np.array([np.c_[shape.points, shape.weights] for shape in shapes], np.float32)
-    return name, made, zlib.crc32(settings.weights)
+    arrays = sorted(settings.weights_file.arrays.items())
+    return name, made, zlib.crc32(b"".join(array.tobytes() for _, array in arrays))
 
 
 @pytest.mark.parametrize(("preset", "invariance"), CASES)
