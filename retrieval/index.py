@@ -17,7 +17,7 @@ from indexer.region import Box, asked_region
 from indexer.runtime.progress import Progress, silent
 from indexer.shape import Shape
 from indexer.store.folder import Folder, PathLike, real_path
-from indexer.store.records import Member
+from indexer.store.records import Ids, Member
 from retrieval.search.request import METHODS, Request, Where
 from retrieval.search.results import ClassMatch, Hits, Prototype, prototypes_in
 
@@ -371,6 +371,15 @@ class Index(EditableIndex):
         from retrieval.audit import audit
 
         return audit(self, against=against, only=only, top=top)
+
+    def dismiss(self, ids: Ids, check: str = "labels", *, undo: bool = False) -> int:
+        """Keep items out of one check's findings until their labels change. Return how many.
+
+        `check` is "labels", "duplicates" or "outliers". `undo` lets them be listed again.
+        """
+        from retrieval.audit.dismissals import dismiss
+
+        return dismiss(self.folder, ids, check, undo=undo)
 
     def clusters(self, count: int | None = None) -> "list[Cluster]":
         """Groups of like items, the largest first: `count` of them, or as many as seem right."""

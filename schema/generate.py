@@ -7,7 +7,7 @@ import json
 from dataclasses import is_dataclass
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import get_args, get_origin, get_type_hints
+from typing import ClassVar, get_args, get_origin, get_type_hints
 
 from indexer.pipeline.check import CheckReport
 from indexer.pipeline.open_index import Info
@@ -25,7 +25,8 @@ OPTIONAL = {"per_class"}
 
 def fields(kind, without=(), **replaced):
     """A class's fields with their types, as its JSON form has them."""
-    return {name: t for name, t in get_type_hints(kind).items() if name not in without} | replaced
+    hints = {name: t for name, t in get_type_hints(kind).items() if get_origin(t) is not ClassVar}
+    return {name: t for name, t in hints.items() if name not in without} | replaced
 
 
 # A dict is an object, and a list of one entry an array of such entries.

@@ -1,18 +1,51 @@
 """What an audit returns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, is_dataclass
-from typing import Any
+from dataclasses import dataclass, field, is_dataclass, replace
+from typing import Any, ClassVar, Self
 
+from indexer.pipeline.open_index import OpenIndex
 from indexer.region import Box, box_text, region_name
 from indexer.store.records import Member, Skipped
+from retrieval.audit.present import Present, state_of
 
 CHECKS = ("labels", "duplicates", "outliers", "shared")
+LISTS = ("wrong_labels", "duplicates", "outliers", "shared")  # the fields of `Audit`, by check
 COLUMNS = ("finding", "number", "path", "box", "label", "suggested", "score", "other", "distance")
 
 
 @dataclass(frozen=True, kw_only=True)
-class WrongLabel(Member):
+class Finding:
+    """What all findings have.
+
+    advice, command: what to do, and a line for the shell that does it, if there is one.
+    dismiss_command: a line that keeps the finding out of later audits.
+    outdated: why the finding no longer holds, once `Audit.rechecked` has found that.
+    """
+
+    check: ClassVar[str]
+    advice: str = ""
+    command: str | None = None
+    dismiss_command: str | None = None
+    outdated: str | None = None
+
+    @property
+    def subjects(self) -> list[Member]:
+        """The indexed images that the finding is about."""
+        raise NotImplementedError
+
+    def outdated_in(self, present: Present) -> str | None:
+        """What has happened since the audit that overtakes this finding, if anything has."""
+        subjects = self.subjects
+        if present.are_dismissed(self.check, subjects):
+            return "dismissed"
+        changes = ((image, present.change_of(image)) for image in subjects)
+        named = len(subjects) > 1
+        return next((f"{i.name} {text}" if named else text for i, text in changes if text), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WrongLabel(Finding, Member):
     """An image that lies nearer to the class `suggested` than to its own.
 
     chance: an estimate, from 0 to 1, that the label is wrong.
@@ -20,11 +53,21 @@ class WrongLabel(Member):
     lookalike, classmate: its nearest image in the suggested class, and in its own.
     """
 
+    check = "labels"
     suggested: str
     chance: float
     ratio: float
     lookalike: Member
     classmate: Member
+
+    @property
+    def subjects(self) -> list[Member]:
+        return [self]
+
+    def outdated_in(self, present: Present) -> str | None:
+        """The suggestion is its lookalike's label, so a change to that overtakes it too."""
+        witness = present.change_of(self.lookalike)
+        return super().outdated_in(present) or (witness and f"its lookalike {witness}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,10 +80,15 @@ class Copy(Member):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Duplicates:
+class Duplicates(Finding):
     """Images of one drawing, the largest first."""
 
+    check = "duplicates"
     images: list[Copy]
+
+    @property
+    def subjects(self) -> list[Member]:
+        return list(self.images)
 
     @property
     def labels_differ(self) -> bool:
@@ -48,24 +96,34 @@ class Duplicates:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outlier(Member):
+class Outlier(Finding, Member):
     """An image whose neighbours are `score` standard deviations farther than is usual."""
 
+    check = "outliers"
     score: float
     nearest: Member
     distance: float
 
+    @property
+    def subjects(self) -> list[Member]:
+        return [self]
+
 
 @dataclass(frozen=True, kw_only=True)
-class Shared:
+class Shared(Finding):
     """An image of the other folder, by its path there, and an indexed `copy` of it."""
 
+    check = "shared"
     path: str
     page: int | None
     box: Box | None
     label: str | None
     copy: Member
     distance: float
+
+    @property
+    def subjects(self) -> list[Member]:
+        return [self.copy]
 
     @property
     def name(self) -> str:
@@ -76,6 +134,9 @@ class Shared:
 class Audit:
     """The findings among so many `images`. A check that was not run is None.
 
+    index, state, time: the index's folder, a digest of its items and labels, and when it had those.
+    present_state: the digest that `rechecked` last saw.
+    dismissed: how many findings are left out because a person dismissed them.
     contested: how many images lie nearer to another class than to their own, listed or not.
     against: the other folder, in which `compared` images were read and `skipped` were not.
     problems: what was amiss with that folder's labels.
@@ -83,6 +144,11 @@ class Audit:
 
     images: int
     labelled: int
+    index: str
+    state: str
+    time: str
+    present_state: str | None = None
+    dismissed: int = 0
     contested: int | None = None
     wrong_labels: list[WrongLabel] | None = None
     duplicates: list[Duplicates] | None = None
@@ -97,6 +163,24 @@ class Audit:
     def shared_images(self) -> int:
         """How many images of the other folder have a copy in the index."""
         return len({pair.name for pair in self.shared or ()})
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The findings of every check."""
+        return [finding for name in LISTS for finding in getattr(self, name) or ()]
+
+    def rechecked(self, index: OpenIndex) -> Self:
+        """The same findings, each with `outdated` as the index now stands. Nothing is searched."""
+        snapshot = index.snapshot
+        named = [image for finding in self.findings for image in finding.subjects]
+        named += [wrong.lookalike for wrong in self.wrong_labels or ()]
+        present = Present.of(index.folder, snapshot, named)
+        lists: dict[str, Any] = {
+            name: [replace(one, outdated=one.outdated_in(present)) for one in listed]
+            for name in LISTS
+            if (listed := getattr(self, name))
+        }
+        return replace(self, present_state=state_of(snapshot), **lists)
 
     def as_dict(self) -> dict[str, Any]:
         """The audit as in the JSON output."""

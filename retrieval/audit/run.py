@@ -1,8 +1,10 @@
 """An audit: one pass over the collection's neighbours, and the checks that read it."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -17,11 +19,13 @@ from indexer.store.folder import Folder
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
 from retrieval.audit.copies import CopyFinder, first_twins, items_of
+from retrieval.audit.dismissals import dismissed
 from retrieval.audit.findings import CHECKS, Audit, Copy, Duplicates, Outlier, Shared, WrongLabel
 from retrieval.audit.graph import NEIGHBOURS, Graph, Searcher
 from retrieval.audit.ink import Ink
 from retrieval.audit.labels import LIKELY, LabelJudge
 from retrieval.audit.outliers import UNUSUAL, outlier_scores
+from retrieval.audit.present import state_of
 
 FEWEST_NEIGHBOURS = 2 * NEIGHBOURS // 3  # a list that copies leave shorter is searched for again
 
@@ -32,12 +36,14 @@ def audit(
     against: str | os.PathLike[str] | ShapeBatch | None = None,
     only: str | Sequence[str] | None = None,
     top: int | None = None,
+    with_dismissed: bool = False,
     seed: int = 0,
 ) -> Audit:
     """Find wrong labels, duplicates, outliers, and images that the folder `against` also holds.
 
     only: some of "labels", "duplicates", "outliers" and "shared"; by default, all that apply.
     top: list up to this many labels and outliers, and not just those that the evidence warrants.
+    with_dismissed: also list the findings that a person has dismissed, marked as outdated.
     """
     asked = [only] if isinstance(only, str) else only or ()
     checks = {check_choice("a check", name, CHECKS) for name in asked}
@@ -49,7 +55,14 @@ def audit(
     snapshot = index.snapshot
     auditor = _Auditor(snapshot, index.folder, Searcher(snapshot, index.jobs, index.progress))
     labelled = snapshot.distinct & (snapshot.label_codes != NONE)
-    found = Audit(images=len(snapshot), labelled=labelled.count)
+    found = Audit(
+        images=len(snapshot),
+        labelled=labelled.count,
+        index=str(index.directory),
+        state=state_of(snapshot),
+        time=datetime.now().astimezone().isoformat(timespec="seconds"),
+    )
+    hidden = defaultdict(set, {} if with_dismissed else dismissed(index.folder, snapshot))
     if against is not None:
         other = against if isinstance(against, ShapeBatch) else index.read_folder(against)
         if not other.entries:
@@ -63,13 +76,24 @@ def audit(
             problems=other.problems,
         )
     if "labels" in checks:
-        wrong, contested = auditor.wrong_labels(top, seed) if labelled.count else ([], 0)
+        reach = top and top + len(hidden["labels"])
+        wrong, contested = auditor.wrong_labels(reach, seed) if labelled.count else ([], 0)
         found = replace(found, wrong_labels=wrong, contested=contested)
+        found = _without(found, "wrong_labels", hidden["labels"], top)
     if "duplicates" in checks:
         found = replace(found, duplicates=auditor.duplicates())
+        found = _without(found, "duplicates", hidden["duplicates"])
     if "outliers" in checks:
-        found = replace(found, outliers=auditor.outliers(top))
-    return found
+        found = replace(found, outliers=auditor.outliers(top and top + len(hidden["outliers"])))
+        found = _without(found, "outliers", hidden["outliers"], top)
+    return found.rechecked(index) if with_dismissed else found
+
+
+def _without(found: Audit, name: str, ids: set[int], top: int | None = None) -> Audit:
+    """Cut one list to its first `top` findings that are not about dismissed `ids` alone."""
+    listed = getattr(found, name)
+    kept = [one for one in listed if any(image.id not in ids for image in one.subjects)]
+    return replace(found, dismissed=found.dismissed + len(listed) - len(kept), **{name: kept[:top]})
 
 
 @dataclass(frozen=True, eq=False)

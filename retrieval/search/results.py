@@ -14,6 +14,12 @@ if TYPE_CHECKING:
 
 
 STRENGTHS = {"strong": 50, "good": 90, "fair": 99}  # the highest percentile of each
+MEANINGS = {
+    "strong": "As close as the better half of this collection's items are to their best match.",
+    "good": "About as close as this collection's items usually are to their best match.",
+    "fair": "Farther than nine in ten of this collection's items are from their best match.",
+    "weak": "Farther than almost any item here is from its best match, so it may be unrelated.",
+}
 
 
 def strength_of(percentile: float | None) -> str | None:
@@ -40,6 +46,11 @@ class Hit(Member):
     def strength(self) -> str | None:
         """The percentile in a word."""
         return strength_of(self.percentile)
+
+    @property
+    def meaning(self) -> str | None:
+        """The strength in a plain sentence."""
+        return MEANINGS.get(self.strength or "")
 
     def as_dict(self) -> dict[str, Any]:
         """The hit as in the JSON output."""
