@@ -13,6 +13,7 @@ from indexer.pipeline.labelling import label_file_place, read_collection, with_m
 from indexer.pipeline.moves import find_moves, refuse_losses
 from indexer.pipeline.plan import BuildPlan, first_plan, update_plan
 from indexer.pipeline.refresh import refresh
+from indexer.pipeline.untouched import remainder
 from indexer.pipeline.update import TALLIED, Update
 from indexer.pipeline.upgrade import redrafted, remake_shapes, upgrade
 from indexer.runtime.progress import Progress, silent
@@ -92,7 +93,8 @@ class Build:
             stored = with_moved_label_file(stored, self.source, self.folder.path)
             options = self._options(stored)
             listing = self._scan(options)
-            moves = find_moves(self.source, listing, catalogue, self.progress)
+            rest = remainder(listing, catalogue, options, rebuild=self.rebuild)
+            moves = find_moves(self.source, listing, rest, catalogue, self.progress)
             if not self.prune:
                 same_place, old_exists = self.source in places, any(map(Path.is_dir, places))
                 refuse_losses(
@@ -103,7 +105,9 @@ class Build:
                 self.source, listing, options, moves, same_file, trusting=self.prune
             )
             retry = options.max_pixels != stored.max_pixels
-            plan = update_plan(collection, catalogue, moves, retry=retry, rebuild=self.rebuild)
+            plan = update_plan(
+                collection, rest, catalogue, moves, retry=retry, rebuild=self.rebuild
+            )
         update = Update(collection, options, text, plan)
         if self.rebuild:
             with self._anew(update, open_again(self.settings, settings), settings.changed) as ready:

@@ -94,7 +94,7 @@ def remove(folder: Folder, paths: Sequence[str]) -> int:
     return len(found)
 
 
-def set_own(folder: Folder, given: Ids, **values: str | None) -> int:
+def set_own(folder: Folder, given: Ids, *, postponing: bool, **values: str | None) -> int:
     """Set `own_label` or `own_group` of all these items, or of none if an id is unknown."""
     several = given if isinstance(given, Iterable) else [given]
     ids = {check_count("an id", i.id if isinstance(i, Member) else i) for i in several}
@@ -103,7 +103,7 @@ def set_own(folder: Folder, given: Ids, **values: str | None) -> int:
             if unknown := ids - catalogue.items("id", [i for i in ids if i < ID_LIMIT]).keys():
                 raise InvalidInputError(f"no indexed image has the id {min(unknown)}")
             catalogue.change(dict.fromkeys(ids, values))
-        refresh(folder)
+        refresh(folder, postponing=postponing)
     return len(ids)
 
 

@@ -4,11 +4,15 @@ The imports are local, since editing needs numba and opening an index does not.
 """
 
 import os
+import threading
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from indexer.errors import StoreError
 from indexer.pipeline.open_index import OpenIndex
+from indexer.pipeline.refresh import catch_up
 from indexer.store.folder import PathLike
 from indexer.store.records import Ids
 
@@ -16,9 +20,13 @@ if TYPE_CHECKING:
     from indexer.pipeline.check import CheckReport
     from indexer.reading.decode import ImageLike
 
+PAUSE_SECONDS = 2.0  # without an edit, after which postponed prototypes are built
+
 
 class EditableIndex(OpenIndex):
     """The writing half of `retrieval.Index`. Each call is committed before it returns."""
+
+    _pause: threading.Timer | None = None
 
     def add(
         self,
@@ -48,22 +56,36 @@ class EditableIndex(OpenIndex):
         """
         from indexer.pipeline import edit
 
-        return edit.set_own(self.folder, ids, own_label=edit.given_name(label) or "")
+        return self._set_own(ids, own_label=edit.given_name(label) or "")
 
     def regroup(self, ids: Ids, group: str | None) -> int:
         """As `relabel`, for the group."""
         from indexer.pipeline import edit
 
-        return edit.set_own(self.folder, ids, own_group=edit.given_name(group) or "")
+        return self._set_own(ids, own_group=edit.given_name(group) or "")
 
     def reset_labels(self, ids: Ids, *, groups: bool = False) -> int:
         """Give items back the label, or else the group, of their folder or the label file."""
-        from indexer.pipeline import edit
-
-        return edit.set_own(self.folder, ids, **{"own_group" if groups else "own_label": None})
+        return self._set_own(ids, **{"own_group" if groups else "own_label": None})
 
     def check(self) -> "CheckReport":
         """Verify the catalogue and every Shape, and repair what is derived."""
         from indexer.pipeline.check import check
 
         return check(self.folder, progress=self.progress)
+
+    def _set_own(self, ids: Ids, **values: str | None) -> int:
+        from indexer.pipeline import edit
+
+        count = edit.set_own(self.folder, ids, postponing=self.postpones_prototypes, **values)
+        if self.postpones_prototypes:
+            if self._pause:
+                self._pause.cancel()
+            self._pause = pause = threading.Timer(PAUSE_SECONDS, self._catch_up)
+            pause.daemon = True
+            pause.start()
+        return count
+
+    def _catch_up(self) -> None:
+        with suppress(StoreError):  # the prototypes stay due, for the writer that got in between
+            catch_up(self.folder)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from indexer.errors import SourceError
+from indexer.pipeline.untouched import Remainder
 from indexer.runtime.progress import Progress
 from indexer.sources.scan import Listing
 from indexer.store.records import digest_of
@@ -40,27 +41,29 @@ class Moves:
     total: int = 0
 
 
-def find_moves(source: Path, listing: Listing, catalogue: "Catalogue", progress: Progress) -> Moves:
+def find_moves(
+    source: Path, listing: Listing, rest: Remainder, catalogue: "Catalogue", progress: Progress
+) -> Moves:
     """Follow each file by its content. Only a file of a missing one's size is hashed."""
     files, moves = listing.files, Moves()
     in_place: set[str] = set()
     displaced: dict[IndexedFile, list[int]] = defaultdict(list)
     sizes = set()
-    columns = catalogue.columns("id", "path", "file_size", "stamp", "digest", having="stamp")
-    for item, path, size, stamp, digest in columns:
+    names = ("id", "path", "file_size", "stamp", "digest")
+    for item, path, size, stamp, digest in catalogue.columns(*names, having="stamp", ids=rest.ids):
         if files.get(path) == (size, stamp):
             in_place.add(path)
         elif not listing.hides(path):
             displaced[IndexedFile(path, digest)].append(item)
             sizes.add(size)
 
-    unknown = (path for path in files if path not in in_place) if displaced else ()
+    unknown = (path for path in rest.files if path not in in_place) if displaced else ()
     digests = _digests(source, [path for path in unknown if files[path][0] in sizes], progress)
     homes = paired(displaced, digests)
     for file, items in displaced.items():
         moves.now |= dict.fromkeys(items, homes.get(file))
     moves.lost = [file.path for file in displaced if file not in homes]
-    moves.total = len(in_place) + len(displaced)
+    moves.total = len(files) - len(rest.files.keys() - in_place) + len(displaced)
 
     steps = {file.path: home for file, home in homes.items() if home != file.path}
     followed = followed_renames(catalogue.renames, steps)

@@ -64,6 +64,9 @@ class OpenIndex:
     for_one_query = False
     """Whether the process is so brief that taking the files into memory would not pay."""
 
+    postpones_prototypes = False
+    """Whether prototypes follow an edit of labels in the background, once the edits pause."""
+
     def __init__(
         self, directory: PathLike, *, jobs: int | None = None, progress: Progress = silent
     ) -> None:
@@ -168,11 +171,11 @@ class OpenIndex:
         version = self.folder.version()
         if earlier is not None and earlier.revision == self.folder.state().revision:
             return version, earlier
-        derived = current(self.folder, progress=self.progress)
+        derived = current(self.folder, postponing=self.postpones_prototypes, progress=self.progress)
         if earlier is not None and earlier.revision == derived.facts["revision"]:
             return version, earlier  # a writer is at work, and has published nothing yet
         if not self.for_one_query:
-            derived.detach()
+            derived.detach(None if earlier is None else earlier.derived)
         return version, Snapshot(derived)
 
     def reader(self, cluster: str | None = None) -> "BatchReader":

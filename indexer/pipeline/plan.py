@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from indexer.pipeline.moves import Moves
 from indexer.pipeline.tasks import FileTask, file_tasks
+from indexer.pipeline.untouched import Remainder
 from indexer.region import WHOLE, Region
 from indexer.shapes.settings import SPLITS
 from indexer.sources.collection import Collection
@@ -72,11 +73,17 @@ def entry_for(
 
 def first_plan(collection: Collection) -> BuildPlan:
     """The plan for an empty catalogue."""
-    return _with_tasks(BuildPlan(), collection, set(), set())
+    return _with_tasks(BuildPlan(), collection, collection.listing.files, set(), set())
 
 
 def update_plan(
-    collection: Collection, catalogue: "Catalogue", moves: Moves, *, retry: bool, rebuild: bool
+    collection: Collection,
+    rest: Remainder,
+    catalogue: "Catalogue",
+    moves: Moves,
+    *,
+    retry: bool,
+    rebuild: bool,
 ) -> BuildPlan:
     """Files that gave no Shape wait until they change, unless `retry`. A `rebuild` reads all."""
     listing, plan = collection.listing, BuildPlan()
@@ -87,7 +94,7 @@ def update_plan(
     split = catalogue.settings.split
     names = ("id", "path", "origin", *Region._fields, "inner_label", "inner_meta")
     for item, path, origin, page, box, polygon, label, meta, *said in catalogue.columns(
-        *names, *SOURCE_COLUMNS, having="stamp"
+        *names, *SOURCE_COLUMNS, having="stamp", ids=rest.ids
     ):
         if listing.hides(path):
             continue
@@ -114,16 +121,20 @@ def update_plan(
                     plan.skipped[skip] = seen
                     settled.add(_name(skip.path, region))
                     paged.update([skip.path] if skip.page else [])
-    return _with_tasks(plan, collection, settled, paged)
+    return _with_tasks(plan, collection, rest.files, settled, paged)
 
 
 def _with_tasks(
-    plan: BuildPlan, collection: Collection, settled: set[object], paged: set[str]
+    plan: BuildPlan,
+    collection: Collection,
+    files: dict[str, tuple[int, int]],
+    settled: set[object],
+    paged: set[str],
 ) -> BuildPlan:
     """Pages are counted in files that are known to have some, and in new ones unless small."""
     for path, cause in collection.listing.unreadable.items():
         plan.skipped[Skipped(path, None, cause)] = (None, None)
-    for path, (size, _) in collection.listing.files.items():
+    for path, (size, _) in files.items():
         count_pages = path in paged or (size > SMALL_FILE and path not in settled)
         wanted = collection.regions(path, count_pages=count_pages)
         if regions := [region for region in wanted if _name(path, region) not in settled]:

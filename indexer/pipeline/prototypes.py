@@ -1,8 +1,8 @@
 """The prototypes in an index's catalogue, kept up to date with its classes."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,20 +13,26 @@ from indexer.runtime.progress import Progress
 from indexer.runtime.workers import Workers
 from indexer.shapes.stack import Stack
 from indexer.store.folder import Folder
-from indexer.store.records import StoredShape, digest_of
+from indexer.store.names import Names
+from indexer.store.records import DIGEST_BYTES, StoredShape, digest_of
 from indexer.store.snapshot import stack_of
 
 if TYPE_CHECKING:
     from indexer.store.catalogue import Catalogue
 
 CLASS_SAMPLE = 1000  # a larger class is represented by this many of its images: those of least key
+NEWCOMERS = 0.05  # prototypes are kept until this share of their class has been added since
 BATCH_IMAGES = 400  # small classes go to a worker together, until they hold this many
 
 Made = list[tuple[StoredShape, int]]
 
 
 class Sample(NamedTuple):
-    """The items that stand for a class, and a digest of all that its prototypes depend on."""
+    """The items that stand for a class.
+
+    digest: of all that its prototypes depend on, followed by the class's highest id. Without that
+        id, as format 1 has it, every item counts as having been there.
+    """
 
     label: str
     ids: list[int]
@@ -45,40 +51,48 @@ def stored_prototypes(sample: Stack, sketches: np.ndarray, count: int | None) ->
     return [(StoredShape.of(*recipe.encode(shape), b""), int(members)) for shape, members in made]
 
 
-def update_prototypes(folder: Folder, workers: Workers, progress: Progress) -> None:
-    """Redo the classes whose sampled members, or whose number of prototypes, changed."""
+def outdated_classes(catalogue: "Catalogue", names: Names) -> list[Sample]:
+    """The classes whose prototypes must be built again. One that has gone has an empty sample."""
+    options, built = catalogue.options, catalogue.class_digests()
+    labels = names.values["label"] if options.prototypes else []
+    outdated = [Sample(label, [], b"") for label in built.keys() - set(labels)]
+    keys, ids, codes = (names.rows[column] for column in ("key", "id", "label"))
+    order = np.argsort(codes)
+    starts = codes[order].searchsorted(np.arange(len(labels) + 1))
+    for label, (start, end) in zip(labels, pairwise(starts), strict=True):
+        rows = order[start:end]
+        own_keys, own_ids, digest = keys[rows], ids[rows], built.get(label, b"")
+        earlier = own_ids <= (int.from_bytes(digest[DIGEST_BYTES:]) or own_ids.max())
+        then = _sample(label, own_keys[earlier], own_ids[earlier], options.per_class)
+        if earlier.mean() < 1 - NEWCOMERS or then.digest[:DIGEST_BYTES] != digest[:DIGEST_BYTES]:
+            outdated.append(_sample(label, own_keys, own_ids, options.per_class))
+    return outdated
+
+
+def build_prototypes(
+    folder: Folder, samples: list[Sample], workers: Workers, progress: Progress
+) -> list[Made]:
+    """The prototypes for each of `samples`. Nothing is written, so no lock is needed."""
     with folder.read() as catalogue:
-        built, samples = catalogue.class_digests(), _samples(catalogue)
         sketcher = Sketcher(catalogue.settings, catalogue.fitted)
         count = catalogue.options.per_class
-    stale = [sample for sample in samples if built.get(sample.label) != sample.digest]
-    gone = built.keys() - {sample.label for sample in samples}
-    if not stale and not gone:
-        return
     results: list[Made] = []
-    for batch in workers.map(partial(_build, sketcher, count), _batches(folder, stale)):
+    for batch in workers.map(partial(_build, sketcher, count), _batches(folder, samples)):
         results += batch
-        progress("Building prototypes", len(results), len(stale))
-    with folder.write() as catalogue:
-        for label in gone:
-            catalogue.set_prototypes(label, b"", [])
-        for sample, made in zip(stale, results, strict=True):
-            catalogue.set_prototypes(sample.label, sample.digest, made)
+        progress("Building prototypes", len(results), len(samples))
+    return results
 
 
-def _samples(catalogue: "Catalogue") -> list[Sample]:
-    options = catalogue.options
-    classes: dict[str, list[int]] = defaultdict(list)
-    for label, key, item in catalogue.columns("label", "key", "id") if options.prototypes else ():
-        if label is not None:
-            classes[label] += key, item
-    samples = []
-    for label, numbers in classes.items():
-        keys, ids = np.array(numbers, "<i8").reshape(-1, 2).T
-        least = np.argsort(keys, kind="stable")[: class_sample(options.per_class)]
-        digest = digest_of(keys[least].tobytes() + repr(options.per_class).encode())
-        samples.append(Sample(label, ids[least].tolist(), digest))
-    return samples
+def store_prototypes(catalogue: "Catalogue", samples: list[Sample], built: list[Made]) -> None:
+    """Keep what `build_prototypes` made."""
+    for sample, made in zip(samples, built, strict=True):
+        catalogue.set_prototypes(sample.label, sample.digest, made)
+
+
+def _sample(label: str, keys: np.ndarray, ids: np.ndarray, count: int | None) -> Sample:
+    least = np.argsort(keys)[: class_sample(count)]
+    digest = digest_of(keys[least].tobytes() + repr(count).encode())
+    return Sample(label, ids[least].tolist(), digest + int(ids.max(initial=0)).to_bytes(8))
 
 
 def _batches(folder: Folder, samples: list[Sample]) -> Iterator[list[list[StoredShape]]]:
@@ -94,5 +108,8 @@ def _batches(folder: Folder, samples: list[Sample]) -> Iterator[list[list[Stored
 
 
 def _build(sketcher: Sketcher, count: int | None, batch: list[list[StoredShape]]) -> list[Made]:
-    stacks = (stack_of(shapes, sketcher.settings) for shapes in batch)
-    return [stored_prototypes(stack, sketcher.sketch_stack(stack), count) for stack in stacks]
+    stacks = (stack_of(shapes, sketcher.settings) if shapes else None for shapes in batch)
+    return [
+        [] if stack is None else stored_prototypes(stack, sketcher.sketch_stack(stack), count)
+        for stack in stacks
+    ]

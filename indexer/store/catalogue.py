@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import lru_cache, partial
-from itertools import count
+from itertools import count, dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,7 @@ from indexer.store.records import Item, Origin, Retired, Skipped, Skips, StoredS
 from indexer.store.tables import items, path_text, polygon_text, shapes
 
 CHUNK = 4096  # rows fetched or bound at a time
+HISTORY_IDS, HISTORY_COMMITS = 10_000, 64  # the most that `touched_since` can look back over
 # An alternative counts as an item of its own only once a person has labelled it.
 IS_DISTINCT = (items.c.origin != int(Origin.ALTERNATIVE)) | items.c.label.is_not(None)
 ITEM_COLUMNS = ("path", *Region._fields, *Item._fields[2:])
@@ -62,7 +63,7 @@ def transaction(file: Path, *, write: bool = False, create: bool = False) -> Ite
                 catalogue.start_afresh()
             yield catalogue
             if write or create:
-                catalogue.set("revision", secrets.token_hex(8))
+                catalogue.revise()
                 patiently(plain, "COMMIT")
     except (DBAPIError, sqlite3.Error) as error:
         raise explained(getattr(error, "orig", error), file) from error
@@ -74,6 +75,7 @@ class Catalogue:
     def __init__(self, connection: Connection) -> None:
         self._run = connection.execute
         self._sql = connection.exec_driver_sql
+        self._touched: list[int] = []
 
     def get(self, name: str) -> Any:
         """A stored property, or None."""
@@ -84,6 +86,20 @@ class Catalogue:
         """Store a property."""
         replacing = insert(tables.properties).prefix_with("OR REPLACE")
         self._run(replacing, {"name": name, "json": json.dumps(value)})
+
+    def revise(self) -> None:
+        """Name the state that is about to be committed, and note which items differ in it."""
+        history = [*(self.get("history") or ()), (self.get("revision"), self._touched)]
+        while len(history) > HISTORY_COMMITS or sum(len(ids) for _, ids in history) > HISTORY_IDS:
+            del history[0]
+        self.set("history", history)
+        self.set("revision", secrets.token_hex(8))
+
+    def touched_since(self, revision: str) -> list[int] | None:
+        """The sorted ids of the items added, changed or removed since; None if that is unknown."""
+        history = [*(self.get("history") or ()), (self.get("revision"), [])]
+        later = list(dropwhile(lambda commit: commit[0] != revision, history))
+        return sorted({item for _, ids in later for item in ids}) if later else None
 
     def blob(self, name: str) -> bytes | None:
         """Stored bytes; None if there are none, or they are damaged."""
@@ -136,14 +152,30 @@ class Catalogue:
         self._run(delete(tables.renames))
         self._insert(tables.renames, [{"former": a, "present": b} for a, b in renames.items()])
 
-    def columns(self, *names: str, having: str | None = None) -> Iterator[Sequence[Any]]:
-        """Those columns of every item, or of each `having` some column, oldest first."""
+    def columns(
+        self, *names: str, having: str | None = None, ids: Sequence[int] | None = None
+    ) -> Iterator[Sequence[Any]]:
+        """Those columns of every item, oldest first: of each `having` a column, or among `ids`."""
         listed = ", ".join(f'"{name}"' for name in names)
-        wanted = f'WHERE "{having}" IS NOT NULL' if having else ""
+        wanted = f'"{having or "id"}" IS NOT NULL'
+        wanted += "" if ids is None else " AND id IN (SELECT value FROM json_each(?))"
         kinds = [items.c[name].type for name in names]
-        result = self._sql(f"SELECT {listed} FROM items {wanted} ORDER BY id")
-        for rows in result.partitions(CHUNK):
+        result = self._sql(
+            f"SELECT {listed} FROM items WHERE {wanted} ORDER BY id",
+            () if ids is None else (json.dumps(ids),),
+        )
+        while rows := result.cursor.fetchmany(CHUNK):  # SQLAlchemy's rows would double the time
             yield from zip(*map(tables.decoded, kinds, zip(*rows, strict=True)), strict=True)
+
+    def scanned(self) -> Iterable[tuple[int, str, int, int | None, str | None]]:
+        """The id, path, file size, stamp and source's label of each item that a scan found.
+
+        The stamp is None unless the item is a whole file, of which the source says no more.
+        """
+        others = "page, box, source_group, meta, inner_label, inner_meta"
+        plain = f"origin = 0 AND typeof(path) = 'text' AND coalesce({others}) IS NULL"
+        wanted = f"id, path, file_size, iif({plain}, stamp, NULL), source_label"
+        return self._sql(f"SELECT {wanted} FROM items WHERE stamp IS NOT NULL").cursor
 
     def items(self, column: str, values: Sequence[Any]) -> dict[int, Item]:
         """By id, the items whose `column` holds one of `values`."""
@@ -161,19 +193,13 @@ class Catalogue:
         found = select(path).where(path.between(start, end) | (path >= literal_column("x''")))
         return (one for one in self._run(found).scalars() if one.startswith(start))
 
-    def distinct(self, column: str) -> list[str]:
-        """The sorted values that a text column takes."""
-        values = self._run(select(items.c[column]).distinct()).scalars()
-        return sorted(value for value in values if value is not None)
-
     def sample(self, size: int) -> list[int]:
         """The ids of the items with the least keys: a fair sample, however the index grew."""
         return list(self._run(select(items.c.id).order_by(items.c.key).limit(size)).scalars())
 
-    def count(self, *, up_to: int | None = None, distinct: bool = False) -> int:
-        """How many items there are: with an id of at most `up_to`, and `distinct`, if asked."""
-        query = select(func.count(items.c.id))
-        query = query if up_to is None else query.where(items.c.id <= up_to)
+    def count(self, *, distinct: bool = False) -> int:
+        """How many items there are, or how many `distinct` ones."""
+        query = select(func.count()).select_from(items)
         return self._run(query.where(IS_DISTINCT) if distinct else query).scalar_one()
 
     @property
@@ -205,6 +231,7 @@ class Catalogue:
             place = path_text(item.path), page, box and box_text(box), polygon_text(polygon)
             rows.append((number, key, *place, *item[2:]))
             stored.append((number, shape.checksum, *shape))
+            self._touched.append(number)
         # SQLAlchemy's work on each row would take a twentieth of a whole build.
         for table, names, values in (
             (items, ("id", "key", *ITEM_COLUMNS), rows),
@@ -218,10 +245,12 @@ class Catalogue:
         """Delete items with their Shapes."""
         self._delete(items, "id", ids)
         self._delete(shapes, "id", ids)
+        self._touched += map(int, ids)
 
     def change(self, changes: Mapping[int, dict[str, Any]]) -> None:
         """Set the same columns of some items, by id."""
         self._update(items, changes)
+        self._touched += map(int, changes)
 
     def rewrite(self, changed: Mapping[int, Item]) -> None:
         """Store whole items under their ids, keeping their Shapes."""

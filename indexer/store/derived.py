@@ -23,7 +23,7 @@ from zlib_ng import zlib_ng
 from indexer.runtime.filesystem import delete, replacing
 
 STAMP = "stamp.json"
-LAYOUT = 4  # of the derived files; those of another layout are rebuilt
+LAYOUT = 5  # of the derived files; those of another layout are rebuilt
 LARGEST_COPIED = 64 << 20  # bytes; reading more at the start would delay a single query
 
 
@@ -62,14 +62,17 @@ class Derived:
         real = {role: one for role, one in maps.items() if isinstance(one, mmap.mmap)}
         return cls(directory, facts, parts, memory, real)
 
-    def detach(self) -> None:
+    def detach(self, earlier: "Derived | None" = None) -> None:
         """Take all but the largest files into memory, where no other program can change them.
 
         Reading a mapped file that has been cut short, as copying a backup over it does, ends the
-        process with a bus error.
+        process with a bus error. What an `earlier` set has taken in is not read again.
         """
         for role in [role for role, one in self.maps.items() if len(one) <= LARGEST_COPIED]:
-            self.memory[role] = self.memory[role].copy()
+            if earlier and earlier.parts.get(role) == self.parts[role] and role not in earlier.maps:
+                self.memory[role] = earlier.memory[role]
+            else:
+                self.memory[role] = self.memory[role].copy()
             del self.maps[role]
 
     def make_temporary(self) -> None:
@@ -98,12 +101,20 @@ class Derived:
 
 
 class Draft:
-    """The next set of files."""
+    """The next set of files. Those of the `old` set, in the same directory, may be reused."""
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, old: Derived | None) -> None:
         directory.mkdir(exist_ok=True)
-        self.directory = directory
+        self.directory, self.old = directory, old
         self.parts: dict[str, Part] = {}
+
+    def write(self, role: str, suffix: str, content: Any) -> None:
+        """Write bytes as a whole file, unless the old one holds just those."""
+        if self.old and np.array_equal(self.old.memory[role], np.frombuffer(content, np.uint8)):
+            self.parts[role] = self.old.parts[role]
+        else:
+            with self.writing(role, suffix) as write:
+                write(content)
 
     @contextmanager
     def writing(

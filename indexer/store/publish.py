@@ -4,7 +4,6 @@ import io
 import json
 from contextlib import ExitStack
 from dataclasses import asdict
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +14,15 @@ from indexer.runtime.progress import Progress, silent
 from indexer.runtime.threads import spans
 from indexer.runtime.workers import open_workers
 from indexer.shapes.projection_bound import principal_axes, projected_codes
-from indexer.store.catalogue import CHUNK, Catalogue
+from indexer.store.catalogue import Catalogue
 from indexer.store.derived import Derived, Draft, sweep
+from indexer.store.names import Names
 from indexer.store.records import StoredShape
-from indexer.store.rows import NONE, ROW, find
+from indexer.store.rows import NONE, ROW, are_distinct
 from indexer.store.snapshot import stack_of
 from indexer.store.vectors import SketchIndex, list_count, training_size
 
 MOST_REMOVED = 0.25  # the share of dead rows at which the files are written afresh
-COLUMNS = [name for name in ROW.names or () if name != "picture"]
 STAGE, BATCH = "Sketching", 1024
 GROWING = ("shapes", "weights", "projections", "sketches")  # files with a row for each Shape
 
@@ -36,31 +35,42 @@ def fit_sketcher(catalogue: Catalogue) -> Sketcher:
 
 def publish(
     catalogue: Catalogue,
+    names: Names,
     directory: Path,
     old: Derived | None,
     *,
+    prototypes_due: bool = False,
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> Derived:
-    """Write the set of files for `catalogue` into `directory`, adding to `old` where that pays."""
-    draft = Draft(directory)
+    """Write the set of files for `catalogue` into `directory`, adding to `old` where that pays.
+
+    `names` were built on `old`. `prototypes_due` records that the prototypes may be out of date.
+    """
+    draft = Draft(directory, old)
     sweep(directory, old.parts if old else {})
     settings, sound = catalogue.settings, catalogue.has_sound_fit()
     sketcher = Sketcher(settings, catalogue.fitted) if sound else fit_sketcher(catalogue)
-    current, labels = _write_names(catalogue, draft)
+    rows, alive = names.rows, names.rows["id"] != NONE
     facts = {name: catalogue.get(name) for name in ("identity", "revision", "fit")}
     facts |= {"settings": settings.as_dict(), "options": asdict(catalogue.options)}
-    facts |= {"items": len(current), "images": catalogue.count(distinct=True)}
+    facts |= {"items": int(alive.sum()), "images": int((alive & are_distinct(rows)).sum())}
+    facts |= {"prototypes_due": prototypes_due}
 
-    rows, fresh, old = _arranged(current, old, facts)
-    with draft.writing("rows", ".bin") as write:
-        write(rows.view(np.uint8))
-    with draft.writing("recipe", ".bin") as write:
-        write(settings.weights)
-    with draft.writing("fitted", ".bin") as write:
-        np.savez(buffer := io.BytesIO(), allow_pickle=False, **sketcher.fitted)
-        write(buffer.getbuffer())
-    _write_prototypes(catalogue, draft, labels, current["label"])
+    if old and _can_grow(old, facts, len(rows)):
+        fresh = rows["id"][names.kept :]
+    else:
+        rows = rows[alive][np.argsort(names.ids)] if names.kept else rows
+        fresh, old = rows["id"], None
+    draft.write("rows", ".bin", rows.view(np.uint8))
+    for column, values in names.values.items():
+        draft.write(f"{column}s", ".json", json.dumps(values).encode())
+    for column, text in names.texts.items():
+        draft.write(column, ".bin", text)
+    draft.write("recipe", ".bin", settings.weights)
+    np.savez(buffer := io.BytesIO(), allow_pickle=False, **sketcher.fitted)
+    draft.write("fitted", ".bin", buffer.getbuffer())
+    _write_prototypes(catalogue, draft, names.values["label"], rows["label"])
     if old and not len(fresh):
         draft.parts |= {role: old.parts[role] for role in (*GROWING, "axes", "faiss")}
     else:
@@ -73,60 +83,11 @@ def publish(
     return published
 
 
-def _write_names(catalogue: Catalogue, draft: Draft) -> tuple[np.ndarray, list[str]]:
-    """Write paths, labels, groups and meta. Return a row for each item, and the labels."""
-    names = {column: catalogue.distinct(column) for column in ("label", "group")}
-    codes = {column: {name: i for i, name in enumerate(some)} for column, some in names.items()}
-    for column, distinct in names.items():
-        with draft.writing(f"{column}s", ".json") as write:
-            write(json.dumps(distinct).encode())
-    chunks, ends = [np.empty(0, ROW)], {"path": 0, "meta": 0}
-    pictures: dict[tuple[str, int | None], int] = {}
-    stream = catalogue.columns(*COLUMNS)
-    with draft.writing("path", ".bin") as paths, draft.writing("meta", ".bin") as meta:
-        while batch := list(islice(stream, CHUNK)):
-            chunk = np.zeros(len(batch), ROW)
-            columns = dict(zip(COLUMNS, zip(*batch, strict=True), strict=True))
-            for column in ("id", "key", "origin", "size", "size_mm"):
-                chunk[column] = columns[column]
-            for column, code_of in codes.items():
-                chunk[column] = [code_of.get(name, NONE) for name in columns[column]]
-            for column, nothing in (("page", 0), ("box", (0, 0, 0, 0))):
-                if any(columns[column]):
-                    chunk[column] = [value or nothing for value in columns[column]]
-            if any(columns["box"]):
-                pages = zip(columns["path"], columns["page"], strict=True)
-                chunk["picture"] = [pictures.setdefault(page, len(pictures)) for page in pages]
-            for column, write in (("path", paths), ("meta", meta)):
-                if any(texts := columns[column]):
-                    encoded = [(text or "").encode(errors="surrogateescape") for text in texts]
-                    bounds = np.cumsum([ends[column], *map(len, encoded)])
-                    chunk[column] = np.column_stack([bounds[:-1], bounds[1:]])
-                    ends[column] += write(b"".join(encoded))
-            chunks.append(chunk)
-    return np.concatenate(chunks), names["label"]
-
-
-def _arranged(
-    current: np.ndarray, old: Derived | None, facts: dict[str, object]
-) -> tuple[np.ndarray, np.ndarray, Derived | None]:
-    """All rows, with items that `old` holds in their old places; the ids of the others; and `old`
-    if it is of use."""
-    if old is None or any(old.facts[name] != facts[name] for name in ("identity", "fit")):
-        return current, current["id"], None
-    before = old.memory["rows"].view(ROW)
-    places = find(current["key"], before["key"])
-    known = places != NONE
-    size = len(before) + int(np.count_nonzero(~known))
-    outgrown = list_count(len(before)) == 1 < list_count(size)
-    if outgrown or len(current) < (1 - MOST_REMOVED) * size:
-        return current, current["id"], None
-    places[~known] = np.arange(len(before), size)
-    rows = np.zeros(size, ROW)
-    rows["id"] = rows["label"] = rows["group"] = NONE
-    rows["key"][: len(before)] = before["key"]
-    rows[places] = current
-    return rows, current["id"][~known], old
+def _can_grow(old: Derived, facts: dict[str, Any], size: int) -> bool:
+    """Whether the Shapes and sketches of `old` still serve, once they have `size` rows."""
+    same = all(old.facts[name] == facts[name] for name in ("identity", "fit"))
+    outgrown = list_count(len(old.memory["rows"]) // ROW.itemsize) == 1 < list_count(size)
+    return same and not outgrown and facts["items"] >= (1 - MOST_REMOVED) * size
 
 
 def _write_prototypes(
@@ -147,8 +108,7 @@ def _write_prototypes(
         ("masses", stack.weights),
         ("classes", classes),
     ):
-        with draft.writing(role, ".bin") as write:
-            write(b"" if array is None else array.tobytes())
+        draft.write(role, ".bin", b"" if array is None else array.tobytes())
 
 
 def _write_shapes(
@@ -190,7 +150,5 @@ def _write_shapes(
                 write(part)
             index.add(parts[-1])
             progress(STAGE, span.stop, len(ids))
-    with draft.writing("axes", ".bin") as write:
-        write(axes.tobytes())
-    with draft.writing("faiss", ".faiss") as write:
-        write(index.saved())
+    draft.write("axes", ".bin", axes.tobytes())
+    draft.write("faiss", ".faiss", index.saved())

@@ -4,6 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
+from indexer.store.records import Origin
+
 NONE = -1  # the id of a removed row, and the code of no label or group
 
 ROW = np.dtype(
@@ -15,7 +17,7 @@ ROW = np.dtype(
         ("page", "<i4"),  # zero if the file has no pages
         ("box", "<i4", 4),  # all zero for a whole image
         ("origin", "<i4"),
-        ("picture", "<i4"),  # a number that the boxes of one page share
+        ("picture", "<i8"),  # a number that the boxes of one page share
         ("size", "<f4"),  # NaN where it is not known
         ("size_mm", "<f4"),
         ("path", "<i8", 2),  # where its path starts and ends in the file of paths
@@ -41,6 +43,11 @@ class RowSet:
 
     def __and__(self, mask: np.ndarray) -> "RowSet":
         return RowSet(self.mask & mask)
+
+
+def are_distinct(rows: np.ndarray) -> np.ndarray:
+    """Which rows count as items of their own: no alternative, unless a person has labelled it."""
+    return (rows["origin"] != Origin.ALTERNATIVE) | (rows["label"] != NONE)
 
 
 def find(keys: np.ndarray, among: np.ndarray) -> np.ndarray:

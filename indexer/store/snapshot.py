@@ -20,7 +20,7 @@ from indexer.sources.entry import meta_keys, meta_of
 from indexer.sources.options import Options
 from indexer.store.derived import Derived
 from indexer.store.records import ID_LIMIT, Member, Origin, StoredShape
-from indexer.store.rows import NONE, ROW, RowSet
+from indexer.store.rows import NONE, ROW, RowSet, are_distinct
 from indexer.store.vectors import SketchIndex
 from indexer.transport.packed import pack, packed_shape
 
@@ -80,9 +80,7 @@ class Snapshot:
         """All that is counted and listed: no alternative, unless a person has labelled it."""
         if len(self) == self.alive.count:
             return self.alive
-        return self.alive & (
-            (self.rows["origin"] != Origin.ALTERNATIVE) | (self.label_codes != NONE)
-        )
+        return self.alive & are_distinct(self.rows)
 
     @cached_property
     def has_alternatives(self) -> bool:
