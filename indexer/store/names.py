@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from indexer.ordering import natural_key
 from indexer.store.catalogue import CHUNK, Catalogue
 from indexer.store.derived import Derived
 from indexer.store.records import digest_of
@@ -26,7 +27,7 @@ class Names:
 
     rows: the first `kept` are those of the earlier derived files, in the same places. Where an item
         has gone, its row keeps only its key.
-    values: for each of the CODED columns, the sorted names that its codes stand for.
+    values: for each of the CODED columns, the names of its codes, in natural order.
     texts: for each of the TEXTS columns, the bytes into which its rows point.
     """
 
@@ -62,7 +63,8 @@ def read_names(catalogue: Catalogue, old: Derived | None) -> Names:
     for column in CODED:
         earlier = json.loads(old.memory[f"{column}s"].tobytes())
         in_use = np.flatnonzero(np.bincount(rows[column][: len(before)] + 1)[1:])
-        values[column] = sorted({*(earlier[code] for code in in_use), *read.values[column]})
+        names = {*(earlier[code] for code in in_use), *read.values[column]}
+        values[column] = sorted(names, key=natural_key)
         rows[column][: len(before)] = _recoded(rows[column][: len(before)], earlier, values[column])
         read.rows[column] = _recoded(read.rows[column], read.values[column], values[column])
     for column in TEXTS:
@@ -104,7 +106,7 @@ def _of_items(items: Iterator[Sequence[Any]]) -> Names:
     rows, values = np.concatenate(chunks), {}
     for column, known in codes.items():
         as_met = [name for name in known if name is not None]
-        values[column] = sorted(as_met)
+        values[column] = sorted(as_met, key=natural_key)
         rows[column] = _recoded(rows[column], as_met, values[column])
     return Names(rows, 0, values, {column: bytes(text) for column, text in texts.items()})
 

@@ -96,6 +96,7 @@ def _write_prototypes(
     """Write the prototypes, sharing each whole class among them as its sample was shared."""
     codes = {label: code for code, label in enumerate(labels)}
     stored = [prototype for prototype in catalogue.prototypes() if prototype[0] in codes]
+    stored.sort(key=lambda prototype: codes[prototype[0]])
     stack = stack_of([shape for _, _, shape in stored], catalogue.settings)
     classes = np.array([(codes[label], members) for label, members, _ in stored], "<i8")
     if stored:

@@ -103,7 +103,7 @@ class Snapshot:
 
     @cached_property
     def labels(self) -> list[str]:
-        """The sorted labels; a row's label code is a position here."""
+        """The labels in natural order; a row's label code is a position here."""
         return json.loads(self.derived.memory["labels"].tobytes())
 
     @cached_property
