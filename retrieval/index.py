@@ -339,7 +339,22 @@ class Index(EditableIndex):
                 trec=files,
                 progress=self.progress,
             )
-            return [evaluator.evaluate(request) for request in requests]
+            scores = [evaluator.evaluate(request) for request in requests]
+        batch = chosen.outside
+        options = vars(requests[0]) | {
+            "method": [request.method for request in requests],
+            "queries": batch.source if batch and truth is None else None,
+            "query_labels": query_labels,
+            "truth": truth,
+            "overlap": truth and overlap,
+            "sample": sample,
+            "seed": seed,
+            "exclude_same_group": exclude_same_group,
+            "full_map": full_map,
+            "recall": recall,
+        }
+        skipped = batch.skipped if batch else []
+        return [replace(score, options=options, skipped=skipped) for score in scores]
 
     def prototypes(self) -> list[Prototype]:
         """The stored prototypes, class by class."""

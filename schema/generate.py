@@ -33,7 +33,7 @@ def fields(kind, without=(), **replaced):
 OUTPUTS = {
     "query": [{"query": str, "hits": [Hit]}],
     "classify": [{"query": str, "classes": [ClassMatch]}],
-    "evaluate": [fields(Evaluation, ("worst", "precision_recall"))],
+    "evaluate": [fields(Evaluation, ("worst", "precision_recall", "options", "skipped"))],
     "info": fields(Info, skipped=[fields(Skipped)]),
     "check": CheckReport,
     "prototypes": [fields(Prototype, ("shape",))],
@@ -46,7 +46,7 @@ OUTPUTS = {
     "inspect": [
         {"image": str, "box": Box | None}
         | dict.fromkeys(("width", "height", "points"), int | None)
-        | dict.fromkeys(("polarity", "error"), str | None)
+        | dict.fromkeys(("polarity", "error", "doubt"), str | None)
         | {"clutter": [{"box": Box, "reason": str}], "items": [Box]}
     ],
 }

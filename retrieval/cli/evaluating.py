@@ -94,7 +94,8 @@ def evaluate(
     if html:
         from retrieval.reports import evaluation_report
 
-        note(f"wrote {evaluation_report(index, scores).save(html)}")
+        report = evaluation_report(index, scores, options={"query_labels": query_labels})
+        note(f"wrote {report.save(html)}")
 
 
 def print_scores(scores: "list[Evaluation]", output: str, *, per_class: bool = False) -> None:

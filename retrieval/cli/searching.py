@@ -18,6 +18,8 @@ from retrieval.cli.terminal import counted, note, printable, warn_each
 from retrieval.cli.viewing import HtmlOption, check_page
 
 if TYPE_CHECKING:
+    from indexer.pipeline.batch import ShapeBatch
+    from indexer.store.records import Skipped
     from retrieval.index import Index
     from retrieval.search.results import Hit, Hits
 
@@ -79,12 +81,12 @@ def query(
                 diffuse=diffuse,
             )
 
-        answers, complete = _answer_each(index, images, part, search)
+        answers, complete, skipped = _answer_each(index, images, part, search)
         results = [hits for _, hits in answers]
         if html:
             from retrieval.reports import query_report
 
-            report = query_report(results, align=plain(align))
+            report = query_report(results, skipped=skipped)
     print_hits(results, output)
     if html:
         note(f"wrote {report.save(html)}")
@@ -121,7 +123,7 @@ def classify(
     """Name the classes whose prototypes are nearest to each image."""
     part = Region(page, parse_crop(crop))
     with opened(directory, jobs) as index:
-        answers, complete = _answer_each(
+        answers, complete, _ = _answer_each(
             index, images, part, lambda given: index.classify_many(given, k)
         )
     if output == "json":
@@ -172,40 +174,42 @@ def prototypes(
 
 def _answer_each(
     index: "Index", paths: list[Path], part: Region, answer: Callable[[Any], list[Result]]
-) -> tuple[list[tuple[str, Result]], bool]:
-    """Each query's name and result, and whether every file that was named could be used.
+) -> tuple[list[tuple[str, Result]], bool, "list[Skipped]"]:
+    """Each query's name and result, whether every file that was named could be used, and the skips.
 
     A bad file in a folder is only skipped. With no result at all, the last error is raised.
     """
     answers: list[tuple[str, Result]] = []
     errors: list[Exception] = []
-    for names, given in _inputs(index, paths, part, errors):
-        answers += zip(names, answer(given), strict=True)
+    skipped: list[Skipped] = []
+    for batch in _inputs(index, paths, part, errors):
+        answers += zip(batch.names, answer(batch), strict=True)
+        skipped += batch.skipped
     for error in errors if answers else errors[:-1]:
         note(f"error: {error}")
     if not answers:
         raise errors[-1]
-    return answers, not errors
+    return answers, not errors, skipped
 
 
 def _inputs(
     index: "Index", paths: list[Path], part: Region, errors: list[Exception]
-) -> Iterator[tuple[list[str], Any]]:
-    """Folders and runs of readable files, in the order given, with the name of each query."""
+) -> "Iterator[ShapeBatch]":
+    """Folders and runs of readable files, in the order given."""
     for are_folders, run in groupby(paths, Path.is_dir):
         if not are_folders:
             batch = index.read_files(list(run), crop=part.box, page=part.page)
             read = {entry.path for entry in batch.entries}  # a blank page among others is no error
             warn_each("skipped", [skip for skip in batch.skipped if skip.path in read])
             errors += [ImageError(str(skip)) for skip in batch.skipped if skip.path not in read]
-            yield batch.names, batch
+            yield batch
             continue
         for folder in run:
             batch = index.read_folder(folder, crop=part.box, page=part.page)
             warn_each("skipped", batch.skipped)
             if not batch.entries:
                 errors.append(SourceError(f"no usable images were found in {folder}"))
-            yield batch.names, batch
+            yield batch
 
 
 def _strength(hit: "Hit") -> str | None:

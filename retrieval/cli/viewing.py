@@ -47,8 +47,10 @@ def inspect(
     max_pixels: shared.MaxPixelsOption = None,
     limit: Annotated[
         int,
-        typer.Option(min=0, metavar="N", help="Images from a folder, evenly spread; 0 takes all."),
-    ] = 48,
+        typer.Option(
+            min=0, metavar="N", help="The most from a folder, evenly spread; 0 takes all."
+        ),
+    ] = 300,
     output: shared.FormatOption = "table",
 ) -> None:
     """Draw the foreground and the points that are found in each image."""
@@ -84,9 +86,11 @@ def inspect(
     if output == "json":
         print_json(records)
     else:
-        rows = [[*(f.as_dict() | _as_cells(f)).values()] for f in inspection.findings]
+        listed = inspection.findings if output == "csv" else inspection.doubtful_first
+        rows = [[*(f.as_dict() | _as_cells(f)).values()] for f in listed]
         (print_csv if output == "csv" else print_table)(list(records[0]), rows)
-    note(f"wrote {file}: {inspection.extent}")
+    sampled = len(inspection.findings) < len(inspection.images)
+    note(f"wrote {file}: {inspection.extent}" + "; --limit 0 takes all" * sampled)
 
     # As in a search, a bad file in a folder is no failure while some other file is good.
     failed = [finding for finding in inspection.findings if finding.cause]

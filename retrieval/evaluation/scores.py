@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from indexer.store.records import Member
+from indexer.store.records import Member, Skipped
 from retrieval.search.request import METHODS
 
 
@@ -40,6 +40,7 @@ class Evaluation:
     recognition_error: of the nearest prototype for the method `prototype`, else of the first hit.
     bullseye: None where classes are so large that it would take a nearly full ranking.
     map, recall, precision_recall: None unless asked for.
+    options, skipped: how the evaluation was asked for, and the queries that could not be read.
     """
 
     method: str
@@ -58,6 +59,8 @@ class Evaluation:
     per_class: list[ClassScore] = field(repr=False)
     precision_recall: list[float] | None = field(repr=False)
     worst: list[Miss] = field(repr=False)
+    options: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    skipped: list[Skipped] = field(default_factory=list, repr=False, compare=False)
 
     @property
     def recognised_by(self) -> str:
@@ -81,5 +84,6 @@ class Evaluation:
 
     def as_dict(self, *, per_class: bool = False) -> dict[str, Any]:
         """The scores as in the JSON output."""
-        hidden = {"worst", "precision_recall"} | (set() if per_class else {"per_class"})
+        hidden = {"worst", "precision_recall", "options", "skipped"}
+        hidden |= set() if per_class else {"per_class"}
         return {name: value for name, value in asdict(self).items() if name not in hidden}

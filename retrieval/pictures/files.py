@@ -24,7 +24,14 @@ from retrieval.pictures.raster import to_image
 
 MAKER = "shapemover"
 SIGNATURE = b"tEXtSoftware\0" + MAKER.encode()  # the chunk that follows our PNG files' header
-PAGE_SUFFIXES, DOCTYPE = (".html", ".htm"), b"<!doctype html>"
+PAGE_SUFFIXES = (".html", ".htm")
+# How a report starts. Those of 0.1.0 name no generator, and are known by their title and icon.
+REPORT_START = re.compile(
+    rb'<!doctype html>.*(<meta name="generator" content="shapemover">'
+    rb'| \xc2\xb7 shapemover</title>\s<link rel="icon" href="data:,">)',
+    re.DOTALL,
+)
+REPORT_HEAD = 4096  # bytes
 LONGEST_STEM = 40  # characters, of up to four bytes each
 RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d|__MACOSX", re.IGNORECASE)
 SHARP_AREA = 4_000_000  # a drawing up to this size gets two pixels to its unit
@@ -69,15 +76,18 @@ def picture_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:
 
 
 def page_path(path: PathLike, inputs: Iterable[object] = ()) -> Path:
-    """`path`, if a page may be written there."""
+    """`path`, if a page may be written there: nothing is, or an earlier report."""
     if Path(path).suffix.lower() in IMAGE_SUFFIXES:
         raise InvalidInputError(f"{path} is the name of an image: a page's name ends in .html")
     target = free_path(path, inputs)
     real = Path(os.path.realpath(target))
-    if real.is_file() and real.suffix.lower() not in PAGE_SUFFIXES:
+    if real.is_file():
         with real.open("rb") as file:
-            if file.read(len(DOCTYPE)) not in (DOCTYPE, b""):
-                raise InvalidInputError(f"{path} exists and is not a page: name a .html file")
+            start = file.read(REPORT_HEAD)
+        if start and not REPORT_START.match(start):
+            raise InvalidInputError(
+                f"{path} exists and is not a shapemover report: name another file, or delete it"
+            )
     return target
 
 

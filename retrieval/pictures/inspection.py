@@ -3,7 +3,7 @@
 import os
 import textwrap
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import ceil, sqrt
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 
 from indexer.drawing.marks import MUTED, Drawing, Inset, Mark, Text
 from indexer.errors import ImageError, InvalidInputError, SourceError, check_count
+from indexer.ordering import natural_key
 from indexer.pipeline.extraction import listed
 from indexer.pipeline.open_index import OpenIndex
 from indexer.pipeline.parts import PagePart, PageParts
@@ -26,6 +27,7 @@ from indexer.shapes.settings import NO_SPLIT, SPLITS
 from indexer.sources.scan import scan
 from indexer.sources.sizes import page_count
 from indexer.store.records import Origin
+from retrieval.pictures.doubts import Signs, doubts
 from retrieval.pictures.files import Viewable
 from retrieval.pictures.overlay import (
     SET_ASIDE,
@@ -36,12 +38,12 @@ from retrieval.pictures.overlay import (
 )
 from retrieval.pictures.reading import Given, Inspector, Reading
 
-LIMIT = 48
+LIMIT = 300  # images from one folder; a sheet of more is too large to read
 SIDE, SIDE_ALONE = 176, 400
 PAGE_SIDE, PAGE_SIDE_ALONE = 440, 1000  # under a split
 SOURCE_SHARE = 0.42  # the plain image's side, as a share of the overlay's
-GAP, CAPTION, HEADING, LINE = 18, 38, 56, 12
-ALARM, ALARM_GROUND = "#bd2c2c", "#fbeaea"
+GAP, CAPTION, HEADING, LINE = 18, 52, 56, 12
+ALARM, ALARM_GROUND, CAUTION = "#bd2c2c", "#fbeaea", "#8f5d00"
 SPLIT_KEY = "Each item that was found is outlined and numbered."
 KEY = "Blue is the foreground; orange, the points; purple, what was set aside."
 
@@ -52,7 +54,7 @@ class Finding:
 
     `size` and `box` are in the pixels of the image, or of its region if it was cropped.
     `clutter` is what was set aside as neither paper nor ink. A page that was split has the boxes
-    of its `items` instead.
+    of its `items` instead. `doubt` is a reason to check a result.
     """
 
     name: str
@@ -64,6 +66,8 @@ class Finding:
     clutter: tuple[Clutter, ...] = ()
     items: tuple[Box, ...] = ()
     cause: str | None = None
+    doubt: str | None = None
+    signs: Signs | None = field(default=None, repr=False)
 
     @property
     def summary(self) -> str:
@@ -90,16 +94,23 @@ class Finding:
             "error": self.cause,
             "clutter": [{"box": found.box, "reason": found.reason} for found in self.clutter],
             "items": list(self.items),
+            "doubt": self.doubt,
         }
 
 
 @dataclass(frozen=True, eq=False)
 class Inspection(Viewable):
-    """The `findings` for some of the `images` that were given or found."""
+    """The `findings` for some of the `images` that were given or found, in that order."""
 
     findings: list[Finding]
     inspector: Inspector
     images: list[ImageLike] = field(repr=False)
+    options: dict[str, Any] = field(repr=False)
+
+    @property
+    def doubtful_first(self) -> list[Finding]:
+        """The findings as they are shown: failures, then doubtful ones, then the rest."""
+        return sorted(self.findings, key=lambda one: (one.cause is None, one.doubt is None))
 
     def inputs(self) -> Iterable[object]:
         return self.images
@@ -115,13 +126,16 @@ class Inspection(Viewable):
             Text(GAP, 26, str(self.inspector), width - 2 * GAP, 14),
             Text(GAP, 44, f"{self.extent}. {self.key}", width - 2 * GAP, 12, MUTED),
         ]
-        for at, finding in enumerate(self.findings):
+        for at, finding in enumerate(self.doubtful_first):
             x, y = GAP + at % columns * across, HEADING + at // columns * down
             marks += [
                 Inset(x, y, finding.tile),
                 Text(x, y + tile.height + 16, finding.name, tile.width),
                 Text(x, y + tile.height + 31, finding.summary, tile.width, 11, MUTED),
             ]
+            if finding.doubt:
+                note = f"Check: {finding.doubt}"
+                marks.append(Text(x, y + tile.height + 45, note, tile.width + GAP, 10, CAUTION))
         height = HEADING + ceil(count / columns) * down
         return Drawing(width, height, marks, f"An inspection: {self.extent}")
 
@@ -132,11 +146,13 @@ class Inspection(Viewable):
 
     @property
     def extent(self) -> str:
-        """How many images are shown, of how many, and how many failed."""
+        """How many images are shown, of how many, and how many failed or are doubtful."""
         shown, total = len(self.findings), len(self.images)
         failed = sum(finding.cause is not None for finding in self.findings)
         text = f"{shown:,} of " * (shown < total) + f"{total:,} image" + "s" * (total > 1)
-        return text + f", {failed:,} without a shape" * bool(failed)
+        doubtful = sum(finding.doubt is not None for finding in self.findings)
+        text += f", {failed:,} without a shape" * bool(failed)
+        return text + f", {doubtful:,} to check" * bool(doubtful)
 
 
 def inspect(
@@ -187,7 +203,17 @@ def inspect(
     for given in chosen:
         findings.append(_examine(inspector, given, sides[len(chosen) == 1]))
         progress("Inspecting", len(findings), len(chosen))
-    return Inspection(findings, inspector, every)
+    reasons = iter(doubts([finding.signs for finding in findings if finding.signs]))
+    findings = [replace(one, doubt=next(reasons)) if one.signs else one for one in findings]
+    used = ("preset", "split", "invariance", "points", "polarity", "threshold")
+    options = {name: getattr(inspector.settings, name) for name in used} | {
+        "index": None if index is None else index.directory,
+        "crop": crop,
+        "page": page,
+        "max_pixels": inspector.max_pixels,
+        "limit": limit,
+    }
+    return Inspection(findings, inspector, every, options)
 
 
 def _contents(image: ImageLike, part: Region) -> list[tuple[ImageLike, Region]]:
@@ -197,7 +223,7 @@ def _contents(image: ImageLike, part: Region) -> list[tuple[ImageLike, Region]]:
     files: list[Any] = [image]
     if Path(image).is_dir():
         listing = scan(Path(image).resolve())
-        if not (paths := sorted([*listing.files, *listing.unreadable])):
+        if not (paths := sorted([*listing.files, *listing.unreadable], key=natural_key)):
             raise SourceError(f"no images were found in {image}")
         files = [Path(image, path) for path in paths]
     return [(file, region) for file in files for region in on_pages([part], page_count(Path(file)))]
@@ -229,6 +255,7 @@ def _examine(inspector: Inspector, given: Given, side: int) -> Finding:
         box=found.box,
         shape=reading.shape,
         clutter=found.clutter,
+        signs=Signs.of(found, picture.width, picture.height),
     )
 
 
@@ -242,6 +269,7 @@ def _found_on(page: Picture, parts: list[PagePart], name: str, split: str, side:
         size=(page.width, page.height),
         polarity=parts[0].foreground.polarity,
         items=tuple(part.region.box for part in parts if part.region.box),
+        signs=Signs(parts[0].foreground.polarity, None, len(parts)),
     )
 
 

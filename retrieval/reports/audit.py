@@ -9,8 +9,7 @@ from indexer.region import Region
 from indexer.store.records import Member
 from retrieval.audit.findings import Audit, Shared
 from retrieval.pictures.thumbnails import SIDE, Thumbnails, image_thumbnail
-from retrieval.reports.page import render
-from retrieval.reports.report import Report
+from retrieval.reports.report import Report, make_report
 
 MOST_FINDINGS = 500  # of each kind; a browser would labour under more
 MOST_COPIES = 12
@@ -32,12 +31,14 @@ def audit_report(index: OpenIndex, audit: Audit) -> Report:
         except ImageError:
             return None
 
-    page = render(
+    return make_report(
         "audit.html",
+        index,
+        options={"against": audit.against},
+        skipped=audit.skipped,
         audit=audit,
         name=(index.source or index.folder.path).name,
         picture=picture,
         most=MOST_FINDINGS,
         most_copies=MOST_COPIES,
     )
-    return Report(page)

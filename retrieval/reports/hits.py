@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 from indexer.choices import FAMILIES
 from indexer.drawing.svg import to_svg
@@ -11,7 +12,7 @@ from retrieval.pictures import shape_svg
 from retrieval.pictures.match import Match, upright_turn
 from retrieval.pictures.thumbnails import Thumbnails, image_thumbnail
 from retrieval.reports.page import render
-from retrieval.reports.report import Report
+from retrieval.reports.report import Report, make_report
 from retrieval.search.results import Hit, Hits
 
 SIDE = 128
@@ -43,13 +44,36 @@ class QueryRow:
         return bool(self.cards) and all(card.hit.strength == "weak" for card in self.cards)
 
 
-def query_report(results: Hits | Iterable[Hits], *, align: str | None = None) -> Report:
-    """A page of each query beside its hits. Pass the search's `align` to draw aligned plans."""
+def query_report(
+    results: Hits | Iterable[Hits], *, align: str | None = None, skipped: Iterable[object] = ()
+) -> Report:
+    """A page of each query beside its hits.
+
+    Matches are aligned as the search aligned them, or by `align`. The page records the search's
+    options, the files that were skipped among its queries, and any others that were `skipped`.
+    """
     if align is not None:
         check_choice("align", align, FAMILIES)
     results = [results] if isinstance(results, Hits) else list(results)
-    page = render("query.html", rows=rows_of(results, align))
-    return Report(page, tuple(hits.image for hits in results))
+    batches = {id(hits.skipped): hits.skipped for hits in results}
+    return make_report(
+        "query.html",
+        results[0].found_in if results else None,
+        options=_options(results),
+        skipped=chain(*batches.values(), skipped),
+        inputs=[hits.image for hits in results],
+        rows=rows_of(results, align),
+    )
+
+
+def _options(results: list[Hits]) -> dict[str, object]:
+    """Each option's value; or its values, if the searches differ in it."""
+    values: dict[str, list[object]] = {}
+    for hits in results:
+        for name, value in hits.options.items():
+            if value not in values.setdefault(name, []):
+                values[name].append(value)
+    return {name: some[0] if len(some) == 1 else some for name, some in values.items()}
 
 
 def hits_fragment(hits: Hits) -> str:

@@ -2,13 +2,17 @@
 
 from indexer.drawing.svg import to_svg
 from retrieval.pictures.inspection import Inspection
-from retrieval.reports.page import render
-from retrieval.reports.report import Report
+from retrieval.reports.report import Report, make_report
 
 
 def inspection_report(inspection: Inspection) -> Report:
-    """A page of every finding, the failures first."""
-    findings = sorted(inspection.findings, key=lambda finding: finding.cause is None)
-    tiles = [(finding, to_svg(finding.tile)) for finding in findings]
-    page = render("inspection.html", inspection=inspection, tiles=tiles, key=inspection.key)
-    return Report(page, tuple(inspection.inputs()))
+    """A page of every finding, the doubtful ones first."""
+    return make_report(
+        "inspection.html",
+        None,
+        options=inspection.options,
+        skipped=[f"{one.name}: {one.cause}" for one in inspection.findings if one.cause],
+        inputs=inspection.inputs(),
+        inspection=inspection,
+        tiles=[(finding, to_svg(finding.tile)) for finding in inspection.doubtful_first],
+    )

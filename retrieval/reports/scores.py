@@ -1,6 +1,6 @@
 """An evaluation as a page."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from indexer.drawing.figure import shape_drawing
@@ -17,8 +17,7 @@ from retrieval.pictures.prototypes import by_class
 from retrieval.pictures.thumbnails import image_thumbnail, thumbnail
 from retrieval.pictures.written import as_written
 from retrieval.reports.hits import rows_of
-from retrieval.reports.page import render
-from retrieval.reports.report import Report
+from retrieval.reports.report import Report, make_report
 from retrieval.search.results import Hits, prototypes_in
 
 PROTOTYPE_SIDE, PROTOTYPES_A_CLASS = 64, 8
@@ -27,9 +26,16 @@ HITS_A_MISS = 10
 
 
 def evaluation_report(
-    index: OpenIndex, scores: Sequence[Evaluation], *, examples: Iterable[Hits] = ()
+    index: OpenIndex,
+    scores: Sequence[Evaluation],
+    *,
+    examples: Iterable[Hits] = (),
+    options: Mapping[str, object] | None = None,
 ) -> Report:
-    """A page of what `index.evaluate(curves=True)` returned, after any `examples` of searches."""
+    """A page of what `index.evaluate(curves=True)` returned, after any `examples` of searches.
+
+    It records the options of the evaluation, and any further `options`.
+    """
     if not scores:
         raise InvalidInputError("there are no scores to report")
     snapshot, prototypes = index.snapshot, by_class(prototypes_in(index.snapshot))
@@ -61,8 +67,11 @@ def evaluation_report(
             shapes = [snapshot.stack.shape(int(own.argmax()))]
         return [to_svg(shape_drawing(shape, PROTOTYPE_SIDE, bold=True)) for shape in shapes]
 
-    page = render(
+    return make_report(
         "evaluation.html",
+        index,
+        options=scores[0].options | {k: v for k, v in (options or {}).items() if v is not None},
+        skipped=scores[0].skipped,
         info=index.info(),
         scores=scores,
         examples=rows_of(list(examples), None),
@@ -74,7 +83,6 @@ def evaluation_report(
         picture=picture,
         figures=figures,
     )
-    return Report(page)
 
 
 def _classes(scores: Sequence[Evaluation]) -> list[tuple[ClassScore, ...]]:

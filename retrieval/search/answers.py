@@ -79,6 +79,9 @@ def search_all(
     """The hits of each image."""
     snapshot = index.snapshot
     search, allowed = Search(snapshot, request), allowed_rows(snapshot, label, group, where)
+    filters = {"label": label, "group": group, "where": where and dict(where)}
+    options = vars(request) | filters | {"same_size": same_size}
+    skipped = images.skipped if isinstance(images, ShapeBatch) else []
 
     def find(asked: Asked, jobs: int | None) -> Hits:
         if request.diffuse:
@@ -98,7 +101,14 @@ def search_all(
         )
         name, image, part, _ = asked
         return Hits(
-            hits, query=name, image=image, region=part, shape=shapes[nearer], found_in=index
+            hits,
+            query=name,
+            image=image,
+            region=part,
+            shape=shapes[nearer],
+            found_in=index,
+            options=options,
+            skipped=skipped,
         )
 
     return _each(index, snapshot, images, region, "Searching", find)

@@ -1,13 +1,13 @@
 """What searches return."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from indexer.pipeline.open_index import OpenIndex
 from indexer.region import Region
 from indexer.shape import Shape
-from indexer.store.records import Member
+from indexer.store.records import Member, Skipped
 
 if TYPE_CHECKING:
     from indexer.store.snapshot import Snapshot
@@ -62,7 +62,7 @@ class Hits(list[Hit]):
     """A list of hits, best first, that knows its query's name and Shape, and its index.
 
     `image` is what was asked for: a path, an array, a PIL image or a Shape, and `region` the part
-    of it.
+    of it. `options` are those of the search, and `skipped` is what the query's batch left out.
     """
 
     def __init__(
@@ -74,10 +74,13 @@ class Hits(list[Hit]):
         region: Region,
         shape: Shape,
         found_in: OpenIndex,
+        options: Mapping[str, Any],
+        skipped: Sequence[Skipped],
     ) -> None:
         super().__init__(hits)
         self.query, self.image, self.region = query, image, region
         self.shape, self.found_in = shape, found_in
+        self.options, self.skipped = options, skipped
 
     def as_dict(self) -> dict[str, Any]:
         """The query and its hits as in the JSON output."""

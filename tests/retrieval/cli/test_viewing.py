@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import shutil
 
@@ -64,6 +65,51 @@ def test_no_command_writes_over_an_image(run, own_glyphs, glyph_index, command):
     with pytest.raises(InvalidInputError):
         run(*command.split(), "images/b/00.png", "--index", glyph_index.folder.path)
     assert (own_glyphs / "b/00.png").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "command", ["inspect a.png -o", "query a.png --html", "evaluate --html", "audit --html"]
+)
+def test_a_page_of_the_users_is_refused_before_any_work(run, tmp_path, command):
+    mine = "<!doctype html><title>Notes on shapemover</title>"
+    (tmp_path / "mine.html").write_text(mine)
+    with pytest.raises(InvalidInputError, match="not a shapemover report"):
+        run(*command.split(), "mine.html", "--index", "no-such-index")
+    assert (tmp_path / "mine.html").read_text() == mine
+
+
+@pytest.mark.parametrize(
+    ("command", "recorded"),
+    [
+        ("query images -k 1 --label d --align rigid --html", ["k 1", "label d", "align rigid"]),
+        ("evaluate --queries images --sample 3 --seed 5 --html", ["sample 3", "seed 5"]),
+        ("inspect images --threshold 0.4 -o", ["threshold 0.4"]),
+        ("audit --against images --only shared --html", ["against"]),
+    ],
+)
+def test_a_report_records_its_options_and_skips(run, glyph_index, tmp_path, command, recorded):
+    (folder := tmp_path / "images/b").mkdir(parents=True)
+    shutil.copy(glyph_index.source / "b/00.png", folder)
+    (folder / "junk.png").write_text("junk")
+    run(*command.split(), "page.html", "--index", glyph_index.directory)
+    foot = re.sub("<.*?>", "", (tmp_path / "page.html").read_text().partition("<footer")[2])
+    assert all(part in foot for part in [*recorded, "junk.png: not an image", "handwriting"])
+
+
+def test_classes_are_listed_in_natural_order(run, glyph_folder, tmp_path):
+    for name, label in zip("bd6", ("10", "2", "1"), strict=True):
+        (folder := tmp_path / "images" / label).mkdir(parents=True)
+        for file in sorted((glyph_folder / name).iterdir())[:2]:
+            shutil.copy(file, folder)
+    (tmp_path / "images/1/junk.png").write_text("junk")
+    run("index", "images", "--per-class", 1)
+    listed = json.loads(run("prototypes", "--format", "json"))
+    (score,) = json.loads(run("evaluate", "--per-class", "--format", "json", "--html", "e.html"))
+    for classes in (listed, score["per_class"]):
+        assert [one["label"] for one in classes] == ["1", "2", "10"]
+    (found,) = json.loads(run("classify", "images/10/00.png", "--format", "json"))
+    assert found["classes"][0]["label"] == "10"
+    assert "junk.png" in (tmp_path / "e.html").read_text().partition("when the index was built")[2]
 
 
 def test_pages_and_exports_leave_the_printed_results_alone(run, glyph_index, tmp_path):

@@ -1,8 +1,9 @@
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from PIL import Image, ImageColor, ImageDraw
+from PIL import Image, ImageColor, ImageDraw, ImageOps
 
 from indexer import InvalidInputError, SourceError
 from indexer.shapes.settings import PRESETS
@@ -10,6 +11,7 @@ from retrieval.pictures import inspect
 from retrieval.pictures.inspection import SET_ASIDE
 from retrieval.pictures.overlay import POINT
 from retrieval.pictures.raster import to_image
+from retrieval.reports import inspection_report
 
 
 def disc_on_page(size=(900, 600), centre=(700, 150), radius=80):
@@ -61,6 +63,21 @@ def test_a_large_folder_is_sampled_evenly_and_says_so(glyph_folder):
     inspection = inspect(glyph_folder, limit=4)
     assert [finding.name[-8] for finding in inspection.findings] == list("69bd")
     assert inspection.extent == "4 of 48 images"
+
+
+def test_a_hundred_images_are_all_shown_and_the_doubtful_ones_first(tmp_path):
+    for number in range(100):
+        image = disc_on_page((40, 40), (20, 20), 3 if number == 70 else 12)
+        (ImageOps.invert(image) if number == 30 else image).save(tmp_path / f"{number}.png")
+    (tmp_path / "90.png").write_text("junk")
+    inspection = inspect(tmp_path, preset="pixel-contour", points=8)
+    shown = [int(Path(finding.name).stem) for finding in inspection.doubtful_first]
+    assert shown == [90, 30, 70, *(n for n in range(100) if n not in (30, 70, 90))]
+    assert inspection.extent == "100 images, 1 without a shape, 2 to check"
+    for text in (inspection.svg(), inspection_report(inspection).html):
+        marks = ("not an image", "its ink is light", "far less ink", "/0.png", "/99.png")
+        places = [text.index(mark) for mark in marks]
+        assert places == sorted(places)
 
 
 def test_nothing_to_inspect_is_an_error(tmp_path):

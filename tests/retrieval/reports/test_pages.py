@@ -60,7 +60,8 @@ def test_markup_stays_text_and_nothing_is_fetched(pages, name):
     assert MARKUP in page.text and "\u202e" not in html
     for tag, attributes in page.tags:
         assert tag not in ("marquee", "script") and "onstart" not in attributes
-        assert all(attributes.get(link, "data:").startswith("data:") for link in ("src", "href"))
+        links = [attributes.get(link, "data:") for link in ("src", "href")]
+        assert all(link.startswith(("data:", "#")) for link in links)
 
 
 def test_a_notebook_shows_a_report_whole_in_a_frame(pages):
@@ -142,11 +143,19 @@ def test_a_page_replaces_only_a_page(pages, tmp_path):
     (labels := tmp_path / "labels.csv").write_text("path,label\n")
     (tmp_path / "link.html").symlink_to(labels)
     for target in (labels, tmp_path / "link.html"):
-        with pytest.raises(InvalidInputError, match="not a page"):
+        with pytest.raises(InvalidInputError, match="not a shapemover report"):
             pages["query"].save(target)
     assert labels.read_text() == "path,label\n"
     for name in ("query", "evaluation"):
         assert pages[name].save(tmp_path / "report").read_text("utf-8") == pages[name].html
+
+
+def test_a_report_of_the_first_release_is_replaced(pages, tmp_path):
+    (old := tmp_path / "old.html").write_bytes(
+        '<!doctype html>\n<html lang="en">\n<head>\n<title>Evaluation · shapemover</title>\n'
+        '<link rel="icon" href="data:,">\n'.encode()
+    )
+    assert pages["query"].save(old).read_text("utf-8") == pages["query"].html
 
 
 def test_in_a_browser_every_picture_loads_and_no_page_is_wider_than_a_phone(pages):
@@ -156,9 +165,9 @@ def test_in_a_browser_every_picture_loads_and_no_page_is_wider_than_a_phone(page
     with browsers.sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
         browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
-        tab = browser.new_page(viewport={"width": 360, "height": 700})
+        tab = browser.new_page(viewport={"width": 320, "height": 700})
         for name in ("query", "evaluation", "inspection"):
             tab.set_content(pages[name].html)
-            assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+            assert tab.evaluate("document.documentElement.scrollWidth") <= 320
             assert tab.evaluate("[...document.images].every(image => image.naturalWidth)")
         browser.close()
