@@ -147,17 +147,6 @@ def parse_crop(text: str | None) -> Box | None:
     return x, y, width, height
 
 
-def parse_where(conditions: list[str] | None) -> dict[str, list[str]]:
-    """The values that `--where` gives for each key."""
-    where: dict[str, list[str]] = {}
-    for condition in conditions or ():
-        key, equals, value = condition.partition("=")
-        if not (key and equals):
-            raise InvalidInputError(f"--where takes KEY=VALUE, not {condition!r}")
-        where.setdefault(key.strip(), []).append(value)
-    return where
-
-
 @contextmanager
 def opened(directory: Path, jobs: int | None = None) -> Iterator["Index"]:
     """The index, with progress bars for as long as the block lasts."""

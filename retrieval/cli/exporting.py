@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from retrieval.cli import app as shared
-from retrieval.cli.app import DEFAULT_INDEX, app, opened, parse_where
+from retrieval.cli.app import DEFAULT_INDEX, app, opened
 from retrieval.cli.terminal import counted, note
+from retrieval.search.request import parse_where
 
 
 @app.command()

@@ -12,10 +12,11 @@ import typer
 from indexer.errors import ImageError, SourceError
 from indexer.region import Region, box_text
 from retrieval.cli import app as shared
-from retrieval.cli.app import DEFAULT_INDEX, app, choices, opened, parse_crop, parse_where, plain
+from retrieval.cli.app import DEFAULT_INDEX, app, choices, opened, parse_crop, plain
 from retrieval.cli.output import print_csv, print_json, print_table
 from retrieval.cli.terminal import counted, note, printable, warn_each
 from retrieval.cli.viewing import HtmlOption, check_page
+from retrieval.search.request import parse_where
 
 if TYPE_CHECKING:
     from indexer.pipeline.batch import ShapeBatch

@@ -10,7 +10,7 @@ import numpy as np
 from indexer.errors import InvalidInputError, SettingsError
 from indexer.pipeline.extraction import MeasuredSize
 from indexer.sources.entry import meta_line, tidy_text
-from indexer.store.rows import RowSet
+from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
 from retrieval.search.request import Where
 
@@ -23,7 +23,8 @@ def allowed_rows(
 ) -> RowSet:
     """The rows that have this label, this group, and one of the values of each key of `where`.
 
-    A value that no item has is an error, since it is most likely mistyped.
+    A value that no item has is an error, since it is most likely mistyped. In `where`, a label
+    or group of None asks for the items that have none.
     """
     if not isinstance(where, Mapping | None):
         raise InvalidInputError(f"where must map keys to values, not be {where!r}")
@@ -35,7 +36,10 @@ def allowed_rows(
         several = isinstance(wanted, Collection) and not isinstance(wanted, str)
         mask = np.zeros(len(snapshot.rows), bool)
         for value in wanted if several else [wanted]:
-            mask |= _having(snapshot, str(key), str(value))
+            if value is None and key in ("label", "group"):
+                mask |= (snapshot.rows[key] == NONE) & snapshot.distinct.mask
+            else:
+                mask |= _having(snapshot, str(key), str(value))
         allowed &= mask
     return allowed
 

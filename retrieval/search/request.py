@@ -13,6 +13,17 @@ Where = Mapping[str, Any]
 """For each key, the value that an item must have, or a list of values of which it needs one."""
 
 
+def parse_where(conditions: list[str] | None) -> dict[str, list[str]]:
+    """The values that `--where` gives for each key."""
+    where: dict[str, list[str]] = {}
+    for condition in conditions or ():
+        key, equals, value = condition.partition("=")
+        if not (key and equals):
+            raise InvalidInputError(f"--where takes KEY=VALUE, not {condition!r}")
+        where.setdefault(key.strip(), []).append(value)
+    return where
+
+
 @dataclass(frozen=True)
 class Method:
     """A way of ranking. The function of its name in `methods` does the work.
