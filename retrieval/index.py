@@ -396,11 +396,28 @@ class Index(EditableIndex):
 
         return dismiss(self.folder, ids, check, undo=undo)
 
-    def clusters(self, count: int | None = None) -> "list[Cluster]":
-        """Groups of like items, the largest first: `count` of them, or as many as seem right."""
-        from retrieval.clustering import clusters
+    def clusters(
+        self,
+        count: int | None = None,
+        *,
+        label: str | None = None,
+        group: str | None = None,
+        where: Where | None = None,
+    ) -> "list[Cluster]":
+        """Groups of like items, the largest first, each with its most typical member first.
 
-        return clusters(self.snapshot, count, jobs=self.jobs, progress=self.progress)
+        There are exactly `count`, or as many as the collection shows. Labels play no part, but
+        `label`, `group` and `where` limit which items are clustered.
+        """
+        from retrieval.clustering import Cluster, cluster_rows
+        from retrieval.search.filters import allowed_rows
+
+        snapshot = self.snapshot
+        allowed = allowed_rows(snapshot, label, group, where)
+        found = cluster_rows(
+            snapshot, count, allowed=allowed, jobs=self.jobs, progress=self.progress
+        )
+        return [Cluster(snapshot.members(rows)) for rows in found]
 
     def matrix(
         self, *, label: str | None = None, group: str | None = None, cluster: str | None = None

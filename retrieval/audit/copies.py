@@ -20,9 +20,8 @@ from indexer.segmentation.foreground import unpack_ink
 from indexer.shapes.stack import Stack
 from indexer.store.catalogue import Catalogue
 from indexer.store.folder import Folder
-from indexer.store.records import Item, digest_of
+from indexer.store.records import Item
 from indexer.store.rows import NONE, RowSet
-from indexer.store.snapshot import Snapshot
 from retrieval.audit.graph import NEIGHBOURS, Graph, Searcher
 from retrieval.audit.ink import Ink, mismatch
 
@@ -49,17 +48,6 @@ class Pairs(NamedTuple):
 
     def only(self, which: np.ndarray) -> "Pairs":
         return Pairs(*(column[which] for column in self))
-
-
-def first_twins(snapshot: Snapshot) -> np.ndarray:
-    """For each row, the one row that stands for all that hold the very same Shape."""
-    packed, weights = snapshot.stack.packed, snapshot.stack.weights
-    firsts: dict[bytes, int] = {}
-    twins = np.arange(len(snapshot.rows))
-    for row in snapshot.shuffled.tolist():
-        mass = b"" if weights is None else weights[row].tobytes()
-        twins[row] = firsts.setdefault(digest_of(packed[row].tobytes() + mass), row)
-    return twins
 
 
 def items_of(catalogue: Catalogue, ids: Sequence[int]) -> dict[int, Item]:

@@ -18,7 +18,7 @@ from indexer.reading.decode import decode
 from indexer.store.folder import Folder
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
-from retrieval.audit.copies import CopyFinder, first_twins, items_of
+from retrieval.audit.copies import CopyFinder, items_of
 from retrieval.audit.dismissals import dismissed
 from retrieval.audit.findings import CHECKS, Audit, Copy, Duplicates, Outlier, Shared, WrongLabel
 from retrieval.audit.graph import NEIGHBOURS, Graph, Searcher
@@ -26,6 +26,7 @@ from retrieval.audit.ink import Ink
 from retrieval.audit.labels import LIKELY, LabelJudge
 from retrieval.audit.outliers import UNUSUAL, outlier_scores
 from retrieval.audit.present import state_of
+from retrieval.search.twins import first_twins
 
 FEWEST_NEIGHBOURS = 2 * NEIGHBOURS // 3  # a list that copies leave shorter is searched for again
 
@@ -207,7 +208,10 @@ class _Auditor:
 
     @cached_property
     def _twins(self) -> np.ndarray:
-        return first_twins(self.snapshot)
+        """For each row, the one row that stands for all that hold the very same Shape."""
+        twins, rows = np.arange(len(self.snapshot.rows)), self.snapshot.shuffled
+        twins[rows] = rows[first_twins(self.snapshot, rows)]
+        return twins
 
     @cached_property
     def _unique(self) -> RowSet:

@@ -1,46 +1,59 @@
 """Average linkage on a sparse graph: arrays in, arrays out.
 
-Two clusters that are each other's best partner would be joined sooner or later whatever else
-happens, so a round joins all such pairs at once, and the graph shrinks by a share in each round.
+A round joins every two clusters that are each other's best partner, so the graph shrinks by a share
+in each round, and no queue is needed.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
+# At 1 this is plain average linkage. Below it, large and sure clusters grow before doubtful items
+# are taken in, and those are left in small clusters of their own.
+SIZE_POWER = 0.8
+
 
 class Joins(NamedTuple):
-    """A node of each of two clusters, and the mean affinity between those. The highest is first."""
+    """A node of each of two clusters, and the affinity between those. The highest is first."""
 
     first: np.ndarray
     second: np.ndarray
     affinity: np.ndarray
 
+    @classmethod
+    def merged(cls, parts: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> "Joins":
+        """Several lists as one. Of equal joins, those of an earlier list come first."""
+        first, second, affinity = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(-affinity, kind="stable")
+        return cls(first[order], second[order], affinity[order])
+
 
 def average_linkage(affinities: csr_array) -> Joins:
     """Every join, until each connected part of a symmetric graph is one cluster."""
     nodes = np.arange(affinities.shape[0])
-    sizes, links = np.ones(len(nodes)), affinities.tocoo()
+    sizes, links = np.ones(len(nodes)), affinities.sorted_indices().tocoo()
+    loosest = np.full(len(nodes), np.inf)  # no join ranks above those that made its two clusters
     rounds = [(nodes[:0], nodes[:0], sizes[:0])]
     while links.nnz:
-        means = links.data / (sizes[links.row] * sizes[links.col])
+        means = links.data / (sizes[links.row] * sizes[links.col]) ** SIZE_POWER
         best = _best_links(links, means)
         partner = np.full(len(nodes), -1)
         partner[links.row[best]] = links.col[best]
         low, high = links.row[best], links.col[best]
         mutual = (low < high) & (partner[high] == low)
         low, high = low[mutual], high[mutual]
-        rounds.append((nodes[low], nodes[high], means[best[mutual]]))
+        loosest[low] = np.minimum(means[best[mutual]], np.minimum(loosest[low], loosest[high]))
+        rounds.append((nodes[low], nodes[high], loosest[low]))
         stays = np.ones(len(nodes), bool)
         stays[high] = False
         becomes = np.cumsum(stays) - 1
         becomes[high] = becomes[low]
-        nodes, sizes, links = nodes[stays], np.bincount(becomes, sizes), _contracted(links, becomes)
-    first, second, affinity = map(np.concatenate, zip(*rounds, strict=True))
-    order = np.argsort(-affinity, kind="stable")
-    return Joins(first[order], second[order], affinity[order])
+        nodes, loosest = nodes[stays], loosest[stays]
+        sizes, links = np.bincount(becomes, sizes), _contracted(links, becomes)
+    return Joins.merged(rounds)
 
 
 def cut(joins: Joins, nodes: int, made: int) -> np.ndarray:

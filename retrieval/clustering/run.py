@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from indexer.errors import check_count
+from indexer.errors import InvalidInputError, check_count
 from indexer.runtime.progress import Progress, silent
 from indexer.store.records import Member, Origin
-from indexer.store.rows import NONE
+from indexer.store.rows import RowSet
 from indexer.store.snapshot import Snapshot
-from retrieval.clustering.affinity import affinities
-from retrieval.clustering.linkage import average_linkage, cut
-from retrieval.search.neighbours import neighbour_graph
+from retrieval.clustering.hierarchy import Hierarchy, kept_hierarchy
+
+SURE = 0.35  # unless a count is given, clusters are joined down to this affinity
+# They are joined further while there are too many to name. Kinds grow more slowly than items, so
+# the limit is a share of the items, or a multiple of their square root, but never under a few.
+MOST_SHARE, MOST_ROOTS, FEW = 1 / 8, 7, 100
 
 
 @dataclass(frozen=True)
@@ -26,37 +29,35 @@ class Cluster:
         return {"members": [dict(vars(member)) for member in self.members]}
 
 
-def clusters(
-    snapshot: Snapshot,
-    count: int | None = None,
-    *,
-    jobs: int | None = None,
-    progress: Progress = silent,
-) -> list[Cluster]:
-    """`cluster_rows` as members."""
-    found = cluster_rows(snapshot, count, jobs=jobs, progress=progress)
-    return [Cluster(snapshot.members(rows)) for rows in found]
-
-
 def cluster_rows(
     snapshot: Snapshot,
     count: int | None = None,
     *,
+    allowed: RowSet | None = None,
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> list[np.ndarray]:
-    """The rows of each cluster, the most typical first. The largest cluster comes first."""
+    """The rows of each cluster, the most typical first. The largest cluster comes first.
+
+    Of the overlapping readings of a place on a page, only the one that the split chose is taken.
+    """
+    count = None if count is None else check_count("count", count)
     rows = snapshot.shuffled[snapshot.rows["origin"][snapshot.shuffled] != Origin.ALTERNATIVE]
-    count = -(-len(rows) // 12) if count is None else check_count("count", count)
+    name = "hierarchy"
+    if allowed is not None and not allowed.mask[rows].all():
+        rows, name = rows[allowed.mask[rows]], "filtered_hierarchy"
+    if count and count > len(rows):
+        raise InvalidInputError(
+            f"count can be at most the number of items, which is {len(rows):,}, not {count:,}"
+        )
     if not len(rows):
         return []
-    neighbours, distances = neighbour_graph(snapshot, jobs=jobs, progress=progress)
-    node = np.full(len(snapshot.rows) + 1, NONE)
-    node[rows] = np.arange(len(rows))
-    links = affinities(node[neighbours[rows]], distances[rows])
-    cluster = cut(average_linkage(links), len(rows), max(len(rows) - count, 0))
-    pairs = links.tocoo()
-    within = pairs.data * (cluster[pairs.row] == cluster[pairs.col])
-    order = np.lexsort((-np.bincount(pairs.row, within, len(rows)), cluster))
-    parts = np.split(rows[order], np.flatnonzero(np.diff(cluster[order])) + 1)
-    return sorted(parts, key=len, reverse=True)
+    hierarchy = kept_hierarchy(snapshot, rows, name, jobs, progress)
+    found = hierarchy.clusters(count or _natural_count(hierarchy))
+    return [rows[nodes] for nodes in sorted(found, key=len, reverse=True)]
+
+
+def _natural_count(hierarchy: Hierarchy) -> int:
+    sure = len(hierarchy.twins) - np.count_nonzero(hierarchy.joins.affinity >= SURE)
+    items = len(np.unique(hierarchy.twins))
+    return int(min(sure, max(min(MOST_SHARE * items, MOST_ROOTS * items**0.5), FEW)))
