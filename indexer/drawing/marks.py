@@ -63,13 +63,14 @@ class Text:
 
 @dataclass(frozen=True, eq=False)
 class Bitmap:
-    """An RGB image stretched over a rectangle."""
+    """An RGB image stretched over a rectangle. A `lossy` one may be stored as a JPEG."""
 
     x: float
     y: float
     width: float
     height: float
     image: Image.Image
+    lossy: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,7 @@ from indexer.drawing.marks import (
 from indexer.drawing.printable import printable
 
 OPENING = '<svg xmlns="http://www.w3.org/2000/svg" data-maker="shapemover"'
+JPEG_QUALITY = 80
 LETTER_WIDTH = 0.58  # of the font's size; the viewer chooses the font, so this is an estimate
 
 
@@ -43,6 +44,13 @@ def png_bytes(image: Image.Image) -> bytes:
     return content.getvalue()
 
 
+def jpeg_bytes(image: Image.Image) -> bytes:
+    """An image as the content of a JPEG file: a scan takes ten times the room as a PNG."""
+    content = io.BytesIO()
+    image.save(content, "JPEG", quality=JPEG_QUALITY, optimize=True)
+    return content.getvalue()
+
+
 def data_uri(content: bytes, kind: str = "png") -> str:
     """An image file as the `src` of an image that needs none."""
     return f"data:image/{kind};base64,{b64encode(content).decode()}"
@@ -58,10 +66,11 @@ def _element(mark: Mark) -> str:
             return f'<path d="{path}" fill="{colour}" opacity="{opacity:g}" fill-rule="evenodd"/>'
         case Text():
             return _text(mark)
-        case Bitmap(x, y, width, height, image):
+        case Bitmap(x, y, width, height, image, lossy):
+            source = data_uri(jpeg_bytes(image), "jpeg") if lossy else data_uri(png_bytes(image))
             return (
                 f'<image x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}" '
-                f'preserveAspectRatio="none" href="{data_uri(png_bytes(image))}"/>'
+                f'preserveAspectRatio="none" href="{source}"/>'
             )
         case Inset(x, y, drawing):
             return f'<g transform="translate({x} {y})">{"".join(map(_element, drawing.marks))}</g>'

@@ -6,21 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from indexer.drawing.figure import View
-from indexer.drawing.marks import INK, MUTED, PAPER, Drawing, Inset, Mark, Strokes, Text
+from indexer.drawing.marks import INK, MUTED, Drawing, Inset, Mark, Text
 from indexer.pipeline.extraction import naming
 from indexer.pipeline.open_index import OpenIndex
+from indexer.pipeline.parts import PageParts
 from indexer.reading.decode import ImageLike
 from indexer.region import Box, asked_region
-from indexer.shape import Shape
 from indexer.transport.distance import Plan
+from retrieval.pictures.depicting import depict_found
+from retrieval.pictures.depiction import Depiction
 from retrieval.pictures.files import Viewable
-from retrieval.pictures.match import FIRST, RING, SECOND, Match, upright_turn
-from retrieval.pictures.overlay import source_drawing
-from retrieval.pictures.reading import Given, Inspector, Reading
+from retrieval.pictures.match import Match
+from retrieval.pictures.match_drawing import match_drawing
+from retrieval.pictures.reading import Given, Inspector
 from retrieval.search.results import strength_of
 
-PLAN, TILE, GAP, HEADING = 400, 180, 20, 62
+WIDTH, HEADING = 560, 62
+KEY = "Equal numbers mark parts that were matched."
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,6 @@ class Comparison(Viewable):
 
     match: Match = field(repr=False)
     given: tuple[Given, Given] = field(repr=False)
-    readings: tuple[Reading, Reading] = field(repr=False)
     inspector: Inspector = field(repr=False)
     distance: float
     align: str | None
@@ -54,31 +55,18 @@ class Comparison(Viewable):
         return [given.image for given in self.given]
 
     def drawing(self) -> Drawing:
-        """Each image above its Shape as it was matched, and the plan between them."""
-        match, second = self.match, self.readings[1]
-        turn = upright_turn(self.inspector.settings, second.shape, second.foreground.ink)
-        width, middle = PLAN + 2 * TILE + 4 * GAP, TILE + 2 * GAP
-        how = str(self.inspector) + f", {self.align} alignment" * (self.align not in (None, "none"))
-        verdict = f"distance {self.distance:.4f}" + f", a {self.strength} match" * bool(
-            self.strength
-        )
+        """The distance, above the match on the two images."""
+        names = self.given[0].name, self.given[1].name
+        drawn = match_drawing(self.match, WIDTH, names)
+        verdict = f"distance {self.distance:.4f}"
+        verdict += f", a {self.strength} match" if self.strength else ""
         marks: list[Mark] = [
-            Text(width / 2, 30, verdict, PLAN, 20, INK, "middle"),
-            Text(width / 2, 49, how, width - 2 * GAP, 12, MUTED, "middle"),
-            Inset(middle, HEADING, match.drawing(PLAN, turn)),
-            Inset(middle + PLAN // 5, HEADING + PLAN, match.legend(PLAN * 3 // 5)),
+            Text(WIDTH / 2, 32, verdict, WIDTH, 24, INK, "middle"),
+            Text(WIDTH / 2, 55, str(self.inspector), WIDTH, 16, MUTED, "middle"),
+            Inset(0, HEADING, drawn),
+            Text(WIDTH / 2, HEADING + drawn.height + 14, KEY, WIDTH, 17, MUTED, "middle"),
         ]
-        view = View.of(match.a, match.b, side=TILE, turn=turn)
-        for at, x in enumerate((GAP, middle + PLAN + GAP)):
-            centre, below = x + TILE / 2, HEADING + TILE
-            marks += [
-                Inset(x, HEADING, source_drawing(self.readings[at].picture, TILE)),
-                Text(centre, below + 17, self.given[at].name, TILE, 12, INK, "middle"),
-                Inset(x, below + 40, _posed(view, (match.a, match.b)[at], rings=bool(at))),
-                Text(centre, HEADING + PLAN + 22, "as matched", TILE, 11, MUTED, "middle"),
-            ]
-        title = f"{self.given[0].name} and {self.given[1].name}: distance {self.distance:.4f}"
-        return Drawing(width, HEADING + PLAN + 42, marks, title)
+        return Drawing(WIDTH, HEADING + drawn.height + 28, marks, drawn.title)
 
 
 def compare(
@@ -115,30 +103,17 @@ def compare(
         threshold=threshold,
     )
 
-    def read(at: int) -> Reading:
+    def depict(at: int) -> Depiction:
         with naming(given[at].image, at):
-            return inspector.read(given[at], given[at].page(inspector.max_pixels))
+            page, region = given[at].page(inspector.max_pixels), given[at].region
+            found = PageParts(page, inspector.settings).foreground(region)
+            return depict_found(inspector.settings, page, region, found)
 
-    first, second = read(0), read(1)
-    match = Match.of(inspector.settings.recipe, first.shape, second.shape, align)
+    match = Match.of(inspector.settings.recipe, depict(0), depict(1), align)
     distance, places = match.plan.distance, None
     if index is not None and index.snapshot.settings == inspector.settings:
         from retrieval.search.strength import percentiles
 
         places = percentiles(index.snapshot, np.array([distance]), index.jobs)
     percentile = places[0] if places else None
-    return Comparison(match, given, (first, second), inspector, distance, align, percentile)
-
-
-def _posed(view: View, shape: Shape, *, rings: bool) -> Drawing:
-    """One Shape alone, with the colour and kind of point that it has in the plan."""
-    places, widths = view.places(shape), view.dot_widths(shape)
-    marks = view.body(shape, SECOND if rings else FIRST)
-    if rings:
-        marks += [
-            Strokes.dots(places, widths * 1.2, RING),
-            Strokes.dots(places, widths * 0.7, PAPER),
-        ]
-    else:
-        marks.append(Strokes.dots(places, widths * 0.9, INK))
-    return Drawing(view.side, view.side, marks)
+    return Comparison(match, given, inspector, distance, align, percentile)

@@ -13,7 +13,6 @@ from indexer.errors import ImageError, check_count
 from indexer.pipeline.auto.choice import Sampled, choose
 from indexer.pipeline.extraction import page_of, settle
 from indexer.pipeline.open_index import OpenIndex
-from indexer.pipeline.parts import PageParts
 from indexer.reading.decode import ImageLike
 from indexer.reading.picture import Picture
 from indexer.region import Region, region_name
@@ -99,11 +98,6 @@ class Inspector:
         if stored is not None:
             settings = replace(settings, assumed_frames=stored.settings.assumed_frames)
         return cls(settings, max_pixels)
-
-    def read(self, given: Given, page: Picture) -> Reading:
-        """Raises NoShapeError if that part of its page is blank."""
-        found = PageParts(page, self.settings).foreground(given.region)
-        return Reading(given.cut_from(page), found, self.settings)
 
     def __str__(self) -> str:
         settings = self.settings

@@ -1,19 +1,18 @@
 """An item in its place on the page: a stretch of its line, with a frame round it."""
 
-import io
-
 from PIL import ImageDraw
 
+from indexer.drawing.svg import jpeg_bytes
 from indexer.reading.picture import Picture
 from indexer.region import Box
 
 WIDTH, HEIGHT = 880, 110  # of the picture, at most
 HEIGHTS = 1.5  # the stretch is this many times as high as the item
-FRAME, QUALITY = "#f2590d", 80
+FRAME = "#f2590d"
 
 
 def surroundings(page: Picture, box: Box) -> bytes:
-    """A JPEG, since a scan takes ten times the room as a PNG."""
+    """A JPEG of the stretch of a page round a box."""
     x, y, width, height = box
     down = min(round(HEIGHTS * height), page.height)
     across = min(max(down * WIDTH // HEIGHT, 2 * width), page.width)
@@ -23,5 +22,4 @@ def surroundings(page: Picture, box: Box) -> bytes:
     scale = image.width / across
     corners = (x - left, y - top, x - left + width, y - top + height)
     ImageDraw.Draw(image).rectangle([scale * n for n in corners], outline=FRAME, width=3)
-    image.save(content := io.BytesIO(), "JPEG", quality=QUALITY)
-    return content.getvalue()
+    return jpeg_bytes(image)

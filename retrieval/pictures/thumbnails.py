@@ -37,6 +37,7 @@ class Thumbnails:
     def __init__(self, index: OpenIndex, members: Iterable[Member]) -> None:
         self._index, self._source = index, index.source
         self._max_pixels = index.snapshot.options.max_pixels
+        self.settings = index.snapshot.settings
         self._items: dict[int, Item] = {}
         self._inks: dict[int, bytes] = {}
         if names := {member.id: member.name for member in members if 0 < member.id < ID_LIMIT}:
@@ -49,7 +50,7 @@ class Thumbnails:
     def png(self, member: Member, side: int = SIDE) -> bytes | None:
         """The original, or else the stored ink, or else the Shape. None if the member has gone."""
         with turn():
-            if page := self._page(member):
+            if page := self.page(member):
                 return _encoded((page.crop(member.box) if member.box else page).preview(side))
         if (ink := self.ink(member)) is not None:
             return _encoded(decode(255 - ink if ink.ndim == 2 else rgba_of(ink)).preview(side))
@@ -59,7 +60,7 @@ class Thumbnails:
     def in_its_line(self, member: Member) -> bytes | None:
         """A JPEG of the page round a boxed item, which is framed. None without the original."""
         with turn():
-            page = self._page(member) if member.box else None
+            page = self.page(member) if member.box else None
             return surroundings(page, member.box) if page and member.box else None
 
     def ink(self, member: Member) -> np.ndarray | None:
@@ -75,7 +76,12 @@ class Thumbnails:
                 return snapshot.stack.shape(row)
         return None
 
-    def _page(self, member: Member) -> Picture | None:
+    def origin(self, member: Member) -> int:
+        """The `Origin` of a member that is still there."""
+        return self._items[member.id].origin
+
+    def page(self, member: Member) -> Picture | None:
+        """The page of the original; None if that has gone or changed."""
         item = self._items.get(member.id)
         return item and original_page(self._source, item, self._max_pixels)
 

@@ -6,36 +6,36 @@ from dataclasses import dataclass
 from itertools import chain
 
 from indexer.choices import FAMILIES
-from indexer.drawing.svg import to_svg
 from indexer.errors import ImageError, check_choice
-from retrieval.pictures import shape_svg
-from retrieval.pictures.match import Match, upright_turn
+from retrieval.pictures import match_svg
+from retrieval.pictures.depicting import QueryDepicter, depict_item
+from retrieval.pictures.depiction import Depiction
 from retrieval.pictures.thumbnails import Thumbnails, image_thumbnail
 from retrieval.reports.page import render
 from retrieval.reports.report import Report, make_report
 from retrieval.search.results import Hit, Hits
 
 SIDE = 128
-MOST_PLANS = MOST_LINES = 300  # each adds some 10 to 20 KB to the page
+MOST_MATCHES = MOST_LINES = 300  # each adds some 10 to 25 KB to the page
+NOTEBOOK_MATCHES = 3
 
 
 @dataclass(frozen=True)
 class Card:
-    """A hit with its thumbnail, the SVG of its plan and a JPEG of its line, where it has them."""
+    """A hit with its thumbnail, the SVG of its match and a JPEG of its line, where it has them."""
 
     hit: Hit
     png: bytes | None
-    plan: str | None
+    match: str | None
     line: bytes | None
 
 
 @dataclass(frozen=True)
 class QueryRow:
-    """A query's name, thumbnail and Shape, and its hits."""
+    """A query's name and thumbnail, and its hits."""
 
     name: str
     png: bytes
-    shape: str | None
     cards: list[Card]
 
     @property
@@ -78,44 +78,41 @@ def _options(results: list[Hits]) -> dict[str, object]:
 
 def hits_fragment(hits: Hits) -> str:
     """The HTML that a notebook shows."""
-    return render("notebook.html", row=rows_of([hits], None, most_plans=0)[0])
+    return render("notebook.html", row=rows_of([hits], None, NOTEBOOK_MATCHES)[0])
 
 
-def rows_of(results: list[Hits], align: str | None, most_plans: int = MOST_PLANS) -> list[QueryRow]:
-    """The plans that a page has room for go to the first hits of every query."""
-    plans, rows = most_plans // max(len(results), 1), []
+def rows_of(
+    results: list[Hits], align: str | None, most_matches: int = MOST_MATCHES
+) -> list[QueryRow]:
+    """The matches that a page has room for go to the first hits of every query."""
+    matches, rows = most_matches // max(len(results), 1), []
     lines = MOST_LINES // max(len(results), 1)
     drawn: dict[tuple[object, int, str], bytes | None] = {}  # an image may be hit many times
-    for hits in results:
+    depicter = QueryDepicter()
+    for number, hits in enumerate(results):
+        room = matches or int(number < most_matches)
+        query = _query_depiction(hits, depicter) if room else None
         thumbnails, cards = Thumbnails(hits.found_in, hits), {}
         for at, hit in sorted(enumerate(hits), key=lambda pair: pair[1].place):  # page by page
             if (key := (hits.found_in, hit.id, hit.name)) not in drawn:
                 drawn[key] = thumbnails.png(hit, SIDE)
-            plan = _plan(hits, hit, thumbnails, align) if at < plans else None
+            match = None
+            if query and at < room and (found := depict_item(thumbnails, hit)):
+                recipe, family = thumbnails.settings.recipe, align or hits.options["align"]
+                match = match_svg(recipe, query, found, align=family)
             line = thumbnails.in_its_line(hit) if at < lines else None
-            cards[at] = Card(hit, drawn[key], plan, line)
-        shape = shape_svg(hits.shape, SIDE) if plans else None
-        rows.append(
-            QueryRow(hits.query, _query_thumbnail(hits), shape, [cards[at] for at in sorted(cards)])
-        )
+            cards[at] = Card(hit, drawn[key], match, line)
+        rows.append(QueryRow(hits.query, _query_thumbnail(hits), [cards[n] for n in sorted(cards)]))
         hits.found_in.progress("Drawing", len(rows), len(results))
     return rows
 
 
-def _plan(hits: Hits, hit: Hit, thumbnails: Thumbnails, align: str | None) -> str | None:
-    """The query moved onto a hit, which stands as in its thumbnail.
-
-    None if the hit has gone, or has been rebuilt as another kind of Shape.
-    """
-    settings, shape, ink = (
-        hits.found_in.snapshot.settings,
-        thumbnails.shape(hit),
-        thumbnails.ink(hit),
-    )
-    if shape is None or shape.points.shape != hits.shape.points.shape:
+def _query_depiction(hits: Hits, depicter: QueryDepicter) -> Depiction | None:
+    """None without hits, or if the index has been rebuilt with another kind of Shape."""
+    settings = hits.found_in.snapshot.settings
+    if not hits or hits.shape.points.shape != (settings.points, settings.recipe.dimensions):
         return None
-    turn = 0.0 if ink is None else upright_turn(settings, shape, ink)
-    return to_svg(Match.of(settings.recipe, hits.shape, shape, align).drawing(SIDE, turn))
+    return depicter.depict(hits.found_in, hits.image, hits.shape, hits.region)
 
 
 def _query_thumbnail(hits: Hits) -> bytes:
