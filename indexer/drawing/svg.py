@@ -47,7 +47,7 @@ def png_bytes(image: Image.Image) -> bytes:
 def jpeg_bytes(image: Image.Image) -> bytes:
     """An image as the content of a JPEG file: a scan takes ten times the room as a PNG."""
     content = io.BytesIO()
-    image.save(content, "JPEG", quality=JPEG_QUALITY, optimize=True)
+    image.save(content, "JPEG", quality=JPEG_QUALITY, subsampling=0, optimize=True)
     return content.getvalue()
 
 

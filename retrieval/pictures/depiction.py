@@ -21,6 +21,7 @@ from retrieval.pictures.raster import to_image
 LONGEST = 900  # pixels that are kept of an image
 SURROUNDINGS = 0.3  # of the ink's shorter side: so much of the page is kept round it
 BARE_SIDE = 360
+THIN = 0.25  # ink is made of lines if it is nowhere thicker than this share of its length
 WHITE = (255, 255, 255)
 MOST_STRETCH = 3  # a greater one comes of fitting to points that lie nearly on a line
 
@@ -31,6 +32,7 @@ class Depiction:
 
     box: the x, y, width and height of the ink in the image.
     ground: the colour of the background, in which the image may be continued.
+    strokes: if the ink is writing or thin lines, how fully it covers each pixel of the image.
     note: what the image is, if it is not the original.
     """
 
@@ -39,18 +41,17 @@ class Depiction:
     places: np.ndarray
     box: np.ndarray
     ground: tuple[int, ...] = WHITE
+    strokes: Image.Image | None = None
     note: str = ""
 
     @classmethod
-    def bare(cls, shape: Shape, drawn_as: Shape | None = None) -> "Depiction":
-        """The outline that a Shape's points give, or those of the same Shape in another pose."""
-        drawn = drawn_as or shape
-        view = View.of(drawn, side=BARE_SIDE)
-        image = to_image(Drawing(BARE_SIDE, BARE_SIDE, view.body(drawn, BOLD_FILL)))
-        places = view.places(drawn)
-        return cls(
-            shape, image, places, np.r_[places.min(0), np.ptp(places, axis=0)], note="points only"
-        )
+    def bare(cls, shape: Shape) -> "Depiction":
+        """The outline that a Shape's points give."""
+        view = View.of(shape, side=BARE_SIDE)
+        image = to_image(Drawing(BARE_SIDE, BARE_SIDE, view.body(shape, BOLD_FILL)))
+        places = view.places(shape)
+        box = np.r_[places.min(axis=0), np.ptp(places, axis=0)]
+        return cls(shape, image, places, box, note="points only")
 
     @classmethod
     def of_ink(cls, settings: Settings, shape: Shape, ink: np.ndarray) -> "Depiction":
@@ -90,7 +91,10 @@ class Depiction:
         box = (box - (left, top, 0, 0)) * (max(image.size) / max(crop.width, crop.height))
         located = settings.recipe.locate(ink, settings.points)
         places = box[:2] + (located + 0.5) * box[2:] / ink.shape[1::-1]
-        return cls(shape, image, places, box, _ground(image, ink, box))
+        cover = _cover(image.size, ink, box)
+        drawn_in_strokes = not settings.recipe.coloured and (is_described(shape) or _is_thin(ink))
+        ground = _ground(image, cover)
+        return cls(shape, image, places, box, ground, cover if drawn_in_strokes else None)
 
     def showing(self, shape: Shape) -> "Depiction":
         """This image for a like Shape, each of whose points takes the place that it matches."""
@@ -122,11 +126,24 @@ def is_described(shape: Shape) -> bool:
     return not shape.layout.direction and shape.points.shape[1] > 2
 
 
-def _ground(image: Image.Image, ink: np.ndarray, box: np.ndarray) -> tuple[int, ...]:
-    """The median colour where there is no ink. The border will not do: ink often touches it."""
+def _is_thin(ink: np.ndarray) -> bool:
+    from scipy.ndimage import distance_transform_edt
+
+    cover = coverage_of(ink)
+    depth = distance_transform_edt(np.pad(cover > cover.max() // 2, 1)).max()
+    return bool(2 * depth - 1 < THIN * max(cover.shape))
+
+
+def _cover(size: tuple[int, int], ink: np.ndarray, box: np.ndarray) -> Image.Image:
+    """The ink's coverage, laid in its box on an image of this size."""
     x, y, width, height = np.rint(box).astype(int).tolist()
-    cover, size = Image.new("L", image.size), (max(width, 1), max(height, 1))
-    cover.paste(Image.fromarray(coverage_of(ink)).resize(size, Image.Resampling.BOX), (x, y))
+    cover, fitted = Image.new("L", size), (max(width, 1), max(height, 1))
+    cover.paste(Image.fromarray(coverage_of(ink)).resize(fitted, Image.Resampling.BILINEAR), (x, y))
+    return cover
+
+
+def _ground(image: Image.Image, cover: Image.Image) -> tuple[int, ...]:
+    """The median colour where there is no ink. The border will not do: ink often touches it."""
     bare = np.asarray(image)[::2, ::2][np.asarray(cover)[::2, ::2] == 0]
     if not len(bare):  # a solid block, which shows best against its opposite
         return WHITE if np.mean(image) < WHITE[0] / 2 else (0, 0, 0)

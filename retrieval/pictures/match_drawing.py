@@ -11,10 +11,7 @@ from retrieval.pictures.match import Match
 
 # From low cost to high: blue, through purple and red, to orange. Each shows on white and on black.
 RAMP = ((38, 122, 230), (112, 94, 215), (196, 52, 150), (232, 52, 62), (250, 140, 16))
-COLOURS = [
-    "#" + "".join(f"{round(np.interp(level, range(5), part)):02x}" for part in np.transpose(RAMP))
-    for level in np.linspace(0, 4, 13)
-]
+STEPS = 12
 FRAME = "#c9cfd8"
 
 # Lengths are in units of which a drawing is WIDTH wide, so that any size has the same look.
@@ -24,6 +21,7 @@ DOTS = (3.0, 6.0)  # a point's diameter at no cost and at high cost, if there ar
 SHORTEST, TALLEST = 64, 210  # a panel's height
 WIDE = 1.7  # images so many times as wide as high go one above the other
 LANDMARKS = 7
+HEAT_PIXELS = 64
 SHARPNESS = 1.5  # pixels of an image to a pixel of the drawing
 
 
@@ -56,24 +54,40 @@ class _Panel:
     def places(self) -> np.ndarray:
         return self.depiction.places @ self.matrix.T + self.offset
 
-    def backdrop(self) -> list[Mark]:
-        """The image, continued in the colour of its background, in a frame."""
-        image, back = self.depiction.image, np.linalg.inv(self.matrix)
-        step = np.sqrt(abs(np.linalg.det(back))) / SHARPNESS
-        shrink = max(int(step), 1)  # a transformation does not average what it skips
-        drawn = image.reduce(shrink).transform(
-            tuple(round(n * SHARPNESS) for n in self.size),
-            Image.Transform.AFFINE,
-            (np.c_[back / SHARPNESS, back @ (self.corner - self.offset)] / shrink).ravel().tolist(),
-            Image.Resampling.BICUBIC,
-            fillcolor=self.depiction.ground,
-        )
+    def backdrop(self, costs: np.ndarray | None = None) -> list[Mark]:
+        """The image in a frame. Given the points' `costs`, its strokes take their colours."""
+        depiction = self.depiction
+        drawn = self._fitted(depiction.image, depiction.ground)
+        if costs is not None and depiction.strokes:
+            cover = self._fitted(depiction.strokes, 0).point(lambda level: min(2 * level, 255))
+            drawn.paste(self._heat(costs).resize(drawn.size, Image.Resampling.BILINEAR), mask=cover)
         corners = self.corner + np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * self.size
         (x, y), (width, height) = self.corner, self.size
         return [
             Bitmap(x, y, width, height, drawn, lossy=True),
             Strokes(corners, np.roll(corners, 1, axis=0), 1, FRAME),
         ]
+
+    def _fitted(self, image: Image.Image, ground: int | tuple[int, ...]) -> Image.Image:
+        back = np.linalg.inv(self.matrix)
+        step = np.sqrt(abs(np.linalg.det(back))) / SHARPNESS
+        shrink = max(int(step), 1)  # a transformation does not average what it skips
+        width, height = (round(length * SHARPNESS) for length in self.size)
+        return image.reduce(shrink).transform(
+            (width, height),
+            Image.Transform.AFFINE,
+            (np.c_[back / SHARPNESS, back @ (self.corner - self.offset)] / shrink).ravel().tolist(),
+            Image.Resampling.BICUBIC,
+            fillcolor=ground,
+        )
+
+    def _heat(self, costs: np.ndarray) -> Image.Image:
+        """A coarse image of the panel, each pixel in the colour of the costs nearest to it."""
+        across, down = np.ceil(self.size * HEAT_PIXELS / self.size.max()).astype(int)
+        cells = (np.indices((across, down)).T + 0.5) * self.size / (across, down) + self.corner
+        squares = np.square(cells[:, :, None] - self.places).sum(axis=3)
+        nearness = self.depiction.shape.weights / (squares + (self.size[0] / across) ** 2) ** 2
+        return Image.fromarray(_levels(nearness @ costs / nearness.sum(axis=2)))
 
     def points(self, costs: np.ndarray, unit: float) -> list[Mark]:
         """A dot at each point, larger and hotter with its share of the high cost."""
@@ -122,14 +136,16 @@ def match_drawing(
     ]
     moves = _landmarks(match, panels[0].places)
     ends = match.plan.source[moves], match.plan.target[moves]
+    painted = all(one.strokes for one in match.depictions)  # dots would hide thin strokes
     marks: list[Mark] = []
     for panel, name, costs, points in zip(panels, names, match.point_costs(), ends, strict=True):
         (x, y), note = panel.corner, panel.depiction.note
+        shares = costs / match.high_cost
         caption = f"{name} ({note})" if note else name
         marks += [
             Text(x, y - 5 * unit, caption, panel.size[0], LETTERS * unit),
-            *panel.backdrop(),
-            *panel.points(costs / match.high_cost, unit),
+            *panel.backdrop(shares if painted else None),
+            *([] if painted else panel.points(shares, unit)),
             *panel.numbers(points, unit),
         ]
     bottom = corners[1][1] + size[1]
@@ -184,15 +200,22 @@ def _nearest(places: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.linalg.norm(places[:, None] - others, axis=2).min(axis=1, initial=np.inf)
 
 
+def _levels(shares: np.ndarray) -> np.ndarray:
+    """The red, green and blue of each share of the high cost."""
+    parts = [np.interp(shares, np.linspace(0, 1, len(RAMP)), part) for part in np.transpose(RAMP)]
+    return np.stack(parts, axis=-1).round().astype(np.uint8)
+
+
 def _colours(shares: np.ndarray) -> list[str]:
-    return [COLOURS[round(min(share, 1) * (len(COLOURS) - 1))] for share in shares.tolist()]
+    """The same as `#rrggbb`, in few steps, so that many points share a pen."""
+    return ["#" + bytes(levels).hex() for levels in _levels(np.rint(shares * STEPS) / STEPS)]
 
 
 def _legend(y: float, unit: float) -> list[Mark]:
-    shares, size, baseline = np.linspace(0, 1, len(COLOURS)), 11 * unit, (y + 4) * unit
+    shares, size, baseline = np.linspace(0, 1, STEPS + 1), 11 * unit, (y + 4) * unit
     places = np.column_stack([WIDTH / 2 + (shares - 0.5) * 104, np.full(len(shares), y)]) * unit
     return [
         Text(places[0, 0] - 8 * unit, baseline, "low cost", 90 * unit, size, MUTED, "end"),
-        Strokes.dots(places, np.interp(shares, (0, 1), DOTS) * 1.2 * unit, COLOURS),
+        Strokes.dots(places, np.interp(shares, (0, 1), DOTS) * 1.2 * unit, _colours(shares)),
         Text(places[-1, 0] + 9 * unit, baseline, "high cost", 90 * unit, size, MUTED),
     ]

@@ -7,11 +7,9 @@ import pytest
 from PIL import Image, ImageOps
 
 from indexer import ImageError, InvalidInputError
-from indexer.drawing.figure import View
 from indexer.shapes.settings import PRESETS
 from retrieval.demo.glyphs import draw_glyph
-from retrieval.pictures import compare, match_svg
-from retrieval.pictures.match import COLOURS, upright_turn
+from retrieval.pictures import compare
 
 
 def glyph(name, seed=0):
@@ -46,22 +44,6 @@ def test_a_mirror_image_is_drawn_in_the_pose_that_matched():
     a, b, plan = mirrored.match.a, mirrored.match.b, mirrored.plan
     assert mirrored.distance < upright.distance / 3
     assert np.abs(a.positions[plan.source] - b.positions[plan.target]).mean() < 0.1
-
-
-def test_a_shape_stored_in_its_own_orientation_is_drawn_as_its_image_stands():
-    tilted = glyph("k").rotate(50, fillcolor=255, expand=True)
-    reading = compare(tilted, tilted, preset="ink-clusters", invariance="rotation").readings[1]
-    turn = upright_turn(reading.settings, reading.shape, reading.foreground.ink)
-    drawn = View.of(reading.shape, side=100, turn=turn).places(reading.shape)
-    for axis in (0, 1):
-        assert np.corrcoef(drawn[:, axis], reading.places[:, axis])[0, 1] > 0.99
-
-
-def test_a_perfect_match_is_cool_and_a_poor_one_hot(glyph_index):
-    recipe = glyph_index.snapshot.settings.recipe
-    b, x = (glyph_index.shape_of(glyph(name)) for name in "bx")
-    assert [colour for colour in COLOURS if colour in match_svg(recipe, b, b)] == COLOURS[:1]
-    assert COLOURS[-1] in match_svg(recipe, b, x)
 
 
 def test_a_bad_image_is_named(tmp_path):

@@ -15,6 +15,10 @@ from retrieval.reports.page import render
 
 MARKUP = "\"'><marquee onstart=x>{{7*7}}&amp;"
 
+SCROLLING = """[...document.querySelectorAll('div, ol, ul')]
+    .filter(one => one.clientWidth && one.scrollWidth > one.clientWidth + 1)
+    .map(one => one.className)"""
+
 
 class Page(HTMLParser):
     def __init__(self, html):
@@ -49,6 +53,7 @@ def pages(glyph_folder, tmp_path_factory):
         "query": query_report(hits),
         "evaluation": evaluation_report(index, scores, examples=[hits]),
         "inspection": inspection_report(inspect([stray, source / f"{MARKUP}\udcff.png"])),
+        "audit": audit_report(index, index.audit(top=2)),
         "notebook": hits,
     }
 
@@ -73,9 +78,9 @@ def test_the_stylesheet_can_be_served_by_itself():
     assert render("style.css").count("{") == render("style.css").count("}") > 0
 
 
-def test_each_hit_has_a_thumbnail_a_plan_and_its_distance(pages):
+def test_each_hit_has_a_thumbnail_a_match_and_its_distance(pages):
     page = Page(pages["query"].html)
-    assert len(page.all("img")) == len(page.all("svg")) == 11
+    assert (len(page.all("img")), len(page.all("svg")), len(page.all("image"))) == (11, 10, 20)
     assert all(f"{hit.distance:.4f}" in page.text for hit in pages["notebook"])
 
 
@@ -121,7 +126,7 @@ def test_pages_survive_a_rebuild_after_the_search(own_glyphs, tmp_path):
     hits, found = index.query(own_glyphs / "d/00.png", k=3), index.audit(only="outliers", top=2)
     build(rebuild=True, points=20)
     page = Page(query_report(hits).html)
-    assert (len(page.all("img")), len(page.all("svg"))) == (4, 1)
+    assert (len(page.all("img")), len(page.all("svg"))) == (4, 0)
     min(own_glyphs.glob("*/*")).unlink()
     shutil.rmtree(index.directory)
     build()  # every id now stands for the next image
@@ -166,8 +171,9 @@ def test_in_a_browser_every_picture_loads_and_no_page_is_wider_than_a_phone(page
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
         browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
         tab = browser.new_page(viewport={"width": 320, "height": 700})
-        for name in ("query", "evaluation", "inspection"):
+        for name in ("query", "evaluation", "inspection", "audit"):
             tab.set_content(pages[name].html)
             assert tab.evaluate("document.documentElement.scrollWidth") <= 320
+            assert not tab.evaluate(SCROLLING), name
             assert tab.evaluate("[...document.images].every(image => image.naturalWidth)")
         browser.close()
