@@ -1,6 +1,9 @@
-"""Draw the README's picture from real searches of the synthetic glyphs.
+"""Draw the manual's pictures from real searches.
 
-python benchmarks/readme_picture.py [docs/match.png]
+python benchmarks/readme_picture.py match                 # docs/match.png, from synthetic shapes
+python benchmarks/readme_picture.py word fraktur/pages    # docs/word.png
+
+The pages are from OCR-D-GT-VD-SBB (OCR-D and Berlin State Library, CC BY 4.0).
 """
 
 import argparse
@@ -8,62 +11,119 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
-from indexer.drawing.marks import INK, MUTED, Drawing, Inset, Mark, Text
+from indexer.drawing.marks import (
+    MUTED,
+    Area,
+    Bitmap,
+    Drawing,
+    Inset,
+    Mark,
+    Strokes,
+    Text,
+)
 from indexer.reading.decode import decode
+from indexer.region import Box
 from retrieval import Index
-from retrieval.demo.glyphs import draw_glyph, write_collection
-from retrieval.pictures.match import Match
-from retrieval.pictures.overlay import source_drawing
+from retrieval.demo.glyphs import draw_glyph
+from retrieval.pictures import compare
+from retrieval.pictures.match_drawing import match_drawing
 from retrieval.pictures.raster import to_image
+from retrieval.search.results import Hit
 
-QUERIES, HITS, SEED = ("k", "6", "j"), 5, 7
-TILE, GAP, TOP, PLAN = 76, 8, 44, 290
-WIDTH, HEIGHT = 900, 370
-COLOURS = 192
+DOCS = Path(__file__).parent.parent / "docs"
+PAGE, WORD, SHOWN = "015.jpg", (732, 326, 139, 33), (20, 130, 1100, 1150)
+CREDIT = "Page: OCR-D and Berlin State Library, CC BY 4.0"
+WIDTH, GAP, TOP, MATCH = 900, 16, 40, 340
+QUERY, FOUND = "#2065c4", "#e8590c"
+HITS, SCALE = 12, 1.5
 
 
-def draw(index: Index) -> Drawing:
-    """Queries that are not in the index beside their hits, and the plan of the first hit."""
-    rng = np.random.default_rng(SEED)
-    results = index.query_many([draw_glyph(name, rng, size=128) for name in QUERIES], k=HITS)
-    left = 20 + TILE + 3 * GAP
-    middle = WIDTH - 20 - PLAN // 2
+def matches() -> Drawing:
+    """Two hands' forms of a letter; and another pair, one of them turned and mirrored."""
+    rng = np.random.default_rng(7)
+    a, b, c, d = (draw_glyph(name, rng, size=256) for name in "66kk")
+    d = ImageOps.mirror(d.rotate(50, Image.Resampling.BICUBIC, expand=True, fillcolor=255))
+    found = (
+        compare(a, b, preset="handwriting"),
+        compare(c, d, preset="handwriting", invariance="both"),
+    )
+    drawn = [match_drawing(one.match, WIDTH // 2) for one in found]
+    marks = [Inset(at * WIDTH // 2, 0, one) for at, one in enumerate(drawn)]
+    return Drawing(WIDTH, max(one.height for one in drawn), marks)
+
+
+def word(pages: Path) -> Drawing:
+    """A part of a page with a word and its hits framed, and how it matches one of them."""
+    with tempfile.TemporaryDirectory() as folder:
+        index = Index.build(pages, folder, split="words", prototypes=False, jobs=1)
+        hits = index.query(pages / PAGE, k=HITS + 1, crop=WORD)[1:]  # the first is itself
+        best = next(hit for hit in hits if hit.path == PAGE)
+        found = compare(pages / PAGE, pages / PAGE, index=index, crop_a=WORD, crop_b=best.box)
+        count = len(index)
+    across = WIDTH - MATCH - 3 * GAP
+    zoom, left = across / SHOWN[2], across + 2 * GAP
+    down = round(SHOWN[3] * zoom)
     marks: list[Mark] = [
-        Text(20, 28, "Query", TILE, 15),
-        Text(left, 28, f"Nearest of {len(index)} images, with their distances", 400, 15),
-        Text(middle, 28, "Why the first pair matches", PLAN, 15, INK, "middle"),
+        Text(GAP, 26, "Mark a word, and find it wherever it is printed", across, 16),
+        Bitmap(GAP, TOP, across, down, decode(pages / PAGE).crop(SHOWN).preview(2 * across)),
+        *framed(WORD, zoom, QUERY),
     ]
-    for row, hits in enumerate(results):
-        y = TOP + row * (TILE + 32)
-        marks.append(Inset(20, y, source_drawing(decode(hits.image), TILE)))
-        for column, hit in enumerate(hits):
-            x = left + column * (TILE + GAP)
-            marks += [
-                Inset(x, y, source_drawing(decode(index.source / hit.path), TILE)),
-                Text(x + TILE / 2, y + TILE + 16, f"{hit.distance:.3f}", TILE, 12, MUTED, "middle"),
-            ]
-    first = results[0]
-    match = Match.of(index.snapshot.settings.recipe, first.shape, index.stored_shape(first[0].id))
+    for hit in hits:
+        if hit.path == PAGE and hit.box and is_shown(hit.box):
+            marks += framed(hit.box, zoom, FOUND)
+    why = match_drawing(found.match, MATCH + 12)
+    below = TOP + down - why.height + 8
     marks += [
-        Inset(middle - PLAN // 2, TOP - 8, match.drawing(PLAN)),
-        Inset(middle - 100, TOP + PLAN - 4, match.legend(200)),
+        Text(left, 26, f"The nearest of {count:,} words", MATCH, 16),
+        *cut_outs(pages, hits, left, below - 34),
+        Text(left, below - 6, "Why they match", MATCH, 16),
+        Inset(left - 6, below, why),
+        Text(GAP, TOP + down + 17, CREDIT, across, 11, MUTED),
     ]
-    return Drawing(WIDTH, HEIGHT, marks)
+    return Drawing(WIDTH, TOP + down + 28, marks)
+
+
+def is_shown(box: Box) -> bool:
+    corner = np.subtract(box[:2], SHOWN[:2])
+    return bool((corner >= 0).all() and (corner + box[2:] <= SHOWN[2:]).all())
+
+
+def framed(box: Box, zoom: float, colour: str) -> list[Mark]:
+    unit = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+    corners = (np.subtract(box[:2], SHOWN[:2]) + unit * box[2:]) * zoom + (GAP, TOP) + 6 * unit - 3
+    return [Area([corners], colour, 0.14), Strokes(corners, np.roll(corners, 1, 0), 2.2, colour)]
+
+
+def cut_outs(pages: Path, hits: list[Hit], left: int, bottom: int) -> list[Mark]:
+    """The hits in rows of three, each with a little of its page."""
+    across, down = (MATCH - 12) / 3, (bottom - TOP + 6) / (HITS // 3) - 6
+    marks: list[Mark] = []
+    for at, hit in enumerate(hits):
+        x, y, width, height = hit.box
+        wide = round(1.12 * width)
+        high = round(wide * down / across)
+        box = (x - (wide - width) // 2, y - (high - height) // 2, wide, high)
+        image = decode(pages / hit.path).crop(box).preview(WIDTH)
+        marks.append(
+            Bitmap(left + at % 3 * (across + 6), TOP + at // 3 * (down + 6), across, down, image)
+        )
+    return marks
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "file", nargs="?", type=Path, default=Path(__file__).parent.parent / "docs" / "match.png"
-    )
-    file = parser.parse_args().file
-    with tempfile.TemporaryDirectory() as folder:
-        write_collection(Path(folder, "images"))
-        index = Index.build(Path(folder, "images"), Path(folder, "index"), prototypes=False)
-        image = to_image(draw(index), 2)
-    image.quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=2).save(file, optimize=True)
+    parser.add_argument("picture", choices=("match", "word"))
+    parser.add_argument("pages", nargs="?", type=Path)
+    asked = parser.parse_args()
+    if asked.picture == "word" and asked.pages is None:
+        parser.error("name the folder of pages")
+    drawing = word(asked.pages) if asked.picture == "word" else matches()
+    size = round(SCALE * drawing.width), round(SCALE * drawing.height)
+    image = to_image(drawing, 2).resize(size, Image.Resampling.LANCZOS)
+    file = DOCS / f"{asked.picture}.png"
+    image.quantize(128, Image.Quantize.FASTOCTREE).save(file, optimize=True)
     print(f"{file}: {file.stat().st_size:,} bytes")
 
 
