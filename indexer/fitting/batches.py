@@ -44,15 +44,15 @@ class Source:
         self.rivals = np.concatenate(found)
 
     def batch(self, schedule: Schedule, rng: np.random.Generator) -> np.ndarray:
-        """The items of one step."""
+        """The items of one batch."""
         items: list[int] = []
         for first in rng.integers(len(self.examples), size=schedule.batch):
+            for item in (first, *rng.permutation(self.rivals[first])[: GROUP - 1]):
+                if item not in items:
+                    members = self.members[self.classes[item]]
+                    drawn = rng.permutation(members)[: schedule.examples].tolist()
+                    mates = [mate for mate in drawn if mate != item][: schedule.examples - 1]
+                    items += [item, *(mate for mate in mates or [item] if mate not in items)]
             if len(items) >= schedule.batch:
                 break
-            for item in (first, *rng.permutation(self.rivals[first])[: GROUP - 1]):
-                members = self.members[self.classes[item]]
-                drawn = rng.choice(members, min(len(members), schedule.examples), replace=False)
-                mates = [mate for mate in drawn if mate != item][: schedule.examples - 1] or [item]
-                if item not in items:
-                    items += [item, *(mate for mate in mates if mate not in items)]
         return np.array(items[: schedule.batch])
