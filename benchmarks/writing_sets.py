@@ -13,6 +13,8 @@ SETS = ("persian-undotted", "persian-letters", "persian-digits", "mnist", "omnig
 # letters. Nothing of mnist or omniglot is.
 HALVED_BY_IMAGE = ("persian-undotted", "persian-letters", "persian-digits")
 HALVED_BY_CLASS = ("chinese",)
+# Omniglot's other background alphabets are fitted on whole, but for these.
+ALPHABETS, HELD_ALPHABETS = "alphabets", ("Burmese", "Mkhedruli", "Tagalog")
 
 
 def files_of(data: Path, name: str, *, fitted: bool) -> list[Path]:
@@ -25,6 +27,7 @@ def files_of(data: Path, name: str, *, fitted: bool) -> list[Path]:
         == (
             (name in HALVED_BY_IMAGE and number % 2 == 0)
             or (name in HALVED_BY_CLASS and place % 2 == 0)
+            or (name == ALPHABETS and not folder.name.startswith(HELD_ALPHABETS))
         )
     ]
 

@@ -10,6 +10,7 @@ from indexer.shapes.context import COMPASS, GRID, OUTPUTS, WIDE, WINDOWS, Weight
 from indexer.shapes.handwriting import TANGENT
 from indexer.shapes.recipe import Arrays
 
+UNITS = 48, 16, 96  # of the hidden layers
 LARGEST_CONTEXT = 2.0  # a longer context, as a root mean square, is penalised
 JITTER = 0.05  # the spread of random affine maps
 WAVES, WAVE_NUMBER, WAVE_HEIGHT = 3, 1.5, 0.035
@@ -24,7 +25,7 @@ class HandwritingModel(Model):
     def __init__(self, arrays: Arrays, invariance: str) -> None:
         super().__init__(arrays, invariance)
         self.parameters = {name: arrays[name].astype(np.float32) for name in Weights._fields}
-        self.mirrors = _mirrors(*(self.parameters[name].shape[1] for name in Weights._fields[:3]))
+        self.mirrors = _mirrors(*UNITS)
 
     def example(self, ink: np.ndarray, points: int) -> np.ndarray:
         return strokes.measure(ink, points).astype(np.float32)
@@ -70,6 +71,16 @@ class HandwritingModel(Model):
         """The mean of each layer's matrix and its mirror image, which commutes with a mirror."""
         layers = zip(Weights._fields, matrices, self.mirrors, strict=True)
         return {name: (one + before @ one @ after) / 2 for name, one, (before, after) in layers}
+
+
+def random_arrays(rng: np.random.Generator) -> Arrays:
+    """Weights that have learned nothing."""
+    layers = zip(Weights._fields, _mirrors(*UNITS), (1.4, 1.0, 1.0, 0.3), strict=True)
+    arrays = {}
+    for name, (before, after), gain in layers:
+        free = rng.normal(0, gain / (2 * len(before)) ** 0.5, (len(before), len(after)))
+        arrays[name] = free + before @ free @ after
+    return arrays
 
 
 def _mirrors(*units: int) -> list[tuple[np.ndarray, np.ndarray]]:

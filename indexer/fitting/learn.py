@@ -1,6 +1,5 @@
 """From a sample of a collection's ink to better weights for its recipe."""
 
-import io
 from collections import Counter
 from collections.abc import Sequence
 from importlib import import_module
@@ -39,7 +38,7 @@ def learn(
     examples = examples_of(model, settings, [inks[at] for at in kept])
     source = Source(examples, np.array([labels[at] for at in kept]))
     rng = np.random.default_rng(seed)
-    train(model, [source], settings.recipe.poses, model.schedule, rng, progress)
+    train(model, [source], settings.recipe.poses, model.schedule, rng, progress, jobs)
     return model.arrays()
 
 
@@ -47,7 +46,7 @@ def model_of(settings: Settings) -> Model:
     """The recipe's model, with the weights of `settings`."""
     module, name = learner_of(settings).model.split(".")
     make = getattr(import_module(f"indexer.fitting.{module}"), name)
-    return make(dict(np.load(io.BytesIO(settings.weights))), settings.invariance)
+    return make(settings.weights_file.arrays, settings.invariance)
 
 
 def examples_of(model: Model, settings: Settings, inks: Sequence[np.ndarray]) -> list:

@@ -31,15 +31,24 @@ class Matchings(NamedTuple):
 
 
 def ranking_loss(
-    model: Model, points: np.ndarray, classes: np.ndarray, poses: np.ndarray, schedule: Schedule
+    model: Model,
+    points: np.ndarray,
+    classes: np.ndarray,
+    poses: np.ndarray,
+    schedule: Schedule,
+    families: np.ndarray | None = None,
 ) -> Loss:
-    """For (count, n, d) points in their classes, compared in the best of (P, d, d) poses."""
+    """For (count, n, d) points in their classes, compared in the best of (P, d, d) poses.
+
+    Two Shapes of one family are never rivals. By default each class is a family.
+    """
+    families = classes if families is None else families
     count, own = len(points), np.arange(len(points))[:, None]
     posed = in_poses(points, poses)
     rough = rough_distances(np.array([model.sketch(view) for view in posed]))
     nearest, same = rough.min(0), classes[:, None] == classes
     friends, is_friend = _nearest(nearest, same & (own != own.T), schedule.friends)
-    rivals, is_rival = _nearest(nearest, ~same, schedule.rivals)
+    rivals, is_rival = _nearest(nearest, families[:, None] != families, schedule.rivals)
     others, real = np.c_[friends, rivals], np.c_[is_friend, is_rival]
     keys = np.minimum(own, others) * count + np.maximum(own, others)
     solved, which = np.unique(keys[real], return_inverse=True)

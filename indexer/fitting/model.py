@@ -24,7 +24,8 @@ class Schedule:
     steps: the most that are taken. A small sample takes fewer, at most `passes` over its items.
     rate: five times the root mean square of a parameter's change in one step, at its highest.
     decay: the share of a matrix that is lost in a step, over the rate.
-    batch, examples: the items in a step, and the most of one class that are drawn together.
+    batches: how many make a step. Each has a thread, if there are as many.
+    batch, examples: the items in a batch, and the most of one class that are drawn together.
     friends, rivals: with how many of its own class, and of others, an item's EMD is solved.
     sharpness: the loss compares distances raised to this power.
     lenience: from 0 to 1, how far the loss gives up on a pair that seems wrongly labelled.
@@ -34,6 +35,7 @@ class Schedule:
     rate: float
     passes: float = 100.0
     decay: float = 0.05
+    batches: int = 1
     batch: int = 48
     examples: int = 4
     friends: int = 2

@@ -5,7 +5,7 @@ directions of the contour, then widely, at what the first look found at the othe
 nothing but positions and tangents, whatever their number, order, place and scale.
 
 Its weights are tied so that a mirror image keeps the even-numbered outputs and negates the others.
-`benchmarks/fit_context.py` fits them.
+`indexer.fitting.handwriting` fits them.
 """
 
 import math
