@@ -1,7 +1,7 @@
 """Places in a file. Coordinates are pixels from the top left corner: x right, y down."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from indexer.errors import check_count
 
@@ -56,9 +56,17 @@ def box_text(box: Box) -> str:
     return ",".join(map(str, box))
 
 
-def overlap(a: Box, b: Box) -> float:
-    """The area that two boxes share, over the area that they cover."""
-    across = min(a[0] + a[2], b[0] + b[2]) - max(a[0], b[0])
-    down = min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1])
-    shared = max(across, 0) * max(down, 0)
+def shared_area(a: Any, b: Any) -> Any:
+    """The area that two boxes share. Their four numbers may be arrays, for many pairs at once."""
+    area = 1
+    for axis in (0, 1):
+        offset, length, other = a[axis] - b[axis], a[axis + 2], b[axis + 2]
+        shared = (length + other - abs(offset) - abs(offset + length - other)) / 2
+        area = area * shared * (shared > 0)
+    return area
+
+
+def overlap(a: Any, b: Any) -> Any:
+    """The `shared_area` of two boxes, over the area that they cover."""
+    shared = shared_area(a, b)
     return shared / (a[2] * a[3] + b[2] * b[3] - shared)

@@ -4,21 +4,21 @@ Most imports are local. Opening an index, or finding that a folder is unchanged,
 nor FAISS, which take longer to import than those jobs take to run.
 """
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from indexer.errors import InvalidInputError, check_count
 from indexer.pipeline import refresh
 from indexer.pipeline.editable_index import EditableIndex
+from indexer.pipeline.weights import with_weights
 from indexer.region import Box, asked_region
 from indexer.runtime.progress import Progress, silent
 from indexer.shape import Shape
 from indexer.store.folder import Folder, PathLike, real_path
 from indexer.store.records import Ids, Member
-from retrieval.search.request import METHODS, Request, Where
+from retrieval.evaluation import job
+from retrieval.search.request import Request, Where
 from retrieval.search.results import ClassMatch, Hits, Prototype, prototypes_in
 
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from indexer.reading.decode import ImageLike
     from retrieval.audit import Audit
     from retrieval.clustering import Cluster
-    from retrieval.evaluation.scores import Evaluation
     from retrieval.export.run import Exported
     from retrieval.reports.matrix import Matrix
 
@@ -78,6 +77,7 @@ class Index(EditableIndex):
         polarity: str | None = None,
         threshold: float | None = None,
         frames: str | None = None,
+        weights: PathLike | None = None,
         labels: PathLike | None = None,
         label_column: str | None = None,
         label_level: int | None = None,
@@ -96,6 +96,7 @@ class Index(EditableIndex):
 
         A new index chooses its `preset` and `split` from a sample unless they are given, and
         `report.choice` says how. A `rebuild` chooses again if it is given "auto".
+        `weights` are "default", "open" or a file that `fit` exported, which sets the preset.
 
         Every option left out keeps its stored value. `rebuild` makes every Shape again, which
         changing any of the first seven takes. `folder_labels` leaves a stored label file behind.
@@ -111,18 +112,12 @@ class Index(EditableIndex):
         options |= _given(labels=labels, label_column=label_column, label_level=label_level)
         options |= _given(exclude=exclude, max_pixels=max_pixels)
         options |= _given(prototypes=prototypes, per_class=per_class)
+        settings = _given(preset=preset, split=split, invariance=invariance, points=points)
+        settings |= _given(polarity=polarity, threshold=threshold, frames=frames)
         index.report = Build(
             source=real_path(source),
             folder=Folder(index.directory),
-            settings=_given(
-                preset=preset,
-                split=split,
-                invariance=invariance,
-                points=points,
-                polarity=polarity,
-                threshold=threshold,
-                frames=frames,
-            ),
+            settings=with_weights(settings, weights),
             options=options,
             rebuild=rebuild,
             prune=prune,
@@ -145,6 +140,7 @@ class Index(EditableIndex):
         invariance: str | None = None,
         points: int | None = None,
         polarity: str | None = None,
+        weights: PathLike | None = None,
     ) -> "Index":
         """Make a new index of images that are in memory. Settings are chosen as by `build`."""
         from indexer.pipeline import edit
@@ -153,7 +149,7 @@ class Index(EditableIndex):
             preset=preset, split=split, invariance=invariance, points=points, polarity=polarity
         )
         index = cls(directory)
-        edit.create(Folder(index.directory), asked, images, labels, groups)
+        edit.create(Folder(index.directory), with_weights(asked, weights), images, labels, groups)
         return index
 
     def shape_of(
@@ -267,94 +263,7 @@ class Index(EditableIndex):
 
         return classify_all(self, images, check_count("k", k), asked_region(page, crop))
 
-    def evaluate(
-        self,
-        queries: "PathLike | ShapeBatch | None" = None,
-        *,
-        query_labels: PathLike | None = None,
-        truth: PathLike | None = None,
-        overlap: float = 0.25,
-        methods: str | Sequence[str] = "rerank",
-        k: int = 10,
-        sample: int | None = None,
-        seed: int = 0,
-        shortlist: int | None = None,
-        align: str | None = None,
-        diffuse: bool = False,
-        exclude_same_group: bool = False,
-        full_map: bool = False,
-        recall: bool = False,
-        curves: bool = False,
-        trec: PathLike | None = None,
-        cluster: str | None = None,
-    ) -> "list[Evaluation]":
-        """Score each method, leave-one-out or on a folder of labelled `queries`.
-
-        With `truth`, a label file of the indexed pages, its boxes are the queries, and a hit is
-        right if it overlaps a true box of the query's label by `overlap`.
-        """
-        from indexer.runtime.workers import open_workers
-        from retrieval.evaluation.queries import Queries
-        from retrieval.evaluation.run import Evaluator
-        from retrieval.evaluation.trec import TrecFiles
-        from retrieval.evaluation.truth import true_boxes
-
-        requests = [
-            Request(k=k, method=method, shortlist=shortlist, align=align, diffuse=diffuse)
-            for method in dict.fromkeys([methods] if isinstance(methods, str) else methods)
-        ]
-        sample = None if sample is None else check_count("sample", sample)
-        seed = check_count("seed", seed, least=0)
-        if query_labels is not None and not isinstance(queries, str | os.PathLike):
-            raise InvalidInputError("query labels need a folder of queries")
-        if truth is not None:
-            by_prototype = any(METHODS[request.method].by_prototype for request in requests)
-            if queries is not None or trec or exclude_same_group or by_prototype:
-                raise InvalidInputError(
-                    "true boxes are scored without other queries, TREC files, groups or prototypes"
-                )
-            chosen: Queries = true_boxes(self, truth, overlap, sample, seed, cluster)
-        else:
-            if isinstance(queries, str | os.PathLike):
-                queries = self.read_folder(queries, labels=query_labels, cluster=cluster)
-            chosen = Queries.choose(
-                self.snapshot,
-                queries,
-                sample=sample,
-                seed=seed,
-                exclude_same_group=exclude_same_group,
-            )
-        files = None if trec is None else TrecFiles(Path(trec), chosen)
-        if files:
-            files.write_relevance()
-        with open_workers(self.jobs, cluster=cluster) as workers:
-            evaluator = Evaluator(
-                queries=chosen,
-                workers=workers,
-                seed=seed,
-                jobs=self.jobs,
-                full_map=full_map or files is not None or truth is not None,
-                recall=recall,
-                curves=curves,
-                trec=files,
-                progress=self.progress,
-            )
-            scores = [evaluator.evaluate(request) for request in requests]
-        batch = chosen.outside
-        options = vars(requests[0]) | {
-            "method": [request.method for request in requests],
-            "queries": batch.source if batch and truth is None else None,
-            "query_labels": query_labels,
-            "truth": truth,
-            "overlap": truth and overlap,
-            "sample": sample,
-            "seed": seed,
-            "exclude_same_group": exclude_same_group,
-            "full_map": full_map,
-            "recall": recall,
-        }
-        skipped = batch.skipped if batch else []
-        return [replace(score, options=options, skipped=skipped) for score in scores]
+    evaluate = job.evaluate
 
     def prototypes(self) -> list[Prototype]:
         """The stored prototypes, class by class."""

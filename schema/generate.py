@@ -10,6 +10,7 @@ from types import NoneType, UnionType
 from typing import ClassVar, get_args, get_origin, get_type_hints
 
 from indexer.pipeline.check import CheckReport
+from indexer.pipeline.fit import FitReport
 from indexer.pipeline.open_index import Info
 from indexer.region import Box
 from indexer.store import tables
@@ -36,6 +37,7 @@ OUTPUTS = {
     "evaluate": [fields(Evaluation, ("worst", "precision_recall", "options", "skipped"))],
     "info": fields(Info, skipped=[fields(Skipped)]),
     "check": CheckReport,
+    "fit": FitReport,
     "prototypes": [fields(Prototype, ("shape",))],
     "audit": fields(
         Audit,

@@ -46,6 +46,7 @@ def test_json_output_has_exactly_the_published_keys(command, own_glyphs, tmp_pat
         "classify": [image],
         "evaluate": ["--per-class", "--recall"],
         "audit": ["--against", own_glyphs / "b", "--top", 3],
+        "fit": ["--undo"],
         "compare": [image, image],
         "inspect": [own_glyphs, "--limit", 0, "-o", tmp_path / "seen.html"],
     }.get(command, [])

@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from indexer.pipeline.extraction import MeasuredSize
 from indexer.pipeline.extractor import Extractor
+from indexer.pipeline.fingerprints import fingerprint, stacked
 from indexer.pipeline.tasks import FileTask, file_tasks
 from indexer.region import WHOLE, Region, on_pages, region_name
 from indexer.runtime.progress import Progress, silent
@@ -28,6 +31,7 @@ class ShapeBatch:
 
     `sizes` holds each one's `measured_size`.
     `others` holds, by row, the second reading of each image that can be read in two ways.
+    `fingerprints` tell whether weights were fitted on them.
     """
 
     source: Path
@@ -37,6 +41,7 @@ class ShapeBatch:
     problems: list[str]
     sizes: list[MeasuredSize]
     others: dict[int, Shape]
+    fingerprints: np.ndarray
 
     @cached_property
     def names(self) -> list[str]:
@@ -112,7 +117,7 @@ class BatchReader:
         self, source: Path, tasks: list[FileTask], said: Callable[[Item, Region], Entry | None]
     ) -> ShapeBatch:
         entries: list[Entry] = []
-        shapes, sizes, others, skipped, done = [], [], {}, [], 0
+        shapes, sizes, others, skipped, prints, done = [], [], {}, [], [], 0
         extractor = Extractor(
             source.absolute(), self.settings, self.options.max_pixels, for_queries=True
         )
@@ -128,13 +133,13 @@ class BatchReader:
                         entry = said(item, asked) or Entry(path)
                         entries.append(entry._replace(region=item.region))
                         sizes.append((item.size, item.size_mm))
+                        prints.append(fingerprint(item, shape.ink))
                         shapes.append(shape._replace(ink=b""))
                     skipped += [Skipped(path, at.box, why, at.page) for at, why, _ in failures]
                 done += len(batch)
                 self.progress("Reading images", done, len(tasks))
-        return ShapeBatch(
-            source, entries, stack_of(shapes, self.settings), skipped, [], sizes, others
-        )
+        stack = stack_of(shapes, self.settings)
+        return ShapeBatch(source, entries, stack, skipped, [], sizes, others, stacked(prints))
 
 
 def _size(file: Path) -> int:

@@ -1,5 +1,6 @@
 """Build an index from a folder, or bring it up to date with one."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -15,7 +16,8 @@ from indexer.pipeline.plan import BuildPlan, first_plan, update_plan
 from indexer.pipeline.refresh import refresh
 from indexer.pipeline.untouched import remainder
 from indexer.pipeline.update import TALLIED, Update
-from indexer.pipeline.upgrade import redrafted, remake_shapes, upgrade
+from indexer.pipeline.upgrade import redrafted, remade, remake_shapes, sampled_inks, upgrade
+from indexer.pipeline.weights import other_weights
 from indexer.runtime.progress import Progress, silent
 from indexer.runtime.workers import Workers, extraction_workers
 from indexer.shapes.settings import Settings
@@ -89,6 +91,7 @@ class Build:
             settings, stored = catalogue.settings, catalogue.options
             if not self.rebuild:
                 settings.refuse_changes(self.settings)
+            other = None if self.rebuild else other_weights(settings, self.settings)
             places = self.folder.source_places(stored)
             stored = with_moved_label_file(stored, self.source, self.folder.path)
             options = self._options(stored)
@@ -115,8 +118,17 @@ class Build:
             return self._report(update, ready.choice)
         with self._workers(plan, settings) as workers:
             update.apply(self.folder, workers, self.progress)
+            if other:
+                self._change_weights(other)
             self._refresh(workers)
         return self._report(update)
+
+    def _change_weights(self, settings: Settings) -> None:
+        """Other weights need no file to be read again."""
+        with self.folder.read() as catalogue:
+            settings = settings.suited_to(sampled_inks(catalogue))
+        with remade(self.folder, settings, self.jobs, self.progress):
+            logging.getLogger("shapemover").info("made every Shape again, under the new weights")
 
     def _rebuild(self, settings: Settings, update: Update, workers: Workers) -> None:
         """What cannot be read from the source is remade from its stored ink."""

@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING
 from indexer.errors import StoreError
 from indexer.pipeline.open_index import OpenIndex
 from indexer.pipeline.refresh import catch_up
-from indexer.store.folder import PathLike
+from indexer.store.folder import PathLike, user_path
 from indexer.store.records import Ids
 
 if TYPE_CHECKING:
     from indexer.pipeline.check import CheckReport
+    from indexer.pipeline.fit import FitReport
     from indexer.reading.decode import ImageLike
 
 PAUSE_SECONDS = 2.0  # without an edit, after which postponed prototypes are built
@@ -67,6 +68,31 @@ class EditableIndex(OpenIndex):
     def reset_labels(self, ids: Ids, *, groups: bool = False) -> int:
         """Give items back the label, or else the group, of their folder or the label file."""
         return self._set_own(ids, **{"own_group" if groups else "own_label": None})
+
+    def fit(
+        self, *, seed: int = 0, use_labels: bool = True, export: PathLike | None = None
+    ) -> "FitReport":
+        """Learn from the stored ink and labels; keep the weights if items held back fare better.
+
+        `export` names a file for the weights that are in use afterwards, which `build(weights=...)`
+        takes. An index that is fitted already then writes them without learning again.
+        """
+        from indexer.pipeline.fit import fit
+
+        return fit(
+            self.folder,
+            seed=seed,
+            use_labels=use_labels,
+            export=None if export is None else user_path(export),
+            jobs=self.jobs,
+            progress=self.progress,
+        )
+
+    def undo_fit(self) -> "FitReport":
+        """Go back to the weights that the index had before its first `fit`."""
+        from indexer.pipeline.fit import undo
+
+        return undo(self.folder, jobs=self.jobs, progress=self.progress)
 
     def check(self) -> "CheckReport":
         """Verify the catalogue and every Shape, and repair what is derived."""

@@ -5,7 +5,6 @@ The work is done on a copy, which replaces the catalogue only once it is whole.
 
 import logging
 import os
-import random
 import shutil
 import tempfile
 import weakref
@@ -29,8 +28,11 @@ from indexer.store.records import StoredShape
 if TYPE_CHECKING:
     import numpy as np
 
+    from indexer.store.catalogue import Catalogue
+
 WAIT_SECONDS = 3600  # for another program, which is most likely doing the same upgrade
 BATCH, BATCHES_A_COMMIT = 128, 32
+SET_ASIDE = "earlier-weights.npz"
 UNSCALED_SIDE = 256  # smaller ink was never reduced, unless the recipe's own detail is less
 
 
@@ -80,6 +82,21 @@ def redrafted(
             yield draft
 
 
+@contextmanager
+def remade(
+    folder: Folder, settings: Settings, jobs: int | None, progress: Progress
+) -> Iterator[Folder]:
+    """As `redrafted`, but every Shape has been made again from its stored ink."""
+    with folder.read() as catalogue:
+        ids = [item for (item,) in catalogue.columns("id")]
+    with (
+        extraction_workers(len(ids), jobs, None) as workers,
+        redrafted(folder, settings, workers, progress) as draft,
+    ):
+        remake_shapes(draft, ids, workers, progress)
+        yield draft
+
+
 def remake_shapes(draft: Folder, ids: Sequence[int], workers: Workers, progress: Progress) -> None:
     """Make some items' Shapes again from their stored ink. One whose ink is damaged is dropped."""
     with draft.read() as catalogue:
@@ -99,6 +116,16 @@ def remake_shapes(draft: Folder, ids: Sequence[int], workers: Workers, progress:
             _say(f"dropped {item.name}, whose stored ink is damaged")
 
 
+def sampled_inks(catalogue: "Catalogue") -> "list[np.ndarray]":
+    """The stored ink of as many items as a first build looks at, always the same ones."""
+    from indexer.pipeline.extraction import SAMPLE_IMAGES
+    from indexer.segmentation.foreground import unpack_ink
+
+    some = catalogue.sample(SAMPLE_IMAGES)
+    shapes = catalogue.sound_shapes(some)
+    return [unpack_ink(shapes[item].ink) for item in some if item in shapes]
+
+
 def _is_outdated(folder: Folder) -> bool:
     state = folder.state()
     return state.version < database.FORMAT_VERSION or Settings(**state.settings).is_outdated
@@ -110,29 +137,18 @@ def _upgrade_into(draft: Folder, old: Folder, jobs: int | None, progress: Progre
     database.copy(old.catalogue, draft.catalogue, progress)
     state = draft.state()
     settings = Settings(**state.settings)
-    latest = settings.with_latest_recipe()
     if state.version < database.FORMAT_VERSION:
         migrate(draft.catalogue)
         _fill_in(draft, settings, progress)
     if settings.is_outdated:
         with draft.read() as catalogue:
             ids = [item for (item,) in catalogue.columns("id")]
+            latest = _stored(catalogue).with_latest_recipe().suited_to(sampled_inks(catalogue))
         with (
             extraction_workers(len(ids), jobs, None) as workers,
-            _resettled(draft, latest.suited_to(_sampled_inks(draft, ids)), workers, progress),
+            _resettled(draft, latest, workers, progress),
         ):
             remake_shapes(draft, ids, workers, progress)
-
-
-def _sampled_inks(draft: Folder, ids: Sequence[int]) -> "list[np.ndarray]":
-    """The stored ink of as many items as a first build looks at, always the same ones."""
-    from indexer.pipeline.extraction import SAMPLE_IMAGES
-    from indexer.segmentation.foreground import unpack_ink
-
-    some = random.Random(0).sample(sorted(ids), min(len(ids), SAMPLE_IMAGES))
-    with draft.read() as catalogue:
-        shapes = catalogue.sound_shapes(some)
-    return [unpack_ink(shapes[item].ink) for item in some if item in shapes]
 
 
 def _fill_in(draft: Folder, settings: Settings, progress: Progress) -> None:
@@ -157,10 +173,20 @@ def _resettled(
     draft: Folder, settings: Settings, workers: Workers, progress: Progress
 ) -> Iterator[None]:
     with draft.write() as catalogue:
-        catalogue.settings = settings
+        old, catalogue.settings = _stored(catalogue), settings
         catalogue.start_afresh()
     yield
     complete(draft, workers, progress)
+    same_file = not old.is_fitted and old.weights_from == settings.weights_from
+    if old.has_own_weights and old.weights and not (settings.is_fitted or same_file):
+        old.weights_file.write(file := draft.catalogue.with_name(SET_ASIDE))
+        why = ", which do not suit this release's recipe," if old.is_outdated else ""
+        _say(f"the index's own weights{why} give way to others, and are kept as {file}")
+
+
+def _stored(catalogue: "Catalogue") -> Settings:
+    """The settings, even if their weights are damaged. They then have none."""
+    return Settings(**catalogue.get("settings"), weights=catalogue.blob("weights") or b"")
 
 
 def _remade(settings: Settings, shapes: dict[int, StoredShape]) -> dict[int, StoredShape]:

@@ -172,7 +172,9 @@ class Settings:
         if given.get("preset") is None and split in SPLITS:
             settings = replace(settings, preset=SPLITS[split].preset)
         preset = PRESETS[check_choice("preset", settings.preset, PRESETS)]
-        invariance = settings.invariance or preset.invariance
+        turning = preset.turning_recipe and settings.weights and preset.turning_recipe.name
+        needs_turning = turning and settings.weights_file.recipe == turning
+        invariance = settings.invariance or ("rotation" if needs_turning else preset.invariance)
         check_choice("invariance", invariance, INVARIANCES)
         check_choice("polarity", settings.polarity, POLARITIES)
         points, threshold = given.get("points"), settings.threshold

@@ -102,6 +102,11 @@ def print_scores(scores: "list[Evaluation]", output: str, *, per_class: bool = F
     """Print methods side by side."""
     if left_out := scores[0].unanswerable:
         note(f"left out: {counted(left_out, 'query', 'queries')} with no label or relevant image")
+    if fitted := scores[0].fitted:
+        note(
+            f"left out: {counted(fitted, 'query', 'queries')} that the weights were fitted on; "
+            "only the others are scored"
+        )
     classes = [(s.method, *vars(one).values()) for s in scores for one in s.per_class]
     if output == "json":
         print_json([score.as_dict(per_class=per_class) for score in scores])

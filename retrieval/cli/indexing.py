@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from indexer.errors import InvalidInputError, StoreError
-from indexer.shapes.settings import NO_SPLIT
+from indexer.shapes.settings import DEFAULT, NO_SPLIT
 from indexer.store.records import Skipped
 from retrieval.cli import app as shared
 from retrieval.cli.app import DEFAULT_INDEX, app, opened, plain
@@ -57,6 +57,13 @@ def index(
             help="Whether a box round a shape is part of it; by default the images decide."
         ),
     ] = None,
+    weights: Annotated[
+        str | None,
+        typer.Option(
+            metavar="default|open|FILE",
+            help="The shipped weights, those from open data alone, or a file of `fit --export`.",
+        ),
+    ] = None,
     max_pixels: shared.MaxPixelsOption = None,
     prototypes: Annotated[
         bool | None, typer.Option("--prototypes/--no-prototypes", help="Build class prototypes.")
@@ -94,6 +101,7 @@ def index(
             polarity=plain(polarity),
             threshold=threshold,
             frames=plain(frames),
+            weights=weights,
             labels=labels,
             label_column=label_column,
             label_level=label_level,
@@ -134,10 +142,11 @@ def print_report(report: "BuildReport", directory: Path, seconds: float) -> None
         )
         ink = assumed or "as each image shows" if settings.polarity == "auto" else settings.polarity
         split = "" if settings.split == NO_SPLIT else f"split {settings.split}, "
+        weights = "" if settings.weights_from == DEFAULT else f", weights {settings.weights_from}"
         chosen = f" ({report.choice})" if report.choice else ""
         note(
             f"preset {settings.preset}, {split}invariance {settings.invariance}, "
-            f"{settings.points} points, ink {ink}{chosen}"
+            f"{settings.points} points, ink {ink}{weights}{chosen}"
         )
     if report.choice and report.choice.warning:
         note(report.choice.warning)

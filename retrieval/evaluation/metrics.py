@@ -2,18 +2,10 @@
 
 import numpy as np
 
+from indexer.fitting.precision import average_precision_at as average_precision_at
+from indexer.fitting.precision import precision_sum
+
 RECALL_LEVELS = np.linspace(0, 1, 21)
-
-
-def precision_sum(hits: np.ndarray) -> float:
-    """The sum of the precision at each relevant result."""
-    ranks = np.flatnonzero(hits) + 1
-    return float(np.sum(np.arange(1, len(ranks) + 1) / ranks))
-
-
-def average_precision_at(hits: np.ndarray, relevant: int, k: int) -> float:
-    """Over the top k, divided by the most relevant results that it could hold."""
-    return precision_sum(hits[:k]) / min(relevant, k)
 
 
 def lenient_average_precision_at(hits: np.ndarray, k: int) -> float:

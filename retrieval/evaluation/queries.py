@@ -6,6 +6,8 @@ import numpy as np
 
 from indexer.errors import InvalidInputError, SourceError, UnlabelledError
 from indexer.pipeline.batch import ShapeBatch
+from indexer.pipeline.fingerprints import matching, matching_items
+from indexer.pipeline.open_index import OpenIndex
 from indexer.sources.entry import meta_of
 from indexer.store.records import Member
 from indexer.store.rows import NONE, RowSet
@@ -19,6 +21,7 @@ class Queries:
 
     places: each query's row in `outside.stack` or, for leave-one-out, in the snapshot.
     excluded_groups: the group that a query may not find, or NONE.
+    fitted: how many were left out because the weights were fitted on them.
     """
 
     snapshot: Snapshot
@@ -28,11 +31,12 @@ class Queries:
     excluded_groups: np.ndarray
     relevant: np.ndarray
     unanswerable: int
+    fitted: int
 
     @classmethod
     def choose(
         cls,
-        snapshot: Snapshot,
+        index: OpenIndex,
         outside: ShapeBatch | None,
         *,
         sample: int | None,
@@ -40,6 +44,7 @@ class Queries:
         exclude_same_group: bool,
     ) -> "Queries":
         """All queries, or a seeded sample of those that can be answered, in a mixed order."""
+        snapshot = index.snapshot
         if exclude_same_group and not snapshot.groups:
             raise InvalidInputError("no image has a group: give the label file a `group` column")
         if outside is None:
@@ -62,7 +67,16 @@ class Queries:
                 "no query has another image of its class in the index: evaluation needs labels, "
                 "from one folder a class or from a label file"
             )
-        chosen = np.random.default_rng(seed).permutation(answerable)[:sample]
+        known = snapshot.settings.weights_file.fitted_on
+        if outside is not None:
+            fitted = matching(outside.fingerprints[answerable], known)
+        elif len(known):
+            ids = snapshot.rows["id"][places[answerable]].tolist()
+            with index.folder.read() as catalogue:
+                fitted = matching_items(catalogue, ids, known, index.progress)
+        else:
+            fitted = np.zeros(len(answerable), bool)
+        chosen = np.random.default_rng(seed).permutation(unfitted(answerable, fitted))[:sample]
         left_out = len(places) - len(answerable)
         return cls(
             snapshot,
@@ -72,6 +86,7 @@ class Queries:
             excluded_groups[chosen],
             relevant[chosen],
             left_out,
+            int(fitted.sum()),
         )
 
     def __len__(self) -> int:
@@ -109,6 +124,16 @@ class Queries:
             box=region.box,
             meta=meta_of(meta),
         )
+
+
+def unfitted(queries: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    """Those of some queries that the weights were not `fitted` on. Raises if there are none."""
+    if fitted.all():
+        raise UnlabelledError(
+            f"the weights were fitted on all {len(fitted):,} queries, so their score would be no "
+            "test: give --queries that they have not seen"
+        )
+    return queries[~fitted]
 
 
 def _check(outside: ShapeBatch, labels: np.ndarray, needs_groups: bool) -> None:

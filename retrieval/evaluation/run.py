@@ -71,6 +71,7 @@ class Evaluator:
             bullseye=bullseye,
             ms_per_query=1000 * seconds / len(queries),
             unanswerable=queries.unanswerable,
+            fitted=queries.fitted,
             recognition_error=float(np.mean(recognised != queries.labels)),
             confused=self._confused(recognised),
             map=full_map,

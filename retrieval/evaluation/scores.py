@@ -37,6 +37,7 @@ class Miss:
 class Evaluation:
     """Scores over the `queries` that have a relevant image; `unanswerable` counts the others.
 
+    fitted: how many more were left out because the weights were fitted on them.
     recognition_error: of the nearest prototype for the method `prototype`, else of the first hit.
     bullseye: None where classes are so large that it would take a nearly full ranking.
     map, recall, precision_recall: None unless asked for.
@@ -56,6 +57,7 @@ class Evaluation:
     confused: list[Confusion]
     map: float | None
     recall: float | None
+    fitted: int = 0
     per_class: list[ClassScore] = field(repr=False)
     precision_recall: list[float] | None = field(repr=False)
     worst: list[Miss] = field(repr=False)

@@ -11,7 +11,9 @@ from numbers import Real
 
 import numpy as np
 
+from indexer import region
 from indexer.errors import InvalidInputError, SourceError, UnlabelledError
+from indexer.pipeline.fingerprints import matching
 from indexer.pipeline.labelling import read_collection
 from indexer.pipeline.open_index import OpenIndex
 from indexer.sources.entry import Entry
@@ -19,7 +21,7 @@ from indexer.sources.scan import scan
 from indexer.store.folder import PathLike, real_path
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
-from retrieval.evaluation.queries import Queries
+from retrieval.evaluation.queries import Queries, unfitted
 from retrieval.search.readings import with_nearer_readings
 
 OWN_PLACE = 0.25  # a hit that overlaps the query's box by this much shows the query itself
@@ -51,7 +53,9 @@ class Overlaps:
             if numbers := on_page.get((first.path, first.page)):
                 pages[rows] = True
                 true = np.array([truth[number].region.box for number in numbers])
-                shares = _overlaps(snapshot.rows["box"][rows], true)
+                shares = region.overlap(
+                    snapshot.rows["box"][rows].T[..., None].astype(float), true.T
+                )
                 at, box = np.nonzero(shares >= least)
                 pairs.append(np.array([rows[at], np.take(numbers, box), shares[at, box]]))
         all_pairs = np.hstack(pairs)
@@ -133,7 +137,10 @@ def true_boxes(
             "the index holds no boxes on those pages: build it with --split words or --split glyphs"
         )
 
-    chosen = np.random.default_rng(seed).permutation(repeated)[:sample]
+    known = (
+        snapshot.settings.weights_file.fitted_on
+    )  # a box must be read to be known as one of these
+    chosen = np.random.default_rng(seed).permutation(repeated)[: None if len(known) else sample]
     boxes = [truth[n]._replace(region=truth[n].region._replace(polygon=None)) for n in chosen]
     batch = with_nearer_readings(snapshot, index.reader(cluster).regions(source, boxes))
     place_of = {entry[:2]: place for place, entry in enumerate(batch.entries)}
@@ -141,6 +148,9 @@ def true_boxes(
     numbers, places = chosen[places != NONE], places[places != NONE]
     if not len(numbers):
         raise SourceError(f"no true box could be read: {batch.skipped[0]}")
+    unanswerable = len(truth) - len(repeated) + len(chosen) - len(numbers)
+    fitted = matching(batch.fingerprints[places], known)
+    numbers, places = (unfitted(array, fitted)[:sample] for array in (numbers, places))
     names, labels = np.unique(
         np.array([entry.label for entry in truth], object), return_inverse=True
     )
@@ -151,18 +161,11 @@ def true_boxes(
         labels=labels[numbers],
         excluded_groups=np.full(len(places), NONE),
         relevant=np.bincount(labels)[labels[numbers]] - 1,
-        unanswerable=len(truth) - len(repeated) + len(chosen) - len(numbers),
+        unanswerable=unanswerable,
+        fitted=int(fitted.sum()),
         true_names=names.tolist(),
         true_labels=labels,
         numbers=numbers,
         pairs=pairs,
         overlap=float(overlap),
     )
-
-
-def _overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The intersection over union of each of the boxes `a` with each of `b`."""
-    a, b = a[:, None].astype(float), b[None].astype(float)
-    ends = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
-    shared = (ends - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
-    return shared / (a[..., 2:].prod(-1) + b[..., 2:].prod(-1) - shared)
