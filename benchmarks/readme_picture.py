@@ -8,6 +8,7 @@ The pages are from OCR-D-GT-VD-SBB (OCR-D and Berlin State Library, CC BY 4.0).
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -33,11 +34,14 @@ from retrieval.pictures.raster import to_image
 from retrieval.search.results import Hit
 
 DOCS = Path(__file__).parent.parent / "docs"
-PAGE, WORD, SHOWN = "015.jpg", (732, 326, 139, 33), (20, 130, 1100, 1150)
-CREDIT = "Page: OCR-D and Berlin State Library, CC BY 4.0"
+PAGE, WORD, SHOWN = "015.jpg", (528, 915, 140, 45), (26, 272, 1025, 990)
+CREDIT = "Page: OCR-D and Berlin State Library, CC BY 4.0. The paper is lightened."
 WIDTH, GAP, TOP, MATCH = 900, 16, 40, 340
+SEPIA, CREAM = (43, 34, 25), (243, 234, 215)
 QUERY, FOUND = "#2065c4", "#e8590c"
-HITS, SCALE = 12, 1.5
+COLOURS = 96
+HITS, LISTED, SCALE = 20, 6, 1.4
+INK_LEVEL, PAPER_LEVEL = 50, 150  # flat paper keeps the file small
 
 
 def matches() -> Drawing:
@@ -67,22 +71,33 @@ def word(pages: Path) -> Drawing:
     down = round(SHOWN[3] * zoom)
     marks: list[Mark] = [
         Text(GAP, 26, "Mark a word, and find it wherever it is printed", across, 16),
-        Bitmap(GAP, TOP, across, down, decode(pages / PAGE).crop(SHOWN).preview(2 * across)),
+        Bitmap(GAP, TOP, across, down, part_of(pages / PAGE, SHOWN)),
         *framed(WORD, zoom, QUERY),
     ]
     for hit in hits:
         if hit.path == PAGE and hit.box and is_shown(hit.box):
             marks += framed(hit.box, zoom, FOUND)
-    why = match_drawing(found.match, MATCH + 12)
+    shown = [replace(d, image=lightened(d.image), ground=CREAM) for d in found.match.depictions]
+    why = match_drawing(replace(found.match, depictions=tuple(shown)), MATCH + 12)
     below = TOP + down - why.height + 8
     marks += [
         Text(left, 26, f"The nearest of {count:,} words", MATCH, 16),
-        *cut_outs(pages, hits, left, below - 34),
-        Text(left, below - 6, "Why they match", MATCH, 16),
+        *cut_outs(pages, hits[:LISTED], left, below - 34),
+        Text(left, below - 6, "Why one of them matches", MATCH, 16),
         Inset(left - 6, below, why),
         Text(GAP, TOP + down + 17, CREDIT, across, 11, MUTED),
     ]
     return Drawing(WIDTH, TOP + down + 28, marks)
+
+
+def part_of(page: Path, box: Box) -> Image.Image:
+    return lightened(decode(page).crop(box).preview(max(box[2:])))
+
+
+def lightened(image: Image.Image) -> Image.Image:
+    """Brown ink on flat cream paper."""
+    levels = np.interp(np.asarray(image.convert("L")), (INK_LEVEL, PAPER_LEVEL), (0, 255))
+    return ImageOps.colorize(Image.fromarray(levels.astype(np.uint8)), SEPIA, CREAM)
 
 
 def is_shown(box: Box) -> bool:
@@ -98,14 +113,14 @@ def framed(box: Box, zoom: float, colour: str) -> list[Mark]:
 
 def cut_outs(pages: Path, hits: list[Hit], left: int, bottom: int) -> list[Mark]:
     """The hits in rows of three, each with a little of its page."""
-    across, down = (MATCH - 12) / 3, (bottom - TOP + 6) / (HITS // 3) - 6
+    across, down = (MATCH - 12) / 3, (bottom - TOP + 6) / (LISTED // 3) - 6
     marks: list[Mark] = []
     for at, hit in enumerate(hits):
         x, y, width, height = hit.box
         wide = round(1.12 * width)
         high = round(wide * down / across)
         box = (x - (wide - width) // 2, y - (high - height) // 2, wide, high)
-        image = decode(pages / hit.path).crop(box).preview(WIDTH)
+        image = part_of(pages / hit.path, box)
         marks.append(
             Bitmap(left + at % 3 * (across + 6), TOP + at // 3 * (down + 6), across, down, image)
         )
@@ -123,7 +138,7 @@ def main() -> None:
     size = round(SCALE * drawing.width), round(SCALE * drawing.height)
     image = to_image(drawing, 2).resize(size, Image.Resampling.LANCZOS)
     file = DOCS / f"{asked.picture}.png"
-    image.quantize(128, Image.Quantize.FASTOCTREE).save(file, optimize=True)
+    image.quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=2).save(file, optimize=True)
     print(f"{file}: {file.stat().st_size:,} bytes")
 
 

@@ -21,6 +21,7 @@ from retrieval.pictures.raster import to_image
 LONGEST = 900  # pixels that are kept of an image
 SURROUNDINGS = 0.3  # of the ink's shorter side: so much of the page is kept round it
 BARE_SIDE = 360
+FLAT = 16  # levels
 THIN = 0.25  # ink is made of lines if it is nowhere thicker than this share of its length
 WHITE = (255, 255, 255)
 MOST_STRETCH = 3  # a greater one comes of fitting to points that lie nearly on a line
@@ -32,7 +33,7 @@ class Depiction:
 
     box: the x, y, width and height of the ink in the image.
     ground: the colour of the background, in which the image may be continued.
-    strokes: if the ink is writing or thin lines, how fully it covers each pixel of the image.
+    cover: how fully the ink covers each pixel, if it can be painted over without hiding anything.
     note: what the image is, if it is not the original.
     """
 
@@ -41,7 +42,7 @@ class Depiction:
     places: np.ndarray
     box: np.ndarray
     ground: tuple[int, ...] = WHITE
-    strokes: Image.Image | None = None
+    cover: Image.Image | None = None
     note: str = ""
 
     @classmethod
@@ -92,9 +93,9 @@ class Depiction:
         located = settings.recipe.locate(ink, settings.points)
         places = box[:2] + (located + 0.5) * box[2:] / ink.shape[1::-1]
         cover = _cover(image.size, ink, box)
-        drawn_in_strokes = not settings.recipe.coloured and (is_described(shape) or _is_thin(ink))
-        ground = _ground(image, cover)
-        return cls(shape, image, places, box, ground, cover if drawn_in_strokes else None)
+        plain = is_described(shape) or _is_thin(ink) or _is_flat(image, cover)
+        paintable = cover if plain and not settings.recipe.coloured else None
+        return cls(shape, image, places, box, _ground(image, cover), paintable)
 
     def showing(self, shape: Shape) -> "Depiction":
         """This image for a like Shape, each of whose points takes the place that it matches."""
@@ -132,6 +133,12 @@ def _is_thin(ink: np.ndarray) -> bool:
     cover = coverage_of(ink)
     depth = distance_transform_edt(np.pad(cover > cover.max() // 2, 1)).max()
     return bool(2 * depth - 1 < THIN * max(cover.shape))
+
+
+def _is_flat(image: Image.Image, cover: Image.Image) -> bool:
+    """Whether the ink is one plain grey, as in a mask."""
+    inside = np.asarray(image)[np.asarray(cover) == 255]
+    return bool(len(inside) and np.ptp(np.percentile(inside, (10, 90))) < FLAT)
 
 
 def _cover(size: tuple[int, int], ink: np.ndarray, box: np.ndarray) -> Image.Image:

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from indexer.drawing.marks import INK, MUTED, PAPER, Bitmap, Drawing, Mark, Strokes, Text
-from retrieval.pictures.depiction import Depiction
+from retrieval.pictures.depiction import Depiction, is_described
 from retrieval.pictures.match import Match
 
 # From low cost to high: blue, through purple and red, to orange. Each shows on white and on black.
@@ -22,6 +22,7 @@ SHORTEST, TALLEST = 64, 210  # a panel's height
 WIDE = 1.7  # images so many times as wide as high go one above the other
 LANDMARKS = 7
 HEAT_PIXELS = 64
+PAINT = np.interp(range(256), (24, 176), (0, 255)).round().tolist()  # its opacity, by coverage
 SHARPNESS = 1.5  # pixels of an image to a pixel of the drawing
 
 
@@ -55,11 +56,11 @@ class _Panel:
         return self.depiction.places @ self.matrix.T + self.offset
 
     def backdrop(self, costs: np.ndarray | None = None) -> list[Mark]:
-        """The image in a frame. Given the points' `costs`, its strokes take their colours."""
+        """The image in a frame. Given the points' `costs`, its ink takes their colours."""
         depiction = self.depiction
         drawn = self._fitted(depiction.image, depiction.ground)
-        if costs is not None and depiction.strokes:
-            cover = self._fitted(depiction.strokes, 0).point(lambda level: min(2 * level, 255))
+        if costs is not None and depiction.cover:
+            cover = self._fitted(depiction.cover, 0).point(PAINT)
             drawn.paste(self._heat(costs).resize(drawn.size, Image.Resampling.BILINEAR), mask=cover)
         corners = self.corner + np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * self.size
         (x, y), (width, height) = self.corner, self.size
@@ -136,7 +137,7 @@ def match_drawing(
     ]
     moves = _landmarks(match, panels[0].places)
     ends = match.plan.source[moves], match.plan.target[moves]
-    painted = all(one.strokes for one in match.depictions)  # dots would hide thin strokes
+    painted = all(one.cover for one in match.depictions)  # dots would hide thin strokes
     marks: list[Mark] = []
     for panel, name, costs, points in zip(panels, names, match.point_costs(), ends, strict=True):
         (x, y), note = panel.corner, panel.depiction.note
@@ -182,8 +183,10 @@ def _bounds(depiction: Depiction, pose: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def _landmarks(match: Match, places: np.ndarray) -> np.ndarray:
     """Some moves whose starts lie far apart, as the tips of a shape do, in the order of reading."""
-    plan = match.plan
-    heavy = np.flatnonzero(plan.mass >= np.median(plan.mass))
+    plan, (first, second) = match.plan, match.depictions
+    fit = plan.mass >= np.median(plan.mass)
+    on_ink = fit & _on_ink(first)[plan.source] & _on_ink(second)[plan.target]
+    heavy = np.flatnonzero(on_ink if on_ink.sum() >= 2 * LANDMARKS else fit)
     starts = places[plan.source[heavy]]
     offsets = starts - starts.mean(axis=0)
     chosen = [int(np.linalg.norm(offsets, axis=1).argmax())]
@@ -193,6 +196,14 @@ def _landmarks(match: Match, places: np.ndarray) -> np.ndarray:
     return heavy[chosen][
         np.argsort(x if across >= WIDE * down else np.arctan2(x, -y) % (2 * np.pi))
     ]
+
+
+def _on_ink(depiction: Depiction) -> np.ndarray:
+    """Which points touch the ink. Some of a word's lie between its letters."""
+    if not (depiction.cover and is_described(depiction.shape)):
+        return np.ones(len(depiction.places), bool)
+    x, y = depiction.places.astype(int).clip(0, np.subtract(depiction.cover.size, 1)).T
+    return np.asarray(depiction.cover)[y, x] > 0
 
 
 def _nearest(places: np.ndarray, others: np.ndarray) -> np.ndarray:
