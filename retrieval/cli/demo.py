@@ -12,6 +12,7 @@ from retrieval.cli.evaluating import print_scores
 from retrieval.cli.indexing import print_report
 from retrieval.cli.searching import print_hits
 from retrieval.cli.terminal import printable, progress_bars
+from retrieval.cli.viewing import check_page
 
 
 @app.command()
@@ -23,6 +24,8 @@ def demo(
     from retrieval.index import Index
     from retrieval.reports import evaluation_report, query_report
 
+    for name in ("report.html", "words.html"):
+        check_page(folder / name, [])
     images, query = draw_demo(folder)
     directory = folder / "index"
     print(printable(f"Drew a synthetic collection in {images}: glyphs under random warps."))
