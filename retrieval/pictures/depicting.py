@@ -28,7 +28,7 @@ def depict_item(thumbnails: Thumbnails, member: Member) -> Depiction | None:
     """On the original, or else the stored ink, or else bare. None if the member has gone."""
     settings, shape, ink = thumbnails.settings, thumbnails.shape(member), thumbnails.ink(member)
     if shape is None or ink is None:
-        return shape and Depiction.bare(shape)
+        return None if shape is None else Depiction.bare(shape)
     with turn(), suppress(ImageError):
         if page := thumbnails.page(member):
             box = member.box or PageParts(page, settings).foreground().box

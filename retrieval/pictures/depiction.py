@@ -153,5 +153,5 @@ def _ground(image: Image.Image, cover: Image.Image) -> tuple[int, ...]:
     """The median colour where there is no ink. The border will not do: ink often touches it."""
     bare = np.asarray(image)[::2, ::2][np.asarray(cover)[::2, ::2] == 0]
     if not len(bare):  # a solid block, which shows best against its opposite
-        return WHITE if np.mean(image) < WHITE[0] / 2 else (0, 0, 0)
+        return WHITE if np.asarray(image).mean() < WHITE[0] / 2 else (0, 0, 0)
     return tuple(int(level) for level in np.median(bare, axis=0))
