@@ -6,21 +6,19 @@ ink lies towards (-ty, tx).
 """
 
 import math
-from dataclasses import dataclass
-from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
-from contourpy import LineType, SerialContourGenerator, ZInterp
 
 from indexer.runtime.kernel import kernel, routine
+from indexer.shapes.marching_squares import level_lines
+from indexer.shapes.resampling import on_grid
 
-BLUR_REACH = 3  # in standard deviations: the margin round the ink, within which contours close
 FAINT_LEVEL = 0.6  # the highest level traced, as a share of the blurred ink's typical coverage
 SPECK_SHARE = 0.5  # a contour shorter than this share of the bonus gets only part of the bonus
 
 
-@dataclass(frozen=True, eq=False)
-class Contours:
+class Contours(NamedTuple):
     """Closed polygons: contour c is `vertices[starts[c] : starts[c + 1]]`, last vertex = first."""
 
     vertices: np.ndarray
@@ -36,8 +34,7 @@ class Contours:
         return Contours(self.vertices[np.repeat(keep, sizes)], np.r_[0, np.cumsum(sizes[keep])])
 
 
-@dataclass(frozen=True, eq=False)
-class Samples:
+class Samples(NamedTuple):
     """Points in order along each contour, with unit tangents and the number of their contour.
 
     `places` says where each lies among the vertices: 3.25 is a quarter of the way from 3 to 4.
@@ -55,26 +52,10 @@ def trace(ink: np.ndarray, *, side: int, blur: float) -> Contours:
     Where the blur would wipe out thin or faint strokes, a lower level is traced, so there is
     always a contour. Blank ink is traced as its box.
     """
-    longest = max(ink.shape)
-    down, ys = _resampler(ink.shape[0], longest, side, blur)
-    across, xs = _resampler(ink.shape[1], longest, side, blur)
-    coverage = (ink if np.count_nonzero(ink) else ink + 1).astype(np.float32)
-    grid = np.empty((3, len(ys), len(xs)))
-    level = min(127.5, FAINT_LEVEL * _fill_grid(down @ coverage @ across.T, xs, ys, grid))
-    # `contour_generator` would spend longer checking a small grid than it takes to trace it.
-    tracer = SerialContourGenerator(
-        grid[0],
-        grid[1],
-        grid[2],
-        None,  # type: ignore[arg-type]
-        corner_mask=False,
-        line_type=LineType.ChunkCombinedOffset,
-        fill_type=SerialContourGenerator.default_fill_type,
-        quad_as_tri=False,
-        z_interp=ZInterp.Linear,
-    )
-    vertices, starts = (chunks[0] for chunks in tracer.lines(level))
-    return Contours(np.asarray(vertices), np.asarray(starts, np.int64))
+    field, xs, ys = on_grid(ink, side, blur)
+    if not (typical := _typical_coverage(field)):
+        return trace(np.ones_like(ink), side=side, blur=blur)
+    return Contours(*level_lines(field, xs, ys, min(127.5, FAINT_LEVEL * typical)))
 
 
 def sample(outline: Contours, n: int, *, bonus: float = 0.0, span: float = 0.5) -> Samples:
@@ -84,43 +65,26 @@ def sample(outline: Contours, n: int, *, bonus: float = 0.0, span: float = 0.5) 
     dots. A tangent is the chord from `span` spacings behind its point to as far ahead. The points
     do not depend on where a polygon starts, and a mirror image gets the mirrored points.
     """
-    counts = _share_out(outline, n, float(bonus))
-    return Samples(*_walk(outline.vertices, outline.starts, counts, n, float(span)))
-
-
-@lru_cache(maxsize=4096)
-def _resampler(pixels: int, longest: int, side: int, blur: float) -> tuple[np.ndarray, np.ndarray]:
-    """The (cells, pixels) matrix that blurs and resamples one axis, and the cells' coordinates."""
-    cell = longest / side
-    cells = math.ceil(pixels / cell + 2 * BLUR_REACH * blur) + 2
-    centres = (np.arange(cells) - (cells - 1) / 2) * cell + (pixels - 1) / 2
-    weights = _blurred_pixels(centres, pixels, blur * cell)
-    weights[0] = weights[-1] = 0  # an empty border closes every contour
-    return weights, centres
+    vertices, starts = outline
+    counts = np.zeros(len(starts) - 1, np.int64)
+    if len(counts) == 1:
+        counts[0] = n
+    else:
+        _share_out(_measures(vertices, starts)[0], n, float(bonus), counts)
+    found = Samples(np.empty((n, 2)), np.empty((n, 2)), np.empty(n, np.int64), np.empty(n))
+    _walk(vertices, starts, counts, float(span), np.empty(len(vertices)), *found)
+    return found
 
 
 @kernel
-def _fill_grid(field: np.ndarray, xs: np.ndarray, ys: np.ndarray, grid: np.ndarray) -> float:
-    """Set each cell's x, y and coverage, and return the coverage that is typical of the ink."""
+def _typical_coverage(field: np.ndarray) -> float:
+    """The mean coverage, with each cell weighted by its own; 0 if there is none."""
     mass = square = 0.0
-    for i in range(len(ys)):
-        for j in range(len(xs)):
+    for i in range(len(field)):
+        for j in range(field.shape[1]):
             value = np.float64(field[i, j])
-            grid[0, i, j], grid[1, i, j], grid[2, i, j] = xs[j], ys[i], value
             mass, square = mass + value, square + value * value
-    return square / mass
-
-
-@kernel
-def _blurred_pixels(centres: np.ndarray, pixels: int, sigma: float) -> np.ndarray:
-    """How much of a Gaussian at each centre falls on each pixel."""
-    weights = np.empty((len(centres), pixels), np.float32)
-    for cell in range(len(centres)):
-        before = math.erf((-0.5 - centres[cell]) / (sigma * math.sqrt(2)))
-        for pixel in range(pixels):
-            after = math.erf((pixel + 0.5 - centres[cell]) / (sigma * math.sqrt(2)))
-            weights[cell, pixel], before = (after - before) / 2, after
-    return weights
+    return square / mass if mass else 0.0
 
 
 @kernel
@@ -137,25 +101,38 @@ def _measures(vertices: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.
     return lengths, areas
 
 
-def _share_out(outline: Contours, n: int, bonus: float) -> np.ndarray:
-    """Whole numbers that sum to n, by the largest remainders."""
-    if len(outline.starts) == 2:
-        return np.array([n], np.int64)
-    lengths, _ = outline.measures()
-    claims = lengths + np.minimum(bonus, lengths / SPECK_SHARE)
-    quotas = claims * (n / claims.sum())
-    counts = quotas.astype(np.int64)
-    counts[(counts - quotas).argsort(kind="stable")[: n - counts.sum()]] += 1
-    return counts
+@kernel
+def _share_out(lengths: np.ndarray, n: int, bonus: float, counts: np.ndarray) -> None:
+    """Set `counts` to whole numbers that sum to n, by the largest remainders. Spoils `lengths`."""
+    quotas, total, left = lengths, 0.0, n
+    for i in range(len(quotas)):
+        quotas[i] += bonus if bonus < lengths[i] / SPECK_SHARE else lengths[i] / SPECK_SHARE
+        total += quotas[i]
+    for i in range(len(quotas)):
+        quotas[i] *= n / total
+        counts[i] = quotas[i]
+        left -= counts[i]
+    for _ in range(left):
+        most = 0
+        for i in range(len(quotas)):
+            most = i if quotas[i] - counts[i] > quotas[most] - counts[most] else most
+        counts[most] += 1
 
 
 @kernel
 def _walk(
-    vertices: np.ndarray, starts: np.ndarray, counts: np.ndarray, n: int, span: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    positions, tangents = np.empty((n, 2)), np.empty((n, 2))
-    contours, places = np.empty(n, np.int64), np.empty(n)
-    arc, point = np.empty(len(vertices)), 0
+    vertices: np.ndarray,
+    starts: np.ndarray,
+    counts: np.ndarray,
+    span: float,
+    arc: np.ndarray,
+    positions: np.ndarray,
+    tangents: np.ndarray,
+    contours: np.ndarray,
+    places: np.ndarray,
+) -> None:
+    """Fill in the fields of `Samples`. `arc` is room for the arc length at each vertex."""
+    point = 0
     for contour in range(len(counts)):
         first, last, count = starts[contour], starts[contour + 1] - 1, counts[contour]
         arc[first] = 0
@@ -170,13 +147,12 @@ def _walk(
             x, y, here, part = _point_at(vertices, arc, first, last, here, along)
             x0, y0, behind, _ = _point_at(vertices, arc, first, last, behind, along - reach)
             x1, y1, ahead, _ = _point_at(vertices, arc, first, last, ahead, along + reach)
-            chord = math.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2)
+            chord = math.sqrt((x1 - x0) * (x1 - x0) + (y1 - y0) * (y1 - y0))
             positions[point, 0], positions[point, 1] = x, y
             tangents[point, 0] = (x1 - x0) / chord if chord else 1.0
             tangents[point, 1] = (y1 - y0) / chord if chord else 0.0
             contours[point], places[point] = contour, here + part
             point += 1
-    return positions, tangents, contours, places
 
 
 @routine
