@@ -1,11 +1,12 @@
 """The poses in which shapes are compared, and the orientation that lets a few of them suffice."""
 
-from itertools import pairwise
+import math
 
 import numpy as np
 
 from indexer.choices import INVARIANCES
 from indexer.errors import check_choice
+from indexer.runtime.kernel import kernel, routine
 
 TURNS = 8  # steps of 45 degrees: no two orientations are more than 22.5 degrees from a pose
 MIRROR = np.diag([-1.0, 1.0])
@@ -16,6 +17,7 @@ HARMONICS = np.arange(1, 13)
 PREFERENCE = np.where(HARMONICS == 2, 1.0, 0.6 / np.maximum(HARMONICS, 3))
 NOISE = 0.02  # a harmonic weaker than this may be the work of pixels, and is discounted
 TIE = 1e-9  # so small a difference is rounding, which varies with the number of BLAS threads
+SHORTEST = 1e-12  # a shorter vector has no direction
 
 
 def plane_poses(invariance: str, turns: int) -> np.ndarray:
@@ -36,31 +38,67 @@ def canonical_turn(points: np.ndarray, weights: np.ndarray | None = None) -> np.
     Turned or mirrored copies then differ by a pose of `plane_poses("both", TURNS)`, about their
     centroid. Where two harmonics tie, copies may disagree, by half a step of those turns at most.
     """
-    mass = np.ones(len(points)) if weights is None else weights
-    offsets = points @ np.array([1, 1j])
-    offsets = offsets - mass @ offsets / mass.sum()
-    radii = np.abs(offsets)
-    inertia = mass * radii**2
-    moments = harmonics(offsets * (1 / np.where(radii, radii, 1))) @ inertia / (inertia.sum() or 1)
-    sizes = np.abs(moments)
-    strongest = np.argmax(PREFERENCE * sizes**3 / (sizes + NOISE) ** 2)
-    order = HARMONICS[strongest]
-    angles = (np.angle(moments[strongest]) + 2 * np.pi * np.arange(order)) / order
+    mass = np.ones(len(points)) if weights is None else np.array(weights, float)
+    places = np.array(points, float, order="C").view(complex)[:, 0]
+    offsets = places - mass @ places / mass.sum()
+    inertia = mass * (offsets.real**2 + offsets.imag**2)
+    return _rotation(-_main_angle(harmonics(offsets, inertia) / (inertia.sum() or 1), PREFERENCE))
+
+
+@kernel
+def harmonics(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each of HARMONICS, the weighted sum of that power of some complex numbers' directions."""
+    size = len(vectors)
+    x, y, real, imag = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    for i in range(size):  # separate parts, so that the next loop vectorises
+        direction = unit(vectors[i])
+        x[i], y[i], real[i], imag[i] = direction.real, direction.imag, weights[i], 0
+    sums = np.empty(len(HARMONICS), np.complex128)
+    for k in range(len(sums)):
+        real_sum = imag_sum = 0.0
+        for i in range(size):
+            real[i], imag[i] = real[i] * x[i] - imag[i] * y[i], real[i] * y[i] + imag[i] * x[i]
+            real_sum, imag_sum = real_sum + real[i], imag_sum + imag[i]
+        sums[k] = complex(real_sum, imag_sum)
+    return sums
+
+
+@routine
+def modulus(z: complex) -> float:
+    """`abs(z)`, without its slow care against overflow."""
+    return math.sqrt(z.real * z.real + z.imag * z.imag)
+
+
+@routine
+def unit(z: complex) -> complex:
+    """The direction of z; 0 if it has none."""
+    scale = 1 / (modulus(z) + SHORTEST)
+    return complex(z.real * scale, z.imag * scale)
+
+
+@kernel
+def _main_angle(moments: np.ndarray, preference: np.ndarray) -> float:
+    """The angle that the strongest of a shape's `harmonics` points to."""
+    order, strength = 1, -1.0
+    for k in range(len(moments)):
+        size = modulus(moments[k])
+        claim = preference[k] * size * size * size / ((size + NOISE) * (size + NOISE))
+        if claim > strength:
+            order, strength = k + 1, claim
     # Harmonic m leaves m angles open. Take the one about which the shape is most nearly mirror
     # symmetric: there, every moment is real. Of those that tie, take the first.
-    symmetry = ((moments * np.exp(-1j * np.outer(angles, HARMONICS))).real ** 2).sum(1)
-    return _rotation(-angles[np.argmax(symmetry > symmetry.max() - TIE)])
-
-
-def harmonics(directions: np.ndarray) -> np.ndarray:
-    """The (HARMONICS, n) powers of some complex numbers."""
-    waves = np.empty((len(HARMONICS), len(directions)), complex)
-    waves[0] = directions
-    for before, wave in pairwise(waves):
-        np.multiply(before, directions, out=wave)
-    return waves
+    phase, best, most = math.atan2(moments[order - 1].imag, moments[order - 1].real), 0.0, -1.0
+    for turn in range(order):
+        angle, symmetry = (phase + 2 * math.pi * turn) / order, 0.0
+        for k in range(len(moments)):
+            cos, sin = math.cos((k + 1) * angle), math.sin((k + 1) * angle)
+            real = moments[k].real * cos + moments[k].imag * sin
+            symmetry += real * real
+        if symmetry > most + TIE:
+            best, most = angle, symmetry
+    return best
 
 
 def _rotation(angle: float) -> np.ndarray:
-    cos, sin = np.cos(angle), np.sin(angle)
+    cos, sin = math.cos(angle), math.sin(angle)
     return np.array([[cos, -sin], [sin, cos]])

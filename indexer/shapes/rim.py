@@ -4,76 +4,83 @@ Nothing here depends on how the ink is turned, and a mirror image gets the conju
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from indexer.runtime.kernel import kernel
+from indexer.runtime.lanes import WIDTH, load, spread, store
 from indexer.shapes.contours import Contours, sample
+from indexer.shapes.poses import modulus, unit
 
 VIEWS = 24  # exposure is judged along this many lines, from both ends
 VIEW_STRIPS = 96  # the resolution of a view, across the whole shape
 VIEW_DEPTH = 2.0  # in strips: a point this far behind the foremost one is hidden
+_ODD_COLUMNS = np.arange(WIDTH, dtype=np.float32) % 2
 
 
-@dataclass(frozen=True, eq=False)
-class Rim:
-    """Contour c is `points[starts[c] : starts[c + 1]]`; `mass` is each point's share of the rim."""
+class Rim(NamedTuple):
+    """Contour c is `points[starts[c] : starts[c + 1]]`; `mass` is each point's share of the rim.
+
+    `ahead` and `behind` hold the number of each point's neighbours on its contour.
+    """
 
     points: np.ndarray
     starts: np.ndarray
     mass: np.ndarray
+    ahead: np.ndarray
+    behind: np.ndarray
 
     @classmethod
     def of(cls, outline: Contours, size: int, *, bonus: float = 0.0) -> "Rim":
         """`size` points of equal mass, spaced as by `contours.sample`."""
         samples = sample(outline, size, bonus=bonus)
-        starts = np.concatenate([[0], np.unique_counts(samples.contours).counts.cumsum()])
-        return cls(samples.positions.view(complex)[:, 0], starts, np.full(size, 1 / size))
+        starts = samples.contours.searchsorted(np.arange(len(outline.starts))).tolist()
+        points = samples.positions.view(complex)[:, 0]
+        return cls.through(points, np.array(sorted(set(starts))), np.full(size, 1 / size))
 
-    def steps(self, points: np.ndarray) -> np.ndarray:
-        """The derivative of `points` (size, ...) along the rim, from one point to the next."""
-        first, last = self.starts[:-1], self.starts[1:] - 1
-        steps = np.empty_like(points)
-        np.subtract(points[2:], points[:-2], out=steps[1:-1])
-        steps[first] = points[np.minimum(first + 1, last)] - points[last]
-        steps[last] = points[first] - points[np.maximum(last - 1, first)]
-        steps *= 0.5
-        return steps
+    @classmethod
+    def through(cls, points: np.ndarray, starts: np.ndarray, mass: np.ndarray) -> "Rim":
+        """The rim of these points, with each contour closed."""
+        first, last = starts[:-1], starts[1:] - 1
+        ahead, behind = np.arange(1, len(points) + 1), np.arange(-1, len(points) - 1)
+        ahead[last], behind[first] = first, last
+        return cls(points, starts, mass, ahead, behind)
+
+    def steps(self) -> np.ndarray:
+        """The derivative of the points along the rim, from one to the next."""
+        return (self.points.take(self.ahead) - self.points.take(self.behind)) * 0.5
 
     def smooth(self, values: np.ndarray, reach: np.ndarray | float) -> np.ndarray:
-        """Average `values` (size, k) along each contour, over `reach` of mass for each column."""
-        kind, parts = (np.complex128, 2) if np.iscomplexobj(values) else (np.float64, 1)
-        rates = (np.ones(values.shape[1]) / reach).repeat(parts)
-        columns = np.ascontiguousarray(values, kind).view(np.float64)
-        return _smooth(columns, self.starts, self.mass, rates).view(kind)
+        """Average values along each contour, over `reach` of mass: float32 (size, WIDTH).
+
+        Each column may have its own reach. `values` has WIDTH columns, or one or two that repeat.
+        """
+        rates = np.empty(WIDTH, np.float32)
+        rates[:] = 1 / reach
+        return _smooth(np.ascontiguousarray(values, np.float32), self.starts, self.mass, rates)
+
+    def curves(self, reaches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The points smoothed over each reach, and the unit tangents of those curves.
+
+        Both are complex64, with a column for each reach first. There may be WIDTH / 2 reaches.
+        """
+        each = np.ones(WIDTH)
+        each[: 2 * len(reaches)] = reaches.repeat(2)
+        curves = self.smooth(self.points[:, None].view(float), each).view(np.complex64)
+        return curves, _tangents(curves, len(reaches), self.ahead, self.behind)
 
     def exposure(self) -> np.ndarray:
         """The share of directions from which each point is seen: 1/2 if convex, 0 in a hole."""
-        offsets = self.points - self.points.mean()
-        offsets *= VIEW_STRIPS / 2 / max(np.abs(offsets).max(), 1e-9)
-        return _exposure(offsets.real.copy(), offsets.imag.copy())
+        return _exposure(self.points)
 
     def stations(self, n: int, landmark: np.ndarray, shifts: np.ndarray) -> np.ndarray:
         """The indices (n, shifts) of n points evenly spaced by mass, moved on by each shift.
 
         Each contour's points start where `landmark` peaks, so copies get the same points.
         """
-        running = np.concatenate([[0], self.mass.cumsum()])
-        before = running[self.starts[:-1]]
-        shares = running[self.starts[1:]] - before
-        order = (-shares).argsort(kind="stable")
-        counts = np.rint(shares[order].cumsum() * n).astype(int)
-        counts[1:] -= counts[:-1].copy()
-        found = []
-        for contour, count in zip(order[counts > 0], counts[counts > 0], strict=True):
-            first, end = self.starts[contour : contour + 2]
-            peak = first + landmark[first:end].argmax()
-            origin = running[peak] + self.mass[peak] / 2 - before[contour]
-            along = origin + np.arange(count)[:, None] * (shares[contour] / count) + shifts
-            places = before[contour] + along % shares[contour]
-            found.append(first + running[first + 1 : end].searchsorted(places))
-        return np.concatenate(found)
+        order = (-np.add.reduceat(self.mass, self.starts[:-1])).argsort(kind="stable")
+        return _stations(self.starts, self.mass, order, n, landmark, shifts)
 
 
 @kernel
@@ -81,45 +88,109 @@ def _smooth(
     values: np.ndarray, starts: np.ndarray, mass: np.ndarray, rates: np.ndarray
 ) -> np.ndarray:
     """An exponential filter forwards and then backwards; a first lap closes the loop."""
-    result, columns = values.copy(), values.shape[1]
-    state, kept = np.empty(columns), np.empty(columns)
+    size, columns = values.shape
+    result, shares = np.empty((size, WIDTH), np.float32), np.empty(size * WIDTH, np.float32)
+    odd = load(_ODD_COLUMNS, 0)
+    even = spread(1.0) - odd
+    for i in range(size):
+        store(shares, i * WIDTH, spread(mass[i]) * load(rates, 0))
+        if columns == WIDTH:
+            store(result, i * WIDTH, load(values, i * WIDTH))
+        else:
+            store(result, i * WIDTH, even * spread(values[i, 0]) + odd * spread(values[i, -1]))
+    for at in range(len(shares)):
+        shares[at] /= np.float32(1) + shares[at]
+    lap, one = np.empty((2, WIDTH), np.float32), spread(1.0)
     for contour in range(len(starts) - 1):
-        first, count = starts[contour], starts[contour + 1] - starts[contour]
-        for backwards in range(2):
-            for k in range(columns):
-                state[k], kept[k] = 0.0, 1.0
-            for lap in range(2):
-                for step in range(count):
-                    at = first + (count - 1 - step if backwards else step)
-                    for k in range(columns):
-                        decay = 1 / (1 + mass[at] * rates[k])
-                        state[k] = result[at, k] + decay * (state[k] - result[at, k])
-                        if lap:
-                            result[at, k] = state[k]
-                        else:
-                            kept[k] *= decay
-                for k in range(columns):
-                    state[k] /= 1 - kept[k]  # what endless laps would add up to
+        first, last = starts[contour] * WIDTH, (starts[contour + 1] - 1) * WIDTH
+        for step in range(WIDTH, -2 * WIDTH, -2 * WIDTH):
+            state = weight = spread(0.0)
+            for at in range(first, last + step, step):
+                share = load(shares, at)
+                state = state + share * (load(result, at) - state)
+                weight = weight + share * (one - weight)
+            store(lap, 0, state)
+            store(lap, WIDTH, weight)
+            for k in range(WIDTH):
+                lap[0, k] /= lap[1, k]  # what endless laps would add up to
+            state = load(lap, 0)
+            for at in range(first, last + step, step):
+                state = state + load(shares, at) * (load(result, at) - state)
+                store(result, at, state)
+            first, last = last, first
     return result
 
 
 @kernel
-def _exposure(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """A depth buffer for each view. The points lie within VIEW_STRIPS / 2 of the origin."""
-    seen, depths, strips = np.zeros(len(x)), np.empty(len(x)), np.empty(len(x), np.int64)
+def _tangents(curves: np.ndarray, count: int, ahead: np.ndarray, behind: np.ndarray) -> np.ndarray:
+    tangents = np.empty((len(curves), count), np.complex64)
+    for i in range(len(curves)):
+        for k in range(count):
+            tangents[i, k] = unit(np.complex128(curves[ahead[i], k] - curves[behind[i], k]))
+    return tangents
+
+
+@kernel
+def _stations(
+    starts: np.ndarray,
+    mass: np.ndarray,
+    order: np.ndarray,
+    n: int,
+    landmark: np.ndarray,
+    shifts: np.ndarray,
+) -> np.ndarray:
+    """The contours take their shares of the n points in that `order`."""
+    found, ends = np.empty((n, len(shifts)), np.int64), np.empty(len(mass))
+    done, shared = 0, 0.0
+    for contour in order:
+        first, last = starts[contour], starts[contour + 1] - 1
+        share, peak = 0.0, first
+        for i in range(first, last + 1):
+            share = ends[i] = share + mass[i]
+            peak = i if landmark[i] > landmark[peak] else peak
+        shared += share
+        count, origin = int(np.rint(shared * n)) - done, ends[peak] - mass[peak] / 2
+        for column in range(len(shifts)):
+            at = first
+            for step in range(count):
+                along = origin + step * (share / count) + shifts[column]
+                along -= share * np.floor(along / share)
+                at = first if at > first and along <= ends[at - 1] else at
+                while at < last and ends[np.uint64(at)] < along:
+                    at += 1
+                found[done + step, column] = at
+        done += count
+    return found
+
+
+@kernel
+def _exposure(points: np.ndarray) -> np.ndarray:
+    """A depth buffer for each view, with the points within VIEW_STRIPS / 2 of the origin."""
+    size, centre, radius = len(points), 0j, 1e-9
+    for i in range(size):
+        centre += points[i]
+    centre *= 1 / size
+    for i in range(size):
+        radius = max(radius, modulus(points[i] - centre))
+    x, y, depths, seen = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    for i in range(size):
+        offset = (points[i] - centre) * (VIEW_STRIPS / 2 / radius)
+        x[i], y[i], seen[i] = offset.real, offset.imag, 0
+    strips = np.empty(size, np.uint32)
     front, back = np.empty(VIEW_STRIPS + 2), np.empty(VIEW_STRIPS + 2)
     for view in range(VIEWS):
         cos, sin = math.cos(math.pi * view / VIEWS), math.sin(math.pi * view / VIEWS)
         for strip in range(len(front)):
             front[strip], back[strip] = VIEW_STRIPS, -VIEW_STRIPS
-        for i in range(len(x)):
+        for i in range(size):
             depths[i] = cos * x[i] + sin * y[i]
-            strips[i] = int(cos * y[i] - sin * x[i] + VIEW_STRIPS / 2 + 1)
-        for i in range(len(x)):
-            front[strips[i]] = min(front[strips[i]], depths[i])
-            back[strips[i]] = max(back[strips[i]], depths[i])
-        for i in range(len(x)):
-            near = max(0.0, 1 - (depths[i] - front[strips[i]]) / VIEW_DEPTH)
-            far = max(0.0, 1 - (back[strips[i]] - depths[i]) / VIEW_DEPTH)
-            seen[i] += max(near, far) / (2 * VIEWS)
+            strips[i] = np.int32(cos * y[i] - sin * x[i] + VIEW_STRIPS / 2 + 1)
+        for i in range(size):
+            depth, at = depths[i], strips[i]
+            front[at] = depth if depth < front[at] else front[at]
+            back[at] = depth if depth > back[at] else back[at]
+        for i in range(size):
+            near, far = depths[i] - front[strips[i]], back[strips[i]] - depths[i]
+            clear = 1 - (near if near < far else far) / VIEW_DEPTH
+            seen[i] += (clear if clear > 0 else 0.0) / (2 * VIEWS)
     return seen

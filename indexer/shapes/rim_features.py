@@ -5,15 +5,17 @@ its real part is even (kept by a mirror) and its imaginary part is odd (negated)
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from indexer.runtime.kernel import kernel
 from indexer.segmentation.line_drawing import filled
 from indexer.shapes.contours import Contours, trace
-from indexer.shapes.poses import canonical_turn, harmonics
+from indexer.shapes.poses import canonical_turn, harmonics, modulus, unit
 from indexer.shapes.rim import Rim
+from indexer.shapes.rim_teeth import teeth
+from indexer.shapes.rim_views import discs, planes, surroundings
 
 CANVAS = 32  # ink is padded to a multiple of this, so that few resampling matrices are needed
 PIXEL_BLUR = 0.8  # in the ink's pixels: the least that hides their corners
@@ -25,12 +27,7 @@ NORMAL_REACH = 0.008
 BROAD_REACH = 0.03
 SHIFTS = np.array([1 / 64, 1 / 32, 1 / 16, 1 / 8, 3 / 16, 1 / 4, 3 / 8])
 _STATIONS = np.concatenate([[0], SHIFTS, -SHIFTS])
-TOOTH_REACHES = np.array([0.0005, 0.001, 0.002, 0.004, 0.008, 0.016])
-
-# Lengths in the plane, in radii of the shape.
-WINDOWS, WIDEST_WINDOW = 4, 1.6  # each is twice as wide as the one before
-WAVES = 7  # the moments under each window
-DISC_SOFTNESS = 0.1
+_REACHES = np.array([POINT_REACH, NORMAL_REACH, BROAD_REACH])
 
 # A crack is hidden rim on a contour that is seen elsewhere, and counts for little. A contour that
 # is not seen at all (a hole, or a mark inside one) is more often meant.
@@ -40,7 +37,6 @@ ENCLOSED_BELOW = 0.1  # the mean exposure under which a contour begins to count 
 AXIS_BONUS = 0.1  # points start at the farthest tip; of equal tips, at the one on the main axis
 WITNESSES = 128  # the points that stand for the whole rim in the windows
 THINNEST = 0.002  # added to the lesser variance, as a share of both, so that a hairline has width
-SMOOTH_MARGIN = 0.02  # in radians: wobble below this is put down to pixels
 
 
 @dataclass(frozen=True)
@@ -83,44 +79,45 @@ class RimFeatures:
 def rim_features(ink: np.ndarray, n: int, style: Style) -> RimFeatures:
     """Measure `ink` from n points. A change to any measure needs the projections fitted again."""
     outline = outline_of(ink, style)
-    radius = np.sqrt(outline.vertices.var(0).sum())
-    plain = Rim.of(outline, style.rim_points, bonus=style.bonus * radius)
-    exposure = plain.smooth(plain.exposure()[:, None], POINT_REACH)[:, 0]
-    rim, elongation = _normalised(plain, exposure, style)
-    reaches = np.array([POINT_REACH, NORMAL_REACH, BROAD_REACH])
-    curves = rim.smooth(rim.points[:, None].repeat(len(reaches), 1), reaches)
-    normals = -1j * _unit(rim.steps(curves))
-    points, normal = curves[:, 0], normals[:, 1]
+    bonus = style.bonus and style.bonus * np.sqrt(outline.vertices.var(0).sum())
+    plain = Rim.of(outline, style.rim_points, bonus=bonus)
+    exposure = plain.smooth(plain.exposure()[:, None], POINT_REACH)[:, 0].astype(float)
+    points, mass, elongation = _normalised(
+        plain.points, plain.starts, plain.ahead, plain.behind, exposure, style.hidden, style.evening
+    )
+    rim = plain._replace(points=points, mass=mass)
+    curves, tangents = rim.curves(_REACHES)
+    normals = tangents * np.complex64(-1j)
+    points, normal = curves[:, 0].astype(complex), normals[:, 1].astype(complex)
 
     turn = complex(*canonical_turn(plain.points[:, None].view(float), rim.mass)[:, 0])
-    landmark = np.abs(curves[:, 1]) + AXIS_BONUS * np.abs((curves[:, 1] * turn).real)
+    guide = curves[:, 1].astype(complex)
+    landmark = np.abs(guide) + AXIS_BONUS * np.abs((guide * turn).real)
     stations = rim.stations(n, landmark, _STATIONS)
-    witnesses = rim.stations(WITNESSES, landmark, np.zeros(1))[:, 0]
+    witnesses = rim.stations(WITNESSES, landmark, _STATIONS[:1])[:, 0]
     at = stations[:, 0]
-    frame = normal[at, None].conj()
-    teeth = _teeth(plain)
-    viewers = _planes(points[at], frame[:, 0])
-    around = _around(viewers, _planes(points[witnesses], normal[witnesses]))
+    positions, frame = points[at], normal[at].conj()
+    viewers = planes(positions, frame)
+    around = surroundings(viewers, planes(points[witnesses], normal[witnesses]))
     complex_measures = [
-        _along(points, normal, stations),
+        _along(points, normal, stations).reshape(n, -1),
         around,
-        np.column_stack([points[at], normals[at, 0], normals[at, 2]]) * frame,
-        rim.smooth(teeth, BROAD_REACH)[at],
-        (rim.mass @ teeth)[None].repeat(n, 0),
+        (np.array([positions, normals[at, 0], normals[at, 2]]) * frame).T,
+        teeth(plain, rim, at, BROAD_REACH),
     ]
     real_measures = [
-        np.abs(curves[at]),
+        np.abs(curves[at, : len(_REACHES)]),
         exposure[at, None],
-        _discs(viewers, _planes(points[::4])),
+        discs(viewers, planes(points[::4])),
         np.abs(around),
         _whole(rim, elongation, exposure)[None].repeat(n, 0),
     ]
-    measures = np.hstack(complex_measures)
+    measures = np.concatenate(complex_measures, 1)
     return RimFeatures(
         places=plain.points[at],
-        positions=points[at],
+        positions=positions,
         tangents=1j * normal[at],
-        even=np.hstack([measures.real, *real_measures]),
+        even=np.concatenate([measures.real, *real_measures], 1),
         odd=measures.imag,
         turn=turn,
         outline=outline,
@@ -137,126 +134,85 @@ def outline_of(ink: np.ndarray, style: Style) -> Contours:
     return trace(canvas, side=cells, blur=max(PIXEL_BLUR * cells / longest, 0.6))
 
 
-def _unit(values: np.ndarray) -> np.ndarray:
-    return values * (1 / (np.abs(values) + TINY))
+@kernel
+def _normalised(
+    plain: np.ndarray,
+    starts: np.ndarray,
+    ahead: np.ndarray,
+    behind: np.ndarray,
+    exposure: np.ndarray,
+    hidden: float,
+    evening: float,
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """A rim's points centred, evened out and of radius 1; their mass, by exposure; and its log
+    elongation."""
+    size = len(plain)
+    points, mass = np.empty(size, np.complex128), np.empty(size)
+    total, centre = 0.0, 0j
+    for contour in range(len(starts) - 1):
+        first, end, seen = starts[contour], starts[contour + 1], 0.0
+        for i in range(first, end):
+            seen += exposure[i] / (end - first)
+        least = max(hidden, ENCLOSED_MASS * (1 - seen / ENCLOSED_BELOW))
+        for i in range(first, end):
+            mass[i] = least + (1 - least) * min(2 * exposure[i], 1.0)
+            total, centre = total + mass[i], centre + mass[i] * plain[i]
+    axis, inertia = 0j, TINY
+    for i in range(size):
+        mass[i] /= total
+        z = points[i] = plain[i] - centre * (1 / total)
+        axis, inertia = axis + mass[i] * z * z, inertia + mass[i] * (z * z.conjugate()).real
+    elongation = math.atanh(modulus(axis) / inertia * (1 - THINNEST))
+    squeeze, inertia = math.tanh(evening * elongation / 2) * unit(axis), 0.0
+    for i in range(size):
+        z = points[i] = points[i] - squeeze * points[i].conjugate()
+        inertia += mass[i] * (z * z.conjugate()).real
+    scale = 1 / (math.sqrt(inertia) + TINY)
 
-
-def _normalised(plain: Rim, exposure: np.ndarray, style: Style) -> tuple[Rim, float]:
-    """The rim weighed by exposure, centred, evened out and of radius 1; and its log elongation."""
-    sizes = np.diff(plain.starts)
-    seen = np.add.reduceat(exposure, plain.starts[:-1]) / sizes
-    least = np.maximum(style.hidden, ENCLOSED_MASS * (1 - seen / ENCLOSED_BELOW)).repeat(sizes)
-    mass = least + (1 - least) * np.minimum(2 * exposure, 1)
-    mass /= mass.sum()
-    points = plain.points - mass @ plain.points
-    axis = mass @ points**2 / (mass @ np.abs(points) ** 2 + TINY)
-    elongation = np.arctanh(abs(axis) * (1 - THINNEST))
-    points = points - np.tanh(style.evening * elongation / 2) * _unit(axis) * points.conj()
-    points /= np.sqrt(mass @ np.abs(points) ** 2) + TINY
-    stretch = np.abs(plain.steps(points)) / (np.abs(plain.steps(plain.points)) + TINY)
-    mass *= stretch + stretch.mean() * 1e-3 + TINY
-    return replace(plain, points=points, mass=mass / mass.sum()), elongation
-
-
-def _along(points: np.ndarray, normals: np.ndarray, stations: np.ndarray) -> np.ndarray:
-    """The rim at each of SHIFTS ahead and behind: its place, its normal and its distances."""
-    here, there = stations[:, :1], stations[:, 1:]
-    frame, chords = normals[here].conj(), points[there] - points[here]
-    seen = np.stack(
-        [chords * frame, normals[there] * frame, points[there] * points[here].conj()], 1
-    )
-    ahead, behind = seen[..., : len(SHIFTS)], seen[..., len(SHIFTS) :]
-    sizes = np.stack([np.abs(chords), np.abs(points[there])], 1)
-    far, near = sizes[..., : len(SHIFTS)], sizes[..., len(SHIFTS) :]
-    parts = [ahead + behind, 1j * (ahead - behind), far + near + 1j * (far - near)]
-    return np.concatenate(parts, 1).reshape(len(stations), -1)
-
-
-def _planes(*rows: np.ndarray) -> np.ndarray:
-    """The real and the imaginary part of each row in turn, for a kernel to take many at a time."""
-    return np.array([part for row in rows for part in (row.real, row.imag)], np.float32)
-
-
-def _around(viewers: np.ndarray, witnesses: np.ndarray) -> np.ndarray:
-    """Moments of the rim's bearings and normals, under each window about each point."""
-    sums = _window_sums(viewers, witnesses).view(np.complex64)
-    totals = sums[..., WAVES:].real + 1
-    moments = [sums[..., :WAVES] * (1 / totals), np.log(totals / WITNESSES)]
-    return np.concatenate(moments, 2).reshape(len(sums), -1)
+    # Mass follows length, which evening has changed.
+    stretch, mean, total = np.empty(size), 0.0, 0.0
+    for i in range(size):
+        step = plain[ahead[i]] - plain[behind[i]]
+        stretch[i] = scale * modulus(step - squeeze * step.conjugate()) / (modulus(step) + TINY)
+        mean += stretch[i] / size
+    for i in range(size):
+        points[i] *= scale
+        mass[i] *= stretch[i] + mean * 1e-3 + TINY
+        total += mass[i]
+    for i in range(size):
+        mass[i] /= total
+    return points, mass, elongation
 
 
 @kernel
-def _window_sums(viewers: np.ndarray, witnesses: np.ndarray) -> np.ndarray:
-    """For each viewer and window, the sum over the witnesses of each complex wave, and then of 1.
+def _along(points: np.ndarray, normals: np.ndarray, stations: np.ndarray) -> np.ndarray:
+    """The rim at each of SHIFTS ahead and behind: its place, its normal and its distances.
 
-    Both are `_planes`: of the viewers' places and frames, and the witnesses' places and normals.
+    A mirror swaps the two, so each measure is kept as their sum and as i times their difference.
     """
-    count, one = witnesses.shape[1], np.float32(1)
-    sums = np.empty((viewers.shape[1], WINDOWS, 2 * WAVES + 2), np.float32)
-    waves, window = np.empty((2 * WAVES + 2, count), np.float32), np.empty(count, np.float32)
-    for i in range(len(sums)):
-        x, y, cos, sin = viewers[0, i], viewers[1, i], viewers[2, i], viewers[3, i]
-        for j in range(count):
-            dx, dy = witnesses[0, j] - x, witnesses[1, j] - y
-            square = dx * dx + dy * dy
-            near = one / np.sqrt(square + np.float32(0.01))
-            bx, by = (dx * cos - dy * sin) * near, (dx * sin + dy * cos) * near  # the bearing
-            nx = witnesses[2, j] * cos - witnesses[3, j] * sin  # the normal
-            ny = witnesses[2, j] * sin + witnesses[3, j] * cos
-            tx, ty = bx * bx - by * by, bx * by + bx * by
-            waves[0, j], waves[1, j], waves[2, j], waves[3, j] = bx, by, tx, ty
-            waves[4, j], waves[5, j] = tx * bx - ty * by, tx * by + ty * bx
-            waves[6, j], waves[7, j] = nx, ny
-            waves[8, j], waves[9, j] = nx * nx - ny * ny, nx * ny + nx * ny
-            waves[10, j], waves[11, j] = nx * bx - ny * by, nx * by + ny * bx
-            waves[12, j], waves[13, j] = nx * bx + ny * by, ny * bx - nx * by
-            waves[14, j], waves[15, j] = one, 0
-            window[j] = math.exp(square * np.float32(-0.5 / WIDEST_WINDOW**2))
-        for w in range(WINDOWS - 1, -1, -1):
-            for k in range(len(waves)):
-                total = np.float32(0)
-                for j in range(count):
-                    total += window[j] * waves[k, j]
-                sums[i, w, k] = total
-            for j in range(count):  # a Gaussian's fourth power is half as wide
-                kept = max(window[j], np.float32(1e-3))  # subnormal numbers are slow
-                window[j] = (kept * kept) * (kept * kept)
-    return sums
-
-
-def _discs(viewers: np.ndarray, rim: np.ndarray) -> np.ndarray:
-    """How tight the largest discs are that touch each point from outside and from inside."""
-    x, y, cos, sin = viewers
-    dx, dy = rim[0, :, None] - x, rim[1, :, None] - y
-    out = dx * cos - dy * sin
-    bends = out / (dx * dx + dy * dy + DISC_SOFTNESS**2)
-    reach = [bends.max(0), -bends.min(0), out.max(0), -out.min(0)]
-    return np.log(np.maximum(reach, 0) + 0.3).T
-
-
-def _teeth(plain: Rim) -> np.ndarray:
-    """How much the rim wobbles at each scale, how its teeth lean, and how they point."""
-    curves = plain.smooth(plain.points[:, None].repeat(len(TOOTH_REACHES), 1), TOOTH_REACHES)
-    tangents = _unit(plain.steps(curves))
-    wobble = (tangents[:, :-1] * tangents[:, 1:].conj()).imag
-    bend = plain.steps(wobble) * (TOOTH_REACHES[:-1] * len(wobble))
-    waves = np.hstack([wobble, bend])
-    sizes = np.abs(waves)
-    smoothed = plain.smooth(np.hstack([sizes, waves * sizes]), NORMAL_REACH * 2)
-    sizes, skews = smoothed.T.astype(np.float32, order="C").reshape(2, -1, len(waves))
-    sizes += SMOOTH_MARGIN / 2
-    size, sharpness = np.log(sizes).reshape(2, -1, len(waves))
-    lean, point = np.tanh(skews / (2 * sizes * sizes)).reshape(2, -1, len(waves))
-    return np.vstack([size + 1j * lean, sharpness, point]).T.astype(complex, order="C")
+    shifts = stations.shape[1] // 2
+    seen = np.empty((len(stations), 8, shifts), np.complex128)
+    for i in range(len(stations)):
+        here, frame = points[stations[i, 0]], normals[stations[i, 0]].conjugate()
+        for k in range(shifts):
+            ahead, behind = stations[i, 1 + k], stations[i, 1 + shifts + k]
+            far, near = points[ahead], points[behind]
+            seen[i, 0, k] = (far + near - 2 * here) * frame
+            seen[i, 1, k] = (normals[ahead] + normals[behind]) * frame
+            seen[i, 2, k] = (far + near) * here.conjugate()
+            seen[i, 3, k] = 1j * (far - near) * frame
+            seen[i, 4, k] = 1j * (normals[ahead] - normals[behind]) * frame
+            seen[i, 5, k] = 1j * (far - near) * here.conjugate()
+            seen[i, 6, k] = (1 + 1j) * modulus(far - here) + (1 - 1j) * modulus(near - here)
+            seen[i, 7, k] = (1 + 1j) * modulus(far) + (1 - 1j) * modulus(near)
+    return seen
 
 
 def _whole(rim: Rim, elongation: float, exposure: np.ndarray) -> np.ndarray:
     """Measures of the whole shape: proportions, area, length and the strength of its lobes."""
-    steps, radii = rim.steps(rim.points), np.abs(rim.points)
-    area = max((rim.points.conj() * steps).imag.sum() / 2, 0)
-    lobes = np.abs(harmonics(_unit(rim.points)) @ (rim.mass * radii**2))
-    corners = np.abs(harmonics(_unit(steps)) @ rim.mass)
-    length = np.log(np.abs(steps).sum() + 1)
-    sizes = [elongation, np.tanh(elongation), np.sqrt(area), length, rim.mass @ exposure]
-    spread = [radii.max(), np.sqrt(rim.mass @ (radii - rim.mass @ radii) ** 2)]
-    return np.concatenate([sizes, spread, np.sqrt(lobes + 0.01), np.sqrt(corners + 0.01)])
+    points, mass, steps, radii = rim.points, rim.mass, rim.steps(), np.abs(rim.points)
+    area, length = max(np.vdot(points, steps).imag / 2, 0), math.log(np.abs(steps).sum() + 1)
+    lobes_and_corners = np.abs([harmonics(points, mass * radii * radii), harmonics(steps, mass)])
+    sizes = [elongation, math.tanh(elongation), math.sqrt(area), length, mass.dot(exposure)]
+    spread = [radii.max(), math.sqrt(mass.dot((radii - mass.dot(radii)) ** 2))]
+    return np.concatenate([sizes + spread, np.sqrt(lobes_and_corners + 0.01).ravel()])
