@@ -63,8 +63,10 @@ def stored_pixels(image: Image.Image) -> Picture:
         if image.mode == "La":
             image = image.convert("LA")
     elif image.mode == "P":
-        palette = image.getpalette() or []
-        mode = "L" if palette[0::3] == palette[1::3] == palette[2::3] else "RGB"
+        palette, mode = bytes(image.getpalette() or []), "RGB"
+        if palette[0::3] == palette[1::3] == palette[2::3]:  # `convert` would take thrice as long
+            levels = bytearray(image.tobytes()).translate(palette[0::3].ljust(256, b"\0"))
+            return Picture(np.frombuffer(levels, np.uint8).reshape(image.size[::-1]), *image.size)
     else:
         mode = image.mode if image.mode in ("1", "L") else "RGB"
     if image.mode != mode:

@@ -12,7 +12,8 @@ def pool(plane: np.ndarray, cell: int) -> np.ndarray:
     """The least, mean and greatest level of every `cell` x `cell` block: (3, h, w) uint8."""
     height, width = plane.shape
     blocks = np.empty((3, -(-height // cell), -(-width // cell)), np.uint8)
-    _pool(plane, cell, np.empty((2, width), np.uint8), np.empty(width, np.uint32), blocks)
+    low, high = np.empty((2, 2, width + cell), np.uint8)
+    _pool(plane, cell, low, high, np.empty((2, width + cell), np.uint32), blocks)
     return blocks
 
 
@@ -73,40 +74,55 @@ def grown(mask: np.ndarray) -> np.ndarray:
 
 def _bridge_corners(ink: np.ndarray, strength: np.ndarray) -> None:
     """Where ink meets only at a corner, fill the stronger of the two pixels between."""
-    for view, weight in ((ink, strength), (ink[:, ::-1], strength[:, ::-1])):
-        solid = view > 127
-        gap = solid[:-1, :-1] & solid[1:, 1:] & ~solid[:-1, 1:] & ~solid[1:, :-1]
-        upper = weight[:-1, 1:] >= weight[1:, :-1]
-        view[:-1, 1:][gap & upper] = 255
-        view[1:, :-1][gap & ~upper] = 255
+    width, levels, weight = ink.shape[1], ink.reshape(-1), strength.reshape(-1)
+    for step in (1, -1):  # falling diagonals, then rising ones
+        solid, count = levels > 127, max(ink.size - width - 1, 0)
+        top, bottom = (step < 0), width + (step > 0)
+        ends = solid[top : top + count] & solid[bottom : bottom + count]
+        between = solid[top + step :][:count] | solid[bottom - step :][:count]
+        corners = np.flatnonzero(ends > between)
+        corners = corners[corners % width < width - 1]
+        upper, lower = corners + top + step, corners + bottom - step
+        levels[np.where(weight[upper] >= weight[lower], upper, lower)] = 255
 
 
 @kernel
 def _pool(
-    plane: np.ndarray, cell: int, ends: np.ndarray, sums: np.ndarray, blocks: np.ndarray
+    plane: np.ndarray,
+    cell: int,
+    low: np.ndarray,
+    high: np.ndarray,
+    sums: np.ndarray,
+    blocks: np.ndarray,
 ) -> None:
-    """Rows are merged first, which vectorises and leaves 1/`cell` of the work for the columns."""
+    """Row 0 of `low`, `high` and `sums` is for a block's rows merged, and row 1 for the `cell`
+    columns from each one on. Merging every column vectorises, and is quicker than picking first."""
     height, width = plane.shape
     for row in range(blocks.shape[1]):
         top = row * cell
         rows = cell if top + cell <= height else height - top
-        for x in range(width):
-            ends[0, x], ends[1, x], sums[x] = 255, 0, 0
+        for x in range(low.shape[1]):
+            low[0, x] = low[1, x] = 255
+        for x in range(low.shape[1]):
+            high[0, x] = high[1, x] = sums[0, x] = sums[1, x] = 0
         for y in range(top, top + rows):
             for x in range(width):
                 level = plane[np.uint64(y), x]
-                ends[0, x] = level if level < ends[0, x] else ends[0, x]
-                ends[1, x] = level if level > ends[1, x] else ends[1, x]
-                sums[x] += level
+                low[0, x] = level if level < low[0, x] else low[0, x]
+                high[0, x] = level if level > high[0, x] else high[0, x]
+                sums[0, x] += level
+        for offset in range(cell):
+            for x in range(width):
+                at = np.uint64(x + offset)
+                low[1, x] = low[0, at] if low[0, at] < low[1, x] else low[1, x]
+            for x in range(width):
+                at = np.uint64(x + offset)
+                high[1, x] = high[0, at] if high[0, at] > high[1, x] else high[1, x]
+            for x in range(width):
+                sums[1, x] += sums[0, np.uint64(x + offset)]
         whole, last = 1 / (rows * cell), 1 / (rows * ((width - 1) % cell + 1))
         for column in range(blocks.shape[2]):
-            left = column * cell
-            columns = cell if left + cell <= width else width - left
-            low, high, total = np.uint8(255), np.uint8(0), 0
-            for offset in range(columns):
-                at = np.uint64(left + offset)
-                low = ends[0, at] if ends[0, at] < low else low
-                high = ends[1, at] if ends[1, at] > high else high
-                total += sums[at]
-            blocks[0, row, column], blocks[2, row, column] = low, high
-            blocks[1, row, column] = int(total * (whole if columns == cell else last) + 0.5)
+            at = np.uint64(column * cell)
+            blocks[0, row, column], blocks[2, row, column] = low[1, at], high[1, at]
+            share = whole if column + 1 < blocks.shape[2] else last
+            blocks[1, row, column] = int(sums[1, at] * share + 0.5)
