@@ -15,9 +15,11 @@ import numpy as np
 from PIL import Image
 
 from indexer.errors import ImageError, NoShapeError
+from indexer.pipeline.extraction import settle
 from indexer.reading.decode import decode
 from indexer.reading.picture import Picture
-from indexer.segmentation.foreground import choose_polarity, find_foreground
+from indexer.segmentation.foreground import find_foreground
+from indexer.shapes.settings import Settings
 
 DETAIL = 128
 TRUE_POLARITY = {
@@ -57,6 +59,11 @@ def overlap(a: np.ndarray, b: np.ndarray) -> float:
     return (first & second).sum() / (first | second).sum()
 
 
+def assumed_polarity(pictures):
+    """What a first build would assume of these pictures."""
+    return settle(Settings.asked(), pictures).assumed_polarity
+
+
 def decided(picture: Picture, assumed: str | None) -> str | None:
     try:
         return find_foreground(picture, detail=DETAIL, assumed=assumed).polarity
@@ -79,8 +86,8 @@ def report_polarity(data: Path, sample: int | None) -> None:
         paths = sorted((data / name).glob("*/*"))
         random.Random(0).shuffle(paths)
         paths = paths[:sample]
-        chosen = choose_polarity(map(decode, paths[:200]))
-        mixed = choose_polarity(
+        chosen = assumed_polarity(map(decode, paths[:200]))
+        mixed = assumed_polarity(
             negative(p) if i % 2 else p for i, p in enumerate(map(decode, paths[:200]))
         )
         wrong: Counter[str] = Counter()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,9 +50,7 @@ class Shape:
         self.layout = layout
         size = len(self.points)
         if weights is None:
-            self.weights = np.full(size, 1 / size)
-            self.weights.flags.writeable = False
-            self.equal_weights = True
+            self.weights, self.equal_weights = _equal_weights(size), True
             return
         self.weights = _finite("weights", weights)
         if self.weights.shape != (size,):
@@ -103,6 +102,12 @@ class Shape:
         from indexer.drawing.svg import to_svg
 
         return to_svg(shape_drawing(self))
+
+
+@lru_cache(maxsize=64)
+def _equal_weights(size: int) -> np.ndarray:
+    """Being read-only, they can be shared."""
+    return _finite("weights", np.full(size, 1 / size))
 
 
 def _finite(name: str, values: ArrayLike) -> np.ndarray:

@@ -16,7 +16,7 @@ from indexer.region import WHOLE, Region, on_pages, region_name
 from indexer.runtime.progress import Progress, silent
 from indexer.runtime.workers import extraction_workers
 from indexer.shape import Shape
-from indexer.shapes.settings import Settings
+from indexer.shapes.settings import PRESETS, Settings
 from indexer.shapes.stack import Stack
 from indexer.sources.entry import Entry
 from indexer.sources.options import Options
@@ -121,7 +121,7 @@ class BatchReader:
         extractor = Extractor(
             source.absolute(), self.settings, self.options.max_pixels, for_queries=True
         )
-        images = sum(len(task.regions) for task in tasks)
+        images = sum(len(task.regions) for task in tasks) * PRESETS[self.settings.preset].cost
         with extraction_workers(images, self.jobs, self.cluster) as workers:
             for batch in extractor.run(tasks, workers):
                 for (path, *_), items, failures in batch:

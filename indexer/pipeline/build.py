@@ -19,8 +19,8 @@ from indexer.pipeline.update import TALLIED, Update
 from indexer.pipeline.upgrade import redrafted, remade, remake_shapes, sampled_inks, upgrade
 from indexer.pipeline.weights import other_weights
 from indexer.runtime.progress import Progress, silent
-from indexer.runtime.workers import Workers, extraction_workers
-from indexer.shapes.settings import Settings
+from indexer.runtime.workers import Workers, extraction_workers, worth_processes
+from indexer.shapes.settings import PRESETS, Settings
 from indexer.sources.options import Options
 from indexer.sources.scan import Listing, scan
 from indexer.store.folder import Folder
@@ -80,6 +80,7 @@ class Build:
         collection, text = read_collection(self.source, self._scan(options), options)
         update = Update(collection, options, text, first_plan(collection))
         with self._anew(update, self.settings, lambda given: Settings.asked(**given)) as ready:
+            update.start(ready.settings, ready.workers)  # they work while SQLAlchemy loads
             with self.folder.drafted() as draft, draft.create() as catalogue:
                 catalogue.settings, catalogue.options = ready.settings, options
             update.apply(self.folder, ready.workers, self.progress)
@@ -149,18 +150,18 @@ class Build:
             from indexer.pipeline.extractor import Extractor
 
             extractor = Extractor(self.source, asked, update.options.max_pixels)
-            choice, sample = choose(given, extractor.sample(plan.tasks))
+            choice, sample = choose(given, extractor.sample(plan.tasks), self.jobs)
             chosen = make(choice.applied_to(given)) if choice else asked
-            if chosen.split != asked.split:  # a few pages may be worth processes after all
+            if worth_processes(_work(plan, chosen)) > worth_processes(_work(plan, asked)):
                 started.close()
                 workers = started.enter_context(self._workers(plan, chosen))
-            settings = replace(extractor, settings=chosen).settled(plan.tasks, sample)
+            settings = replace(extractor, settings=chosen).settled(plan.tasks, sample, self.jobs)
             del sample  # or its pictures would be held throughout
             yield _Ready(settings, choice, workers)
             self._refresh(workers)
 
     def _workers(self, plan: BuildPlan, settings: Settings) -> AbstractContextManager[Workers]:
-        return extraction_workers(plan.items_expected(settings.split), self.jobs, self.cluster)
+        return extraction_workers(_work(plan, settings), self.jobs, self.cluster)
 
     def _refresh(self, workers: Workers) -> None:
         """The workers that read the images are warm, so they go on to build the prototypes."""
@@ -197,3 +198,8 @@ class Build:
                 choice=choice,
                 **tally | ({"added": images, "changed": 0} if self.rebuild else {}),
             )
+
+
+def _work(plan: BuildPlan, settings: Settings) -> int:
+    """About how many small glyphs could be read in the time that a plan takes."""
+    return plan.items_expected(settings.split) * PRESETS[settings.preset].cost

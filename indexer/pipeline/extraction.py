@@ -10,18 +10,15 @@ import numpy as np
 
 from indexer.errors import ImageError
 from indexer.pipeline.auto.choice import Sampled
+from indexer.pipeline.auto.sampling import decoded_pixels, examined
 from indexer.pipeline.parts import PagePart, PageParts
 from indexer.reading.budget import turn
 from indexer.reading.decode import ImageLike, decode
 from indexer.reading.picture import Picture
 from indexer.region import WHOLE, Region
+from indexer.segmentation.assumptions import choose_frames, choose_polarity
 from indexer.segmentation.channels import coverage_of
-from indexer.segmentation.foreground import (
-    Foreground,
-    choose_frames,
-    choose_polarity,
-    pack_ink,
-)
+from indexer.segmentation.foreground import Foreground, pack_ink
 from indexer.segmentation.size import diameter
 from indexer.shape import Shape
 from indexer.shapes.settings import NO_SPLIT, PRESETS, Settings
@@ -126,33 +123,46 @@ def items_in(sample: Iterable[Sampled], settings: Settings) -> Iterator[Picture]
                 yield one.picture
 
 
-def settle(settings: Settings, pictures: Iterable[Picture]) -> Settings | None:
+def settle(
+    settings: Settings, pictures: Iterable[Picture], jobs: int | None = None
+) -> Settings | None:
     """Fill in what is chosen from a collection's first pictures; None if none holds a shape."""
     if PRESETS[settings.preset].ink != "coverage":  # each page is judged by itself
         return replace(settings, points=settings.points or settings.recipe.choose_points([]))
-    sample: list[Picture] = []
-    inks: list[np.ndarray] = []
-    pixels = 0
-    for picture in pictures:
-        try:
-            inks.append(PageParts(picture, settings).foreground().ink)
-        except ImageError:
-            continue
-        sample.append(picture)
-        pixels += picture.width * picture.height
-        if len(sample) == SAMPLE_IMAGES or (
-            len(sample) >= FEWEST_SAMPLED and pixels > SAMPLE_PIXELS
-        ):
-            break
+    sample = _first_shapes(settings, pictures, jobs)
     if not sample:
         return None
-    assumed = choose_polarity(sample) if settings.polarity == "auto" else None
-    expected = assumed if settings.polarity == "auto" else settings.polarity
+    inks, assumed = [found.ink for _, found in sample], None
+    if settings.polarity == "auto":
+        assumed = choose_polarity(found for _, found in sample)
+    if assumed and settings.frames == "auto":  # only these might be read otherwise, knowing that
+        unsure = {picture for picture, ink in sample if ink.polarity != assumed or ink.clutter}
+        again = [picture for picture, _ in sample if picture in unsure]
+        sample = [one for one in sample if one[0] not in unsure]
+        sample += _first_shapes(replace(settings, assumed_polarity=assumed), again, jobs)
     return replace(
         settings.suited_to(inks),
         points=settings.points or int(settings.recipe.choose_points(inks)),
         assumed_polarity=assumed,
-        assumed_frames=choose_frames(sample, expected)
-        if settings.frames == "auto"
-        else settings.frames,
+        assumed_frames=choose_frames(sample) if settings.frames == "auto" else settings.frames,
     )
+
+
+def _first_shapes(
+    settings: Settings, pictures: Iterable[Picture], jobs: int | None
+) -> list[tuple[Picture, Foreground]]:
+    """As many of the pictures that hold a shape as make a sample, each with its ink."""
+
+    def ink_of(picture: Picture) -> Foreground:
+        return PageParts(picture, settings).foreground()
+
+    sample, pixels = [], 0
+    for picture, found in examined(ink_of, pictures, decoded_pixels, jobs):
+        if found:
+            sample.append((picture, found))
+            pixels += picture.width * picture.height
+        if len(sample) == SAMPLE_IMAGES or (
+            len(sample) >= FEWEST_SAMPLED and pixels > SAMPLE_PIXELS
+        ):
+            break
+    return sample

@@ -3,8 +3,8 @@
 import errno
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from indexer.pipeline.parts import PageParts
 from indexer.pipeline.tasks import Failure, FileResult, FileTask, by_page
 from indexer.reading.budget import SMALL_PICTURE, memory_budget, turn
 from indexer.reading.decode import decode
-from indexer.reading.document import open_document
+from indexer.reading.document import Document, open_document
 from indexer.reading.formats import may_have_pages
 from indexer.reading.memory import most_memory_needed
 from indexer.reading.picture import Picture
@@ -60,13 +60,16 @@ class Extractor:
                     page = page_of(self.source / tasks[index].path, fullest, self.max_pixels)
                     yield from cut_outs(PageParts(page, self.settings), regions)
 
-    def settled(self, tasks: Sequence[FileTask], sample: Iterable[Sampled]) -> Settings:
+    def settled(
+        self, tasks: Sequence[FileTask], sample: Iterable[Sampled], jobs: int | None
+    ) -> Settings:
         """The settings for a new index of these files. Raises if none of them holds a shape."""
         if not tasks:
             raise SourceError(f"no images were found in {self.source}")
-        if settings := settle(self.settings, items_in(sample, self.settings)):
+        if settings := settle(self.settings, items_in(sample, self.settings), jobs):
             return settings
-        failures, files = self._file(tasks[0]).failures, len({task.path for task in tasks})
+        failures = self._file(tasks[0], self._content(tasks[0])).failures
+        files = len({task.path for task in tasks})
         cause = f" ({tasks[0].path}: {failures[0].cause})" if failures else ""
         raise SourceError(f"none of the {files:,} files in {self.source} gave a shape{cause}")
 
@@ -86,9 +89,11 @@ class Extractor:
     def batch(self, tasks: Sequence[FileTask]) -> list[FileResult]:
         """Extract some files, decoding each page once.
 
-        Finding all the ink first, and then all the Shapes, keeps each stage's code in the cache.
+        Reading all the files, then finding all the ink, and then making all the Shapes keeps each
+        stage's code in the processor's cache.
         """
-        found = [self._file(task) for task in tasks]
+        contents = [self._content(task) for task in tasks]
+        found = list(map(self._file, tasks, contents))
         return [
             FileResult(task, [(i, stored_shape(ink, self.settings)) for i, ink in items], failures)
             for task, (items, failures) in zip(tasks, found, strict=True)
@@ -99,36 +104,48 @@ class Extractor:
             raise ClusterError(f"a worker cannot see {self.source}: all need it at that path")
         return self.batch(tasks)
 
-    def _file(self, task: FileTask) -> _Unfinished:
-        result, splits = _Unfinished([], []), self.settings.split != NO_SPLIT
-        with ExitStack() as opened:
-            try:
-                content, pages, read = self._open(task, opened)
-            except (OSError, ImageError) as error:
-                return _Unfinished([], [_failure(region, error) for region in task.regions])
-            for number, regions in by_page(on_pages(task.regions, pages)).items():
-                try:
-                    with turn():
-                        page = read(number or 1, splits or any(region.box for region in regions))
-                        task = task if task.digest else task._replace(digest=digest_of(content))
-                        self._page(task, page, regions, result)
-                        del page  # or it would be held while the next is decoded
-                except (OSError, ImageError) as error:
-                    result.failures.extend(_failure(region, error) for region in regions)
-        return result
-
-    def _open(
-        self, task: FileTask, opened: ExitStack
-    ) -> tuple[bytes | Path, int, Callable[[int, bool], Picture]]:
-        """A file's content or path, its number of pages, and a function that decodes one."""
+    def _content(self, task: FileTask) -> bytes | Path | OSError:
+        """A file's content; its path if it is large; or why it cannot be opened."""
         path = os.path.join(self.source, task.path)  # noqa: PTH118 - a Path takes longer than a read
-        with io.FileIO(path) as file:
-            content = file.readall() if task.file_size <= READ_AT_ONCE else Path(path)
-        if may_have_pages(task.path):
-            document = opened.enter_context(open_document(content, max_pixels=self.max_pixels))
-            return content, document.pages, lambda page, whole: document.picture(page, whole=whole)
-        limit = self.max_pixels
-        return content, 1, lambda n, whole: decode(content, page=n, max_pixels=limit, whole=whole)
+        try:
+            with io.FileIO(path) as file:
+                if task.file_size > READ_AT_ONCE:
+                    return Path(path)
+                content = file.read(task.file_size + 1)  # `readall` makes three more system calls
+                return content if len(content) == task.file_size else content + file.readall()
+        except OSError as error:
+            return error
+
+    def _file(self, task: FileTask, content: bytes | Path | OSError) -> _Unfinished:
+        try:
+            if isinstance(content, OSError):
+                raise content
+            if not may_have_pages(task.path):
+                return self._pages(task, content, None)
+            with open_document(content, max_pixels=self.max_pixels) as document:
+                return self._pages(task, content, document)
+        except (OSError, ImageError) as error:
+            return _Unfinished([], [_failure(region, error) for region in task.regions])
+
+    def _pages(
+        self, task: FileTask, content: bytes | Path, document: Document | None
+    ) -> _Unfinished:
+        result, splits = _Unfinished([], []), self.settings.split != NO_SPLIT
+        wanted = on_pages(task.regions, document.pages if document else 1)
+        for number, regions in by_page(wanted).items():
+            whole = splits or any(region.box for region in regions)
+            try:
+                with turn():
+                    if document:
+                        page = document.picture(number or 1, whole=whole)
+                    else:
+                        page = decode(content, page=number, max_pixels=self.max_pixels, whole=whole)
+                    task = task if task.digest else FileTask(*task[:-1], digest_of(content))
+                    self._page(task, page, regions, result)
+                    del page  # or it would be held while the next is decoded
+            except (OSError, ImageError) as error:
+                result.failures.extend(_failure(region, error) for region in regions)
+        return result
 
     def _page(
         self, task: FileTask, page: Picture, regions: list[Region], result: _Unfinished

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from indexer.region import Region
 from indexer.runtime.progress import Progress
 from indexer.runtime.threads import spans
 from indexer.runtime.workers import Workers
+from indexer.shapes.settings import Settings
 from indexer.sources.collection import Collection
 from indexer.sources.entry import Entry
 from indexer.sources.options import Options
@@ -39,6 +40,16 @@ class Update:
     tally: Counter[str] = field(default_factory=Counter)
     _replaced: set[int] = field(default_factory=set)
     _unreadable: set[str] = field(default_factory=set)
+    _reading: Iterator[list[FileResult]] | None = None
+
+    def start(self, settings: Settings, workers: Workers) -> Iterator[list[FileResult]]:
+        """Set the workers reading, unless they are already."""
+        from indexer.pipeline.extractor import Extractor
+
+        if self._reading is None:
+            extractor = Extractor(self.collection.source, settings, self.options.max_pixels)
+            self._reading = extractor.run(self.plan.tasks, workers)
+        return self._reading
 
     def apply(self, folder: Folder, workers: Workers, progress: Progress) -> set[int]:
         """Rename and relabel, then read, then remove. Return the ids that were replaced or removed.
@@ -55,12 +66,9 @@ class Update:
             with folder.write() as catalogue:
                 self._begin(catalogue)
         if plan.tasks:
-            from indexer.pipeline.extractor import Extractor
-
-            extractor = Extractor(self.collection.source, settings, self.options.max_pixels)
             results: list[FileResult] = []
             done, committed = 0, time.monotonic()
-            for batch in extractor.run(plan.tasks, workers):
+            for batch in self.start(settings, workers):
                 results += batch
                 done += len(batch)
                 if done == len(plan.tasks) or time.monotonic() - committed > COMMIT_SECONDS:

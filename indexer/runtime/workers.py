@@ -11,6 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import islice
 from typing import Any, TypeVar
 
 from indexer.errors import ClusterError, ShapemoverError
@@ -20,7 +21,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 QUEUED = 3  # batches in hand for each worker, so that none waits for its next
-WORTH_A_PROCESS = 1500  # images; for fewer, starting Python again costs more than it saves
+WORTH_A_PROCESS = 1500  # small glyphs; for fewer, starting Python again costs more than it saves
 MOST_WAITING = 64  # finished batches held back behind a slow one
 IDLE_SECONDS = 10  # a worker process with nothing to do gives its memory back after this
 CONNECT_SECONDS, WORKER_SECONDS = 10, 60  # to wait for a scheduler, and for its first worker
@@ -48,8 +49,17 @@ class Workers:
         return Workers(self.submit, batches - 1, queued=1)
 
     def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
-        """`map(work, tasks)`, looking ahead by a bounded number of tasks."""
-        waiting: deque[Any] = deque()
+        """`map(work, tasks)`, looking ahead by a bounded number of tasks.
+
+        The workers start at once, so the caller may do something else before asking for results.
+        """
+        tasks, room = iter(tasks), self.queued * self.count
+        waiting = deque(self.submit(work, task) for task in islice(tasks, room))
+        return self._results(work, tasks, waiting)
+
+    def _results(
+        self, work: Callable[[Task], Result], tasks: Iterator[Task], waiting: deque[Any]
+    ) -> Iterator[Result]:
         room = self.queued * self.count
         limit = room + MOST_WAITING if self.caller_works else room
         for task in tasks:
@@ -87,12 +97,20 @@ def open_workers(
 
 @contextmanager
 def extraction_workers(files: int, jobs: int | None, cluster: str | None) -> Iterator[Workers]:
-    """Workers for reading images. Processes load their libraries while the caller loads its own."""
-    processes = files >= WORTH_A_PROCESS and _may_start_processes()
+    """Workers for reading images that are as much work as that many small glyphs.
+
+    Processes load their libraries while the caller loads its own.
+    """
+    processes = worth_processes(files)
     with open_workers(jobs, cluster=cluster if files else None, processes=processes) as workers:
         for _ in range(workers.count if processes and not workers.remote else 0):
             workers.submit(_preload, "indexer.pipeline.extractor")
         yield workers
+
+
+def worth_processes(files: int) -> bool:
+    """Whether `extraction_workers` would be processes, if they are on this machine."""
+    return files >= WORTH_A_PROCESS and _may_start_processes()
 
 
 def _may_start_processes() -> bool:

@@ -5,8 +5,7 @@ that shows a sign of anything else, the clutter is painted over with paper and i
 """
 
 import struct
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import ceil, floor
@@ -23,7 +22,6 @@ from indexer.region import Box
 from indexer.segmentation.clutter import Certainty, Clutter
 from indexer.segmentation.dither import undithered
 from indexer.segmentation.dust import Parts
-from indexer.segmentation.polarity import CLEAR
 from indexer.segmentation.scale import shrink_ink
 from indexer.segmentation.separation import InkOptions, Separation, separate
 from indexer.segmentation.signs import is_mask, may_hold_more
@@ -32,13 +30,11 @@ from indexer.segmentation.tone import Plane, plane_of
 _SHARP = 256  # a drawing found at fewer pixels is looked at again, closer
 _FAINTEST = 0.6  # strokes down to half this share of the ink's contrast are kept
 _FAINTEST_OPACITY = 0.8  # stricter, so that drop shadows are not
-_MIXED = 0.05  # a collection is mixed if more than this share is clearly of each polarity
-_EVERYWHERE = 0.8  # a frame round this share of a collection tells none of its shapes apart
-_FILLED = 0.8  # shapes that span this share of their pictures leave no room for a frame
 
 _PACKED = struct.Struct("<HHB")
 _BITS, _DEFLATED, _COLOURED = 1, 2, 4
 _BARE = -15  # as `wbits`: a deflate stream with no header or checksum
+_WORTH_DEFLATING = 512  # bytes: fewer would save little, and setting up takes as long as for many
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +46,14 @@ class Foreground:
     box: where it lies, in the pixels of the picture's original.
     polarity: dark or light.
     clutter: what was set aside.
+    evidence: the picture's own log-odds that its ink is dark; 0 if it was not asked.
     """
 
     ink: np.ndarray
     box: Box
     polarity: str
     clutter: tuple[Clutter, ...] = ()
+    evidence: float = 0.0
     _other: Callable[[], "Foreground | None"] | None = field(default=None, repr=False)
 
     @cached_property
@@ -98,40 +96,14 @@ def find_foreground(
     if threshold is not None and not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
         raise InvalidInputError(f"threshold must lie between 0 and 1, not {threshold!r}")
     options = InkOptions(check_count("detail", detail), polarity, assumed, threshold)
-    return _find(picture, options, frames)[0]
-
-
-def choose_polarity(pictures: Iterable[Picture]) -> str | None:
-    """The polarity of a collection, from a sample of it; None if it is mixed or shows neither."""
-    dark = light = 0
-    lean = 0.0
-    for _, evidence, _ in _sampled(pictures, None):
-        dark, light, lean = dark + (evidence > CLEAR), light + (evidence < -CLEAR), lean + evidence
-    if min(dark, light) > _MIXED * (dark + light) or not lean:
-        return None
-    return "dark" if (dark - light or lean) > 0 else "light"
-
-
-def choose_frames(pictures: Iterable[Picture], assumed: str | None = None) -> str:
-    """Whether a collection's doubtful frames and rules belong to its shapes: keep or drop.
-
-    国 is as large as the characters beside it, while a letter in a form's box is as large as other
-    letters only without the box. So each doubtful picture votes for the reading whose size is
-    nearer to that of the undoubted shapes. `assumed` is the collection's polarity.
-    """
-    sure, doubtful = [], []
-    for found, _, size in _sampled(pictures, assumed):
-        readings = [found, found.other] if found.other else [found]
-        spans = [np.divide(reading.box[2:], size).max() for reading in readings]
-        if any(clutter.certainty is Certainty.DOUBTFUL for clutter in readings[-1].clutter):
-            doubtful.append(spans)
-        else:
-            sure.append(spans[0])
-    if len(doubtful) > _EVERYWHERE * (len(sure) + len(doubtful)):
-        return "drop"
-    usual = np.median(sure) if sure else 1.0
-    lead = sum(1 if abs(kept - usual) <= abs(bare - usual) else -1 for kept, bare in doubtful)
-    return "keep" if lead > 0 or (lead == 0 and usual >= _FILLED) else "drop"
+    if threshold is None:
+        picture = undithered(picture)
+    reading = _read(picture, options)
+    if reading.look and may_hold_more(*reading.look):
+        reading = _read_cluttered(picture, options, frames, reading, is_mask(*reading.look))
+    if not reading.foreground:
+        raise NoShapeError("no shape found")
+    return reading.foreground
 
 
 def pack_ink(ink: np.ndarray) -> bytes:
@@ -139,7 +111,7 @@ def pack_ink(ink: np.ndarray) -> bytes:
     data, flags = ink.tobytes(), 0 if ink.ndim == 2 else _COLOURED
     if not flags and not data.translate(None, b"\0\xff"):
         data, flags = np.packbits(ink).tobytes(), _BITS
-    if len(data) > 256:
+    if len(data) > _WORTH_DEFLATING:
         data, flags = zlib_ng.compress(data, 1, _BARE), flags | _DEFLATED
     return _PACKED.pack(*ink.shape[:2], flags) + data
 
@@ -154,38 +126,14 @@ def unpack_ink(packed: bytes) -> np.ndarray:
     return ink.reshape((height, width, -1) if flags & _COLOURED else (height, width))
 
 
-def _sampled(
-    pictures: Iterable[Picture], assumed: str | None
-) -> Iterator[tuple[Foreground, float, tuple[int, int]]]:
-    """The foreground, the evidence that it is dark, and the size of each picture with a shape."""
-    options = InkOptions(128, "auto", assumed, None)
-    for picture in pictures:
-        with suppress(NoShapeError):
-            yield *_find(picture, options, "keep"), (picture.width, picture.height)
-        del picture  # or it would be held while the next is decoded
-
-
 class _Plain(NamedTuple):
-    """A picture read as ink on bare paper, and its own evidence that the ink is dark.
+    """A picture read as ink on bare paper.
 
     look: its plane, and what a look at the whole of that found; None if it can hold no clutter.
     """
 
     foreground: Foreground | None
-    evidence: float
     look: tuple[Plane, Separation | None] | None
-
-
-def _find(picture: Picture, options: InkOptions, frames: str) -> tuple[Foreground, float]:
-    """The foreground, and the picture's own evidence that it is dark."""
-    if options.threshold is None:
-        picture = undithered(picture)
-    reading = _read(picture, options)
-    if reading.look and may_hold_more(*reading.look):
-        reading = _read_cluttered(picture, options, frames, reading, is_mask(*reading.look))
-    if not reading.foreground:
-        raise NoShapeError("no shape found")
-    return reading.foreground, reading.evidence
 
 
 def _read_cluttered(
@@ -235,7 +183,7 @@ def _read(picture: Picture, options: InkOptions) -> _Plain:
     look = None if cutout or brightness else (seen, separation)
     page = max(picture.width, picture.height)
     if not separation or _only_specks(separation.drawing, separation.cell * scale_x, page):
-        return _read(picture.in_full(), options) if picture.in_full else _Plain(None, 0.0, look)
+        return _read(picture.in_full(), options) if picture.in_full else _Plain(None, look)
 
     evidence, x, y = separation.evidence, 0, 0
     length = max(separation.drawing.ink.shape)
@@ -247,8 +195,8 @@ def _read(picture: Picture, options: InkOptions) -> _Plain:
         region = picture.crop((x, y, width, height))
         if found := _read(region, options._replace(polarity=separation.polarity)).foreground:
             left, top, width, height = found.box
-            found = replace(found, box=(x + left, y + top, width, height))
-        return _Plain(found, evidence, look)
+            found = replace(found, box=(x + left, y + top, width, height), evidence=evidence)
+        return _Plain(found, look)
     if separation.cell > 1 and length < max(options.detail, _SHARP):
         part = np.ascontiguousarray(plane[around[1] : around[3], around[0] : around[2]])
         asked = asked._replace(polarity=separation.polarity, draft=1.0)
@@ -260,7 +208,7 @@ def _read(picture: Picture, options: InkOptions) -> _Plain:
         ink = shrink_ink(ink, options.detail)
     left, top, right, bottom = separation.bounds
     box = _in_original((x + left, y + top, x + right, y + bottom), scale_x, scale_y, picture)
-    return _Plain(Foreground(ink, box, cutout or separation.polarity), evidence, look)
+    return _Plain(Foreground(ink, box, cutout or separation.polarity, (), evidence), look)
 
 
 def _in_original(

@@ -82,6 +82,7 @@ class Preset:
     turning_recipe: RecipeSource | None = None
     ink: str = "coverage"
     second_reading: float = 1.0
+    cost: int = 1  # about how many glyphs are read in the time of one of its images
     invariances: tuple[str, ...] = INVARIANCES  # those that the recipe can give
 
 
@@ -90,7 +91,9 @@ PRESETS = {
         RecipeSource("handwriting.recipe", 1, "context.npz"),
         turning_recipe=RecipeSource("silhouette.lettering_recipe", 1, "lettering.npz"),
     ),
-    "silhouette": Preset(RecipeSource("silhouette.recipe", 2, "silhouette.npz"), invariance="both"),
+    "silhouette": Preset(
+        RecipeSource("silhouette.recipe", 2, "silhouette.npz"), invariance="both", cost=5
+    ),
     "words": Preset(
         RecipeSource("words.recipe", 1, "words.npz"), ink="word", invariances=("none",)
     ),

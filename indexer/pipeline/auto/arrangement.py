@@ -102,14 +102,18 @@ class Arrangement:
         """Marks are judged against the paper beside them, so borders and stains have no say."""
         pen = np.ones((_PEN, _PEN), np.uint8)
         local = cv2.blur(self.levels, (2 * _PEN, 2 * _PEN))
-        skew = np.sum((self.levels[::2, ::2] - local[::2, ::2].astype(np.float32)) ** 3)
+        relief = self.levels[::2, ::2] - local[::2, ::2].astype(np.float32)
+        skew = np.sum(relief * relief * relief)
         paper = cv2.morphologyEx(self.levels, cv2.MORPH_OPEN if skew > 0 else cv2.MORPH_CLOSE, pen)
         contrast = cv2.absdiff(self.levels, paper)
         ink = _above_otsu(contrast)
         # Where the paper itself takes a step, a thin mark is only the fringe of something solid.
         steps = cv2.morphologyEx(paper, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         steps = (steps > cv2.mean(contrast, ink)[0] / 4).view(np.uint8)
-        ink &= 1 - (cv2.dilate(steps, pen) | _rules(ink))
+        apart = ink & (1 - cv2.dilate(steps, pen))
+        if not apart.any():
+            return Marks()
+        ink = apart & (1 - _rules(ink))
         _, labels, stats, _ = cv2.connectedComponentsWithStats(ink)
         short, long = np.sort(stats[:, 2:4], axis=1).T
         kept = (long >= _SMALLEST_MARK) & (long < _LARGEST_MARK) & (long < _RULE * short)

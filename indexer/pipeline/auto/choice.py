@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from indexer.errors import ImageError
 from indexer.pipeline.auto.kinds import Material, Vote
+from indexer.pipeline.auto.sampling import decoded_pixels, examined
 from indexer.shapes.settings import AUTO, NO_SPLIT, PRESETS, SPLITS, Settings, without_auto
 
 if TYPE_CHECKING:
@@ -98,7 +97,7 @@ def open_again(given: dict[str, Any], stored: Settings) -> dict[str, Any]:
 
 
 def choose(
-    given: dict[str, Any], sample: Iterator[Sampled]
+    given: dict[str, Any], sample: Iterator[Sampled], jobs: int | None = None
 ) -> tuple[Choice | None, Iterator[Sampled]]:
     """Choose whichever of the preset and the split is not `given`; None if there is no need, or
     no shape. The whole sample is handed back, so that nothing is decoded twice."""
@@ -108,16 +107,26 @@ def choose(
     from indexer.pipeline.auto.orientation import share_one_orientation
     from indexer.pipeline.auto.recognise import recognise
 
-    seen: list[Sampled] = []
+    read: list[Sampled] = []  # this may run ahead of those that have been seen
+
+    def reading() -> Iterator[Sampled]:
+        for one in sample:
+            read.append(one)
+            yield one
+
+    def vote_of(one: Sampled) -> Vote:
+        return recognise(one.picture, one.is_region, given.get("polarity", "auto"))
+
+    seen: list[Picture] = []
     votes: list[Vote] = []
     pixels = pages = boxed_words = 0
-    for one in sample:
-        seen.append(one)
-        pixels += _decoded_pixels(one.picture)
-        with suppress(ImageError):
-            votes.append(recognise(one.picture, one.is_region, given.get("polarity", "auto")))
-            pages += votes[-1].kind.split != NO_SPLIT
-            boxed_words += one.is_region and votes[-1].kind is Material.WORDS
+    for one, vote in examined(vote_of, reading(), lambda one: decoded_pixels(one.picture), jobs):
+        seen.append(one.picture)
+        pixels += decoded_pixels(one.picture)
+        if vote:
+            votes.append(vote)
+            pages += vote.kind.split != NO_SPLIT
+            boxed_words += one.is_region and vote.kind is Material.WORDS
         patience = 1 if len(votes) >= FEWEST_VOTES else BLANKS_BORNE
         if len(seen) >= patience * MOST_VOTES or pixels > patience * MOST_PIXELS:
             break
@@ -125,8 +134,8 @@ def choose(
             break
     choice = elect(votes, given) if votes else None
     if choice and choice.preset == "silhouette" and not given.keys() & {"preset", "invariance"}:
-        choice = replace(choice, upright=share_one_orientation([one.picture for one in seen]))
-    return choice, chain(iter(seen), sample)
+        choice = replace(choice, upright=share_one_orientation(seen))
+    return choice, chain(iter(read), sample)
 
 
 def elect(votes: Sequence[Vote], given: dict[str, Any]) -> Choice:
@@ -179,8 +188,3 @@ def _usable(kind: Material, given: dict[str, Any]) -> str:
     if given.get("invariance", invariances[0]) not in invariances:
         return Material.LETTERS.preset
     return Material.LETTERS.preset if kind is Material.PAGES and "split" in given else kind.preset
-
-
-def _decoded_pixels(picture: "Picture") -> int:
-    size = picture.pixels.size
-    return size if isinstance(size, int) else size[0] * size[1]

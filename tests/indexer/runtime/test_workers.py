@@ -2,6 +2,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ import psutil
 import pytest
 
 import indexer
+from indexer.runtime.workers import open_workers
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(indexer.__file__).parent.parent)}
 PARENT = """
@@ -81,3 +83,11 @@ def test_an_index_is_built_inside_a_multiprocessing_pool(method, glyph_folder, t
     command = [sys.executable, "script.py", method, glyph_folder]
     done = subprocess.run(command, cwd=tmp_path, env=ENVIRONMENT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_workers_start_before_their_results_are_asked_for():
+    started = threading.Event()
+    with open_workers(2) as workers:
+        results = workers.map(lambda task: started.set() or -task, range(50))
+        assert started.wait(60)
+        assert list(results) == [-task for task in range(50)]

@@ -8,7 +8,8 @@ from PIL import Image, ImageDraw, ImageFont
 from benchmarks.clutter import KINDS, letter, plain, same_ink
 from indexer.errors import InvalidInputError, NoShapeError
 from indexer.reading.decode import decode
-from indexer.segmentation.foreground import choose_frames, find_foreground
+from indexer.segmentation.assumptions import choose_frames
+from indexer.segmentation.foreground import find_foreground
 
 R = letter("R", 70)
 
@@ -211,15 +212,18 @@ def test_a_doubtful_frame_is_read_both_ways():
 
 
 def test_the_collection_says_whether_its_frames_belong_to_its_shapes():
+    def of(*images):
+        return choose_frames((decode(image), found(image, frames="keep")) for image in images)
+
     def chosen(size, *framed):
         others = [drawn(text(character, size)) for character in "ABGKMS"]
-        return choose_frames(map(decode, [*others, *framed]))
+        return of(*others, *framed)
 
     assert chosen(70, BOXED_ICON) == "drop", "the letter is as large as the others"
     assert chosen(165, BOXED_ICON) == "keep", "the box is as large as the others"
     assert chosen(70) == "drop"
-    assert choose_frames([decode(plain(R))]) == "keep", "tight crops have no room for a frame"
-    assert choose_frames([decode(BOXED_ICON)] * 3) == "drop", "every picture has the frame"
+    assert of(plain(R)) == "keep", "tight crops have no room for a frame"
+    assert of(*[BOXED_ICON] * 3) == "drop", "every picture has the frame"
 
 
 def test_a_threshold_or_transparency_says_outright_what_is_ink():

@@ -1,5 +1,4 @@
 import io
-import weakref
 
 import numpy as np
 import pytest
@@ -8,7 +7,8 @@ from scipy import ndimage
 
 from indexer.errors import InvalidInputError, NoShapeError
 from indexer.reading.decode import decode
-from indexer.segmentation.foreground import choose_polarity, find_foreground, pack_ink, unpack_ink
+from indexer.segmentation.assumptions import choose_polarity
+from indexer.segmentation.foreground import find_foreground, pack_ink, unpack_ink
 
 
 def drawn(draw, side=200):
@@ -351,23 +351,12 @@ def test_wrong_options_are_refused(options):
 
 
 def test_a_collections_polarity_is_that_of_its_clear_images():
-    dark = [decode(glyph) for glyph in tight_glyphs()]
-    light = [decode(255 - glyph) for glyph in tight_glyphs()]
-    assert choose_polarity([*dark, decode(WHITE)]) == "dark"
+    dark = [found(glyph) for glyph in tight_glyphs()]
+    light = [found(255 - glyph) for glyph in tight_glyphs()]
+    assert choose_polarity(dark) == "dark"
     assert choose_polarity(light * 2 + dark[:1]) == "light"
     assert choose_polarity(dark + light[:8]) is None
     assert choose_polarity([]) is None
-
-
-def test_choosing_a_polarity_holds_one_picture_at_a_time():
-    alive = weakref.WeakSet()
-
-    def remembered():
-        assert not alive
-        alive.add(picture := decode(painted(LETTER)))
-        return picture
-
-    assert choose_polarity(remembered() for _ in range(3)) == "dark"
 
 
 def test_any_small_image_gives_tight_ink_or_no_shape():
