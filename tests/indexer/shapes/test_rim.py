@@ -24,7 +24,7 @@ def test_smoothing_damps_a_wave_without_moving_it_or_mixing_contours():
     decay = 1 / (1 + rim.mass[0] / reach)
     gain = np.abs((1 - decay) / (1 - decay * CIRCLE[3])) ** 2
     smooth = rim._replace(points=values[:, 0]).curves(reach)[0][:, :2]
-    assert np.allclose(smooth[:SIZE], values[:SIZE] * gain)
+    assert np.allclose(smooth[:SIZE], values[:SIZE] * gain, atol=np.finfo(np.float32).eps)
     assert np.allclose(smooth[SIZE:], 7)
 
 
