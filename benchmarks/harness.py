@@ -78,6 +78,7 @@ def mean_seconds(work, inputs):
 def run(*command, env=None):
     """Run a command to its end."""
     words, environment = list(map(str, command)), os.environ | (env or {})
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     started = time.perf_counter()
     with (
         ThreadPoolExecutor(1) as watcher,

@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -20,33 +21,39 @@ def demo(
     folder: Annotated[Path, typer.Argument(help="Where to put it all.")] = Path("shapemover-demo"),
 ) -> None:
     """Draw synthetic glyphs and a page; index, query and evaluate them, and write reports."""
-    from retrieval.demo.files import draw_demo, draw_demo_page
+    from indexer.runtime.threads import job_count
+    from indexer.runtime.workers import open_workers
+    from retrieval.demo.files import draw_demo
+    from retrieval.demo.spotting import spot_word
     from retrieval.index import Index
-    from retrieval.reports import evaluation_report, query_report
+    from retrieval.reports import evaluation_report
 
-    for name in ("report.html", "words.html"):
-        check_page(folder / name, [])
+    report, on_page = folder / "report.html", folder / "words.html"
+    for page in (report, on_page):
+        check_page(page, [])
     images, query = draw_demo(folder)
     directory = folder / "index"
     print(printable(f"Drew a synthetic collection in {images}: glyphs under random warps."))
-    with progress_bars() as progress:
+    # Most of a first demo is compiling, which a second process shares through the cache.
+    with (
+        open_workers(min(job_count(None), 2), processes=True) as other,
+        progress_bars() as progress,
+    ):
+        spotting = other.submit(partial(spot_word, folder), on_page)
         started = time.monotonic()
         index = Index.build(images, directory, progress=progress)
         seconds = time.monotonic() - started
         hits = index.query(query, k=5)
         scores = index.evaluate(methods=["rerank", "exact", "sketch", "prototype"], curves=True)
-        report = evaluation_report(index, scores, examples=[hits]).save(folder / "report.html")
-        page, word, box = draw_demo_page(folder)
-        pages = Index.build(page.parent, folder / "pages-index", split="words", progress=progress)
-        places = pages.query(page, k=5, crop=box)
-        on_page = query_report(places).save(folder / "words.html")
+        evaluation_report(index, scores, examples=[hits]).save(report)
+        word, places, among = spotting.result()
     if index.report:
         print_report(index.report, directory, seconds)
     print("\nThe nearest images to one that is not in the collection:")
     print_hits([hits], "table")
     print("\nEach image as a query against the others:")
     print_scores(scores, "table")
-    print(f"\nWhere the word {word!r} is written, among {len(pages)} found on a synthetic page:")
+    print(f"\nWhere the word {word!r} is written, among {among} found on a synthetic page:")
     print_hits([places], "table")
     print(
         "\n" + printable(f"All of this, with pictures: open {report} and {on_page} in a browser.")

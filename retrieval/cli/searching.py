@@ -1,5 +1,6 @@
 """`query`, `classify` and `prototypes`."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
@@ -64,8 +65,11 @@ def query(
     """Find the indexed images that are most like each given one."""
     part, conditions = Region(page, parse_crop(crop)), parse_where(where)
     check_page(html, images)
+    brief = len(images) == 1 and not (diffuse or images[0].is_dir())
+    if brief:
+        gc.set_threshold(1_000_000)  # importing alone would set off a collection, to no purpose
     with opened(directory, jobs) as index:
-        index.for_one_query = len(images) == 1 and not (diffuse or images[0].is_dir())
+        index.for_one_query = brief
 
         def search(given: Any) -> "list[Hits]":
             return index.query_many(
