@@ -42,7 +42,8 @@ def _by_labels(sample: FitSample, before: list[np.ndarray], after: list[np.ndarr
     """On labels that have nothing to do with the shapes, the new score is higher half the time.
     So the hits must also be right more often than they would be by chance."""
     scores, excess = [], []
-    for query, *rankings in zip(np.flatnonzero(sample.held), before, after, strict=True):
+    queries = np.flatnonzero(sample.held).tolist()
+    for query, *rankings in zip(queries, before, after, strict=True):
         same, others = sample.classes == sample.classes[query], _others(sample, query)
         if relevant := int(same[others].sum()):
             scores.append([average_precision_at(same[rows], relevant, K) for rows in rankings])

@@ -45,6 +45,8 @@ class FitSample:
 
 def sample_of(catalogue: "Catalogue", learner: Learner, seed: int, use_labels: bool) -> FitSample:
     """Labelled items if there are any. Raises UnlabelledError if they are too few."""
+    if not (use_labels or learner.unlabelled):
+        raise UnlabelledError(f"the {catalogue.settings.preset} preset learns only from labels")
     rng = np.random.default_rng(seed)
     ids, classes = _mixed_items(catalogue, rng, use_labels)
     labelled = bool((classes != NONE).any())
@@ -110,9 +112,10 @@ def _check_enough(learner: Learner, classes: np.ndarray, labelled: bool) -> None
         return
     count, kinds = _usable(classes)
     if count < needed or kinds < learner.fewest_classes:
+        has = f"{count:,} in {kinds:,}" if count else "none"
         raise UnlabelledError(
             f"fit needs {needed} labelled items in at least {learner.fewest_classes} classes of "
-            f"two or more, and has {count:,} in {kinds:,}: label "
+            f"two or more, and the index has {has}: label "
             + (f"{needed - count} more" if count < needed else "another class")
             + (", or add --without-labels" if learner.unlabelled else "")
         )

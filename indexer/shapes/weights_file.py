@@ -49,7 +49,7 @@ class WeightsFile:
         """From a file that anyone may have made. `check_like` must follow before it is used."""
         try:
             if not path.is_file():
-                raise InvalidInputError(f"weights are default, open or a file, and {path} is none")
+                raise InvalidInputError(f"weights are default, open or a file: {path} is no file")
             arrays = _plain_arrays(path)
             for name, (kind, axes) in ABOUT.items():
                 if name not in arrays or (arrays[name].dtype.kind, arrays[name].ndim) != (

@@ -225,6 +225,8 @@ def test_too_few_labels_are_counted_and_some_are_enough(index, monkeypatch):
     index.relabel(range(1, 44), None)
     with pytest.raises(UnlabelledError, match="label 50 more"):
         index.fit()
+    with pytest.raises(UnlabelledError, match="only from labels"):
+        index.fit(use_labels=False)
     monkeypatch.setitem(LEARNERS, "handwriting.recipe", Learner("", 6000, 40, unlabelled=True))
     monkeypatch.setattr(fit_check, "FEWEST_KEPT", 0.95)
     assert not index.fit().changed  # the shipped weights find other hits
