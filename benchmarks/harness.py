@@ -55,6 +55,15 @@ def fresh(directory):
     return directory
 
 
+def copied(files, folder):
+    """`folder`, which now holds only copies of these files, each in the folder of its class."""
+    fresh(folder)
+    for file in files:
+        (folder / file.parent.name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, folder / file.parent.name)
+    return folder
+
+
 def cached(folder):
     """Read every file, so that whoever comes first does not pay the disk for both."""
     with ThreadPoolExecutor(16) as pool:

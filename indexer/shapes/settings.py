@@ -248,7 +248,9 @@ class Settings:
     def with_arrays(self, arrays: "Arrays", **about: Any) -> "Settings":
         """These settings with some of the weights' arrays, or other fields of theirs, replaced."""
         old = self.weights_file
-        return replace(self, weights=replace(old, arrays=old.arrays | arrays, **about).to_bytes())
+        return replace(
+            self, weights=replace(old, arrays={**old.arrays, **arrays}, **about).to_bytes()
+        )
 
     def with_shipped_weights(self) -> "Settings":
         """These settings with this release's open weights if they began with those, or else with
