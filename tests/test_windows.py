@@ -34,8 +34,9 @@ from retrieval.cli.terminal import use_utf8
 from retrieval.pictures.files import free_path
 from retrieval.pictures.prototypes import export_prototypes, file_stems
 from retrieval.reports import matrix
-from retrieval.web.api import create_app
+from retrieval.web.app import create_app
 from retrieval.web.guard import Hosts
+from retrieval.web.service import Service
 from retrieval.web.view import Limits
 
 RELEASED = Path(__file__).parent / "indexer/store/released/format-1-handwriting.sqlite.xz"
@@ -386,7 +387,7 @@ def test_the_pages_files_keep_their_types_whatever_the_registry_says(glyph_index
     mimetypes.guess_type("a.js")  # which reads the system's table
     for suffix in (".html", ".css", ".js", ".svg"):
         monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
-    app = create_app(glyph_index, hosts=Hosts(), limits=Limits())
+    app = create_app(Service(glyph_index, Limits()), Hosts())
 
     async def type_of(path):
         async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:

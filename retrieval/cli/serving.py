@@ -1,5 +1,6 @@
 """`serve`."""
 
+import os
 from contextlib import suppress
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from retrieval.cli.app import DEFAULT_INDEX, app, opened
 from retrieval.cli.terminal import counted, note
 
 WEB_PACKAGES = ("anyio", "fastapi", "starlette", "uvicorn")
+SECRET_VARIABLE = "SHAPEMOVER_SECRET"  # not an option, which other users could read in `ps`
 
 
 @app.command()
@@ -27,10 +29,13 @@ def serve(
         list[str] | None,
         typer.Option(metavar="NAME", help="Also answer to this host name. May be repeated."),
     ] = None,
+    edit: Annotated[
+        bool, typer.Option("--edit", help="Let the page label items and act on the audit.")
+    ] = False,
     max_pixels: shared.MaxPixelsOption = None,
     jobs: shared.JobsOption = None,
 ) -> None:
-    """Serve a page on which to search by drawing, and a JSON API."""
+    """Serve a page on which to search, browse and label, and a JSON API."""
     try:
         from retrieval.web.server import Server
         from retrieval.web.view import Limits
@@ -42,8 +47,17 @@ def serve(
         ) from None
 
     limits = Limits(pixels=max_pixels or Limits.pixels)
+    secret = os.environ.get(SECRET_VARIABLE) or None if edit else None
     with opened(directory, jobs) as index:
-        server = Server(index, host=host, port=port, names=allow_host or (), limits=limits)
+        server = Server(
+            index,
+            host=host,
+            port=port,
+            names=allow_host or (),
+            limits=limits,
+            edit=edit,
+            secret=secret,
+        )
     index.progress = silent
     if server.public:
         note(
@@ -52,4 +66,6 @@ def serve(
         )
     with suppress(KeyboardInterrupt):
         print(f"Serving {counted(len(index), 'image')} at {server.url} (Ctrl+C stops)", flush=True)
+        if server.secret:
+            print(f"To edit, open {server.url}#secret={server.secret}", flush=True)
         server.run()

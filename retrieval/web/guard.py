@@ -5,6 +5,7 @@ names its own origin, or has pointed its own host name at this machine.
 """
 
 import ipaddress
+import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -27,6 +28,8 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
+SECRET_HEADER = "X-Shapemover-Secret"  # a proxy that authenticates has taken Authorization
+PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
 def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
@@ -58,6 +61,26 @@ class Hosts:
             return False
 
 
+@dataclass(frozen=True, kw_only=True)
+class EditAccess:
+    """Whether the server takes edits, and the secret that they need if others can reach it."""
+
+    enabled: bool = False
+    secret: str | None = None
+
+    def refusal_of(self, headers: Headers) -> str | None:
+        """Why a request with these headers may not edit; None if it may."""
+        if not self.enabled:
+            return "this server takes no edits: start it with --edit"
+        if self.secret is None:
+            proxied = any(name in headers for name in PROXY_HEADERS)
+            return "editing through a proxy needs --allow-host, and its secret" if proxied else None
+        given = headers.get(SECRET_HEADER, "").encode("latin-1")
+        if not secrets.compare_digest(given, self.secret.encode()):
+            return "editing needs the secret: open the address that the server printed"
+        return None
+
+
 @dataclass(frozen=True)
 class Guard:
     """ASGI middleware that refuses strangers, and adds `HEADERS` to every response."""
@@ -83,9 +106,9 @@ class Guard:
         await answer(scope, receive, send_guarded)
 
 
-async def read_body(request: Request, limit: int) -> bytes:
+async def read_body(request: Request, limit: int, what: str = "image") -> bytes:
     """The body, refused as soon as it is known to be longer than `limit` bytes."""
-    too_long = HTTPException(413, f"the image is larger than {limit / 2**20:g} MB")
+    too_long = HTTPException(413, f"the {what} is larger than {limit / 2**20:g} MB")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_long
     body = bytearray()

@@ -2,31 +2,36 @@
 
 import io
 import ipaddress
+import re
+import secrets
 import socket
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import anyio.to_thread
 import uvicorn
 from PIL import Image, ImageDraw
 
-from indexer.errors import NoShapeError, ShapemoverError
+from indexer.errors import InvalidInputError, NoShapeError, ShapemoverError
 from indexer.runtime.threads import job_count
 from retrieval.index import Index
 from retrieval.pictures import match_svg, shape_svg
-from retrieval.web.api import create_app
-from retrieval.web.guard import Hosts
+from retrieval.web.app import create_app
+from retrieval.web.guard import EditAccess, Hosts
+from retrieval.web.service import Service
 from retrieval.web.view import Limits, PinnedIndex
 
 LOOPBACK = "127.0.0.1"
 MOST_THREADS = 4  # each may hold a decoded upload
 SHUTDOWN_SECONDS = 3
+SECRET_FORM = r"[A-Za-z0-9_-]{16,}"  # it stands in an address and in a header
 
 
 class Server(uvicorn.Server):
     """The page and API of an index. It holds its port from the start; `run` answers on it.
 
     Port 0 takes any free one. `names` are further host names by which it may be asked.
+    With `edit` it takes edits. If others can reach it, those need `secret`, or one made at random.
     """
 
     def __init__(
@@ -37,22 +42,33 @@ class Server(uvicorn.Server):
         port: int = 0,
         names: Iterable[str] = (),
         limits: Limits | None = None,
+        edit: bool = False,
+        secret: str | None = None,
     ) -> None:
-        limits = limits or Limits()
+        names = list(names)
+        if secret is not None and not re.fullmatch(SECRET_FORM, secret):
+            raise InvalidInputError(
+                "a secret is 16 or more letters, digits, hyphens or underscores"
+            )
         self.listener = _listen(host, port)
         try:
             address = ipaddress.ip_address(self.listener.getsockname()[0])
             self.public = not address.is_loopback
             hosts = hosts_for(host, names, public=self.public)
-            app = create_app(index, hosts=hosts, limits=limits)
-            warm_up(PinnedIndex(index, index.snapshot, limits))
+            if self.public or names:
+                secret = secret or secrets.token_urlsafe(18)
+            self.secret = secret if edit else None
+            access = EditAccess(enabled=edit, secret=self.secret)
+            self.service = Service(index, limits or Limits(), access)
+            app = create_app(self.service, hosts)
+            warm_up(self.service.view)
         except BaseException:
             self.listener.close()
             raise
         shown = "localhost" if address.is_unspecified else str(address)
         shown = f"[{shown}]" if ":" in shown else shown
         self.url = f"http://{shown}:{self.listener.getsockname()[1]}/"
-        self._threads = min(job_count(index.jobs) + 1, MOST_THREADS)
+        self._threads = min(job_count(index.jobs) + 2, MOST_THREADS)
         config = uvicorn.Config(
             app,
             lifespan="off",
@@ -70,7 +86,7 @@ class Server(uvicorn.Server):
 
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         anyio.to_thread.current_default_thread_limiter().total_tokens = self._threads
-        with self.listener:
+        with self.listener, closing(self.service.jobs):
             await super().serve([self.listener])
 
 

@@ -2,26 +2,34 @@
 
 import time
 import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from indexer.drawing.printable import printable
-from indexer.drawing.svg import data_uri
-from indexer.errors import InvalidInputError
+from indexer.drawing.svg import data_uri, png_bytes
+from indexer.errors import InvalidInputError, StoreError
+from indexer.ordering import natural_key
 from indexer.pipeline.extraction import read_image
 from indexer.shape import Shape
-from indexer.store.records import Member
+from indexer.store.records import ID_LIMIT, Item, Member, digest_of
 from indexer.store.rows import NONE
 from indexer.store.snapshot import Snapshot
 from retrieval.index import Index
 from retrieval.pictures.thumbnails import Thumbnails
 from retrieval.pictures.written import written_shape
-from retrieval.search.filters import listed_rows
+from retrieval.search.filters import FIELDS, listed_rows
 from retrieval.search.readings import nearer_reading
+from retrieval.search.request import Where, parse_where
+from retrieval.search.results import MEANINGS
 from retrieval.web import replies
+from retrieval.web.layout import PageLayout
+from retrieval.web.scans import Scans
 
 THUMBNAIL_SIDE = 160
 KEPT_THUMBNAILS = 2048
@@ -39,15 +47,43 @@ class Limits:
     pixels: int = 50_000_000
 
 
+@dataclass(frozen=True)
+class Filters:
+    """Which items are wanted: those of a class or of none, and with each `KEY=VALUE` of `where`."""
+
+    label: str | None = None
+    where: Sequence[str] = ()
+    unlabelled: bool = False
+
+
+NO_FILTERS = Filters()
+
+
+def matching(texts: Sequence[str], part: str) -> list[int]:
+    """The places of the texts that hold `part` in any case. Those that begin with it come first."""
+    wanted = unicodedata.normalize("NFC", part).casefold()
+    starts = [text.casefold().find(wanted) for text in texts]
+    places = [at for at, start in enumerate(starts) if start >= 0]
+    return sorted(places, key=lambda at: (starts[at] > 0, len(texts[at]))) if wanted else places
+
+
 class PinnedIndex(Index):
     """An Index that stays at one snapshot, so that ids mean the same throughout a request."""
 
-    def __init__(self, index: Index, snapshot: Snapshot, limits: Limits) -> None:
+    def __init__(
+        self,
+        index: Index,
+        snapshot: Snapshot,
+        limits: Limits,
+        scans: Scans | None = None,
+        earlier: "PinnedIndex | None" = None,
+    ) -> None:
         super().__init__(index.directory, jobs=index.jobs)
         self.folder = index.folder
         self._snapshot, self.limits, self.revision = snapshot, limits, snapshot.revision
         self.identity: str = snapshot.derived.facts["identity"]
-        self._thumbnails: dict[int, bytes] = {}
+        self.scans = scans or Scans()
+        self._thumbnails: dict[str | None, bytes] = earlier._thumbnails if earlier else {}  # by key
 
     @property
     def snapshot(self) -> Snapshot:
@@ -58,7 +94,18 @@ class PinnedIndex(Index):
         """Found once, and not for each thumbnail."""
         return super().source
 
-    def summary(self) -> replies.Summary:
+    @cached_property
+    def contents(self) -> bytes:
+        """A digest of which item is in which row. Labels play no part in it."""
+        rows = self.snapshot.rows
+        return digest_of(self.identity.encode() + rows["id"].tobytes() + rows["key"].tobytes())
+
+    @cached_property
+    def layout(self) -> PageLayout:
+        """Which items lie on which page."""
+        return PageLayout(self.snapshot)
+
+    def summary(self, editing: Literal["off", "locked", "on"] = "off") -> replies.Summary:
         snapshot, settings = self.snapshot, self.snapshot.settings
         ink = settings.assumed_polarity if settings.polarity == "auto" else settings.polarity
         return replies.Summary(
@@ -72,6 +119,11 @@ class PinnedIndex(Index):
             points=settings.points,
             ink=ink or "dark",
             max_upload_bytes=self.limits.bytes,
+            labelled=(snapshot.distinct & (snapshot.label_codes != NONE)).count,
+            pages=len(self.layout),
+            keys=[printable(key) for key in self._keys],
+            strengths=MEANINGS,
+            editing=editing,
         )
 
     def uploaded_shape(self, content: bytes) -> Shape:
@@ -85,7 +137,7 @@ class PinnedIndex(Index):
         *,
         k: int,
         method: str = "rerank",
-        label: str | None = None,
+        filters: Filters = NO_FILTERS,
         without: int | None = None,
         inline: bool = False,
     ) -> replies.Results:
@@ -94,7 +146,8 @@ class PinnedIndex(Index):
         With `inline`, thumbnails come as data URLs, which spares a browser a request for each.
         """
         started = time.perf_counter()
-        hits = self.query(shape, k + (without is not None), method, label=self._stored(label))
+        label, where = self._stored(filters)
+        hits = self.query(shape, k + (without is not None), method, label=label, where=where)
         classes = self.classify(shape, NEAR_CLASSES) if len(self.snapshot.prototypes.stack) else []
         searched, deadline = time.perf_counter(), time.thread_time() + INLINE_SECONDS
         shown, found = [hit for hit in hits if hit.id != without][:k], []
@@ -122,32 +175,62 @@ class PinnedIndex(Index):
 
     def class_page(self, containing: str, page: slice) -> replies.ClassPage:
         """Some of the classes whose label holds a text, in any case. Closer matches come first."""
-        wanted = unicodedata.normalize("NFC", containing).casefold()
-        codes = [code for code, label in enumerate(self._labels) if wanted in label.casefold()]
-        if wanted:
-            codes.sort(key=lambda code: len(self._labels[code]))
+        labels = [printable(label) for label in self.snapshot.labels]
+        codes = matching(labels, containing)
         samples, sizes = self._classes
         classes = [
             replies.Class(
-                label=self._labels[code],
+                label=labels[code],
                 images=int(sizes[code]),
-                thumbnail=self._thumbnail_url(int(samples[code])),
+                thumbnail=self.thumbnail_url(int(samples[code])),
                 prototypes=self._medians(code),
             )
             for code in codes[page]
         ]
         return replies.ClassPage(revision=self.revision, total=len(codes), classes=classes)
 
-    def image_page(self, label: str | None, page: slice) -> replies.ImagePage:
-        """Some of the images of a class, or of all, in the order in which they were indexed."""
-        snapshot = self.snapshot
-        rows = listed_rows(snapshot, self._stored(label), None)
+    def image_page(self, filters: Filters, page: slice) -> replies.ImagePage:
+        """Some of the images that pass `filters`, in the order in which they were indexed."""
+        snapshot, rows = self.snapshot, self.filtered(filters)
+        of_class = filters.label is not None and len(rows)
         return replies.ImagePage(
             revision=self.revision,
             total=len(rows),
             images=[self.image(member) for member in snapshot.members(rows[page])],
-            prototypes=[] if label is None else self._medians(int(snapshot.label_codes[rows[0]])),
+            prototypes=self._medians(int(snapshot.label_codes[rows[0]])) if of_class else [],
         )
+
+    def filtered(self, filters: Filters) -> np.ndarray:
+        """The listed rows that pass `filters`."""
+        label, where = self._stored(filters)
+        return listed_rows(self.snapshot, label, None, where)
+
+    def values(self, key: str) -> dict[str, str]:
+        """Each value that items have for a key of `where`, by its printable form."""
+        if key not in self._values:
+            if key not in self._keys:
+                return {}
+            self._values[key] = {printable(value): value for value in self._values_of(key)}
+        return self._values[key]
+
+    def stored_text(self, key: str, shown: str) -> str:
+        """The label or other value that a client knows by its printable form."""
+        return self.values(key).get(shown, shown) if "\\" in shown else shown
+
+    def key_of(self, item: int) -> str | None:
+        """A word for an item's place and content, under which its pictures may be cached."""
+        ids, keys = self._by_id
+        at = int(ids.searchsorted(item)) if 0 < item < ID_LIMIT else len(ids)
+        return keys[at].tobytes().hex() if at < len(ids) and ids[at] == item else None
+
+    def item(self, number: int) -> Item:
+        """The record of the item with this id."""
+        name = self.member(number).name
+        with self.folder.read() as catalogue:
+            item = catalogue.items("id", [number]).get(number)
+        if item is None or item.name != name:  # a writer has just replaced it
+            raise InvalidInputError(f"no indexed image has the id {number}")
+        return item
 
     def image(self, member: Member, png: bytes | None = None) -> replies.Image:
         """An image, with the URL of its thumbnail or with `png` in its place."""
@@ -159,20 +242,26 @@ class PinnedIndex(Index):
             page=member.page,
             box=member.box,
             meta={printable(key): printable(value) for key, value in member.meta.items()},
-            thumbnail=data_uri(png) if png else self._thumbnail_url(member.id),
+            thumbnail=data_uri(png) if png else self.thumbnail_url(member.id),
         )
 
     def thumbnail(self, member: Member, thumbnails: Thumbnails | None = None) -> bytes:
         """A PNG, kept until there are too many."""
-        png = self._thumbnails.get(member.id)
+        key = self.key_of(member.id)
+        png = self._thumbnails.get(key)
         if png is None:
-            png = (thumbnails or Thumbnails(self, [member])).png(member, THUMBNAIL_SIDE)
+            png = self._cut_from_scan(member) if member.box else None
+            png = png or (thumbnails or Thumbnails(self, [member])).png(member, THUMBNAIL_SIDE)
             if png is None:
                 raise InvalidInputError(f"no indexed image has the id {member.id}")
             if len(self._thumbnails) >= KEPT_THUMBNAILS:
                 self._thumbnails.clear()
-            self._thumbnails[member.id] = png
+            self._thumbnails[key] = png
         return png
+
+    def thumbnail_url(self, item: int) -> str:
+        """It stays the same when labels change, so a browser need not fetch it again."""
+        return f"/api/images/{item}/thumbnail?key={self.key_of(item)}"
 
     def prototype_shape(self, item: int) -> Shape:
         """The Shape of the prototype with this id."""
@@ -198,21 +287,46 @@ class PinnedIndex(Index):
             for number, row in enumerate(np.flatnonzero(stored.labels == code).tolist(), 1)
         ]
 
-    def _thumbnail_url(self, item: int) -> str:
-        return f"/api/images/{item}/thumbnail?revision={self.revision}"
+    def _cut_from_scan(self, member: Member) -> bytes | None:
+        """The items of a cluster lie on many pages, and the viewer's cache holds many."""
+        with suppress(InvalidInputError, StoreError):
+            item, most = self.item(member.id), self.snapshot.options.max_pixels
+            if member.box and (scan := self.scans.original(self.source, item, most)):
+                return png_bytes(scan.picture.crop(member.box).preview(THUMBNAIL_SIDE))
+        return None
 
-    def _stored(self, label: str | None) -> str | None:
-        """The label that a client knows by its printable form."""
-        return label and self._escaped.get(label, label)
+    def _stored(self, filters: Filters) -> tuple[str | None, Where]:
+        where: dict[str, list[str | None]] = {
+            key: [self.stored_text(key, value) for value in values]
+            for key, values in parse_where(list(filters.where)).items()
+        }
+        if filters.unlabelled:
+            where.setdefault("label", []).append(None)
+        return filters.label and self.stored_text("label", filters.label), where
+
+    def _values_of(self, key: str) -> list[str]:
+        snapshot = self.snapshot
+        if key in ("label", "group"):
+            return snapshot.labels if key == "label" else snapshot.groups
+        fields = snapshot.fields(snapshot.distinct.rows)
+        found = {(key in FIELDS and one[key]) or one["meta"].get(key) for one in fields}
+        return sorted((str(value) for value in found if value), key=natural_key)
 
     @cached_property
-    def _labels(self) -> list[str]:
-        return [printable(label) for label in self.snapshot.labels]
+    def _values(self) -> dict[str, dict[str, str]]:
+        return {}
 
     @cached_property
-    def _escaped(self) -> dict[str, str]:
-        pairs = zip(self._labels, self.snapshot.labels, strict=True)
-        return {shown: stored for shown, stored in pairs if shown != stored}
+    def _keys(self) -> list[str]:
+        snapshot = self.snapshot
+        absent = {"group": not snapshot.groups, "page": not snapshot.rows["page"].any()}
+        fields = [key for key in FIELDS if not absent.get(key)]
+        return list(dict.fromkeys([*fields, *snapshot.meta_keys]))
+
+    @cached_property
+    def _by_id(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.snapshot.rows["id"])
+        return self.snapshot.rows["id"][order], self.snapshot.keys[order]
 
     @cached_property
     def _classes(self) -> tuple[np.ndarray, np.ndarray]:

@@ -1,20 +1,29 @@
 // Requests to the server, and what the page knows of the collection.
 
-const STALE = 409;
+import { parameters } from "./address.js";
+import { lasting } from "./memory.js";
 
-export class ApiError extends Error {}
+export const STALE = 409;
+
+/** A failure whose message is for the user. `status` is 0 if the server gave no answer. */
+export class ApiError extends Error {
+  constructor(message, status = 0) {
+    super(message);
+    this.status = status;
+  }
+}
 
 /** Fires "change" when the collection is updated, and "problem" when the server comes or goes. */
 export const collection = Object.assign(new EventTarget(), { summary: null });
 
-export function parameters(values) {
-  return new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
-}
+export const editing = () => collection.summary?.editing === "on";
 
-async function request(path, values = {}, options = {}) {
+export async function request(path, values = {}, options = {}) {
+  const secret = lasting.get("secret");
+  const headers = { ...options.headers, ...(secret && { "X-Shapemover-Secret": secret }) };
   let response, content;
   try {
-    response = await fetch(`/api/${path}?${parameters(values)}`, options);
+    response = await fetch(`/api/${path}?${parameters(values)}`, { ...options, headers });
     content = await response.text();
   } catch {
     throw new ApiError("the server does not answer");
@@ -26,30 +35,31 @@ async function request(path, values = {}, options = {}) {
       : JSON.parse(content);
   }
   if (response.status === STALE) refresh();
-  throw new ApiError(type.includes("json") ? JSON.parse(content).error : response.statusText);
+  const message = type.includes("json") && JSON.parse(content).error;
+  throw new ApiError(message || `the server answered ${response.status}`, response.status);
 }
 
-/** Every request names the revision that the page shows, so no id is ever misread. */
+/** Every request names the index that the page shows, so no id is ever misread. */
 export const get = (path, values) =>
-  request(path, { ...values, revision: collection.summary?.revision });
+  request(path, { ...values, identity: collection.summary.identity });
 
-/** Post a query, which has a file as its `body`, or the id of an `image` or a `prototype`. */
-export function post(path, { body, image, prototype }, values) {
-  const revision = collection.summary?.revision;
-  return request(path, { ...values, image, prototype, revision }, { method: "POST", body });
+/** Post a query: its `values` name an item or a box, or its `body` is a file. */
+export function post(path, query, values) {
+  const all = { ...values, ...query.values, identity: collection.summary.identity };
+  return request(path, all, { method: "POST", body: query.body });
 }
 
 /** A line of requests in which only the newest one's outcome is used. */
 export function newestOnly() {
   let newest = null;
   return async (pending, use, fail) => {
-    newest = pending;
+    const mine = (newest = {});
     try {
       const outcome = await pending;
-      if (newest === pending) use?.(outcome);
+      if (newest === mine) use?.(outcome);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      if (newest === pending) fail?.(error.message);
+      if (newest === mine) fail?.(error.message);
     }
   };
 }
@@ -58,15 +68,22 @@ const announce = (type, detail) => collection.dispatchEvent(new CustomEvent(type
 let refreshing = null;
 let lost = false;
 
+/** Take `summary` for the present state of the collection. */
+export function adopt(summary) {
+  const before = collection.summary;
+  const changed = lost || ["revision", "editing"].some((key) => summary[key] !== before?.[key]);
+  [collection.summary, lost] = [summary, false];
+  announce("problem", null);
+  if (changed) announce("change", before);
+}
+
 /** Find out whether the collection has changed. */
 export function refresh() {
+  const known = collection.summary;
   refreshing ??= request("index").then(
     (summary) => {
-      const before = collection.summary;
-      const changed = lost || summary.revision !== before?.revision;
-      [collection.summary, refreshing, lost] = [summary, null, false];
-      announce("problem", null);
-      if (changed) announce("change", before);
+      refreshing = null;
+      if (collection.summary === known) adopt(summary); // else an edit has brought a newer one
     },
     (error) => {
       [refreshing, lost] = [null, true];

@@ -1,103 +1,158 @@
-// The views that page through the classes, and through the images of one class or of all.
+// The views that list the classes, the items, the pages and the clusters.
 
-import { get, newestOnly, parameters } from "./api.js";
-import { byId, card, counted, element, fileName, number, say, sentence } from "./dom.js";
-import { askImage, askPrototype, setLabel } from "./search.js";
+import { amend, go, here, linkTo } from "./address.js";
+import { collection, editing } from "./api.js";
+import { aim, byId, card, complain, counted, element, fullName, isolated, number, say, shortName } from "./dom.js";
+import { clusterCard } from "./cluster.js";
+import { filtersOf } from "./filters.js";
+import { Grid } from "./grid.js";
+import { load } from "./loading.js";
+import { pagerKeys, showPager, stretchOf } from "./pager.js";
+import { ask, itemKeys } from "./query.js";
+import { selectionKeys } from "./selection.js";
 
-const PAGE = 48;
-const [listing, range, find] = ["listing", "range", "find"].map(byId);
-const loading = newestOnly();
+const [range, find, count, start] = ["range", "find", "count", "start"].map(byId);
+const grid = new Grid(byId("listing"), ({ id }) => ask({ image: id }));
+let listed = null;
 
-const address = (view, values) => `#${view}?${parameters(values)}`;
-
-/** Show the page of "classes" or "images" that the `values` of an address name. */
-export function browse(view, values) {
-  const page = Math.max(parseInt(values.get("page")) || 1, 1);
-  const label = view === "images" ? values.get("label") : null;
-  const containing = view === "classes" ? values.get("containing") : null;
-  const title = label === null ? ["All images"] : ["Class ", element("bdi", {}, label)];
-  byId("title").replaceChildren(...(view === "classes" ? ["Classes"] : title));
-  find.hidden = view !== "classes";
-  find.value = containing ?? "";
-  byId("within").hidden = label === null;
-  byId("within").onclick = () => {
-    setLabel(label);
-    location.hash = "search";
+/** A view of the list at `path`, whose replies hold it under that name. */
+function listing(path, { parts = [], title, asked, face, describe, keys = () => [] }) {
+  const empty = () => {
+    grid.clear();
+    say(range, "");
+    byId("medians").hidden = byId("pager").hidden = start.hidden = true;
   };
-  loading(
-    get(view, { label, containing, offset: (page - 1) * PAGE, limit: PAGE }),
-    (reply) => {
-      const last = Math.max(Math.ceil(reply.total / PAGE), 1);
-      const at = (page) => address(view, { label, containing, page });
-      if (page > last) return location.replace(at(last));
-      show(reply, label);
-      showPages(page, last, at);
-      say(range, view === "classes" ? ofClasses(reply, containing) : counted(reply.total, "image"));
+  const show = (values, reply) => {
+    const markable = path === "images" && editing();
+    const scope = linkTo(path, values);
+    byId("listing").dataset.of = path;
+    grid.show(reply[path], (one) => face(one, values), { scope, markable });
+    say(range, describe(reply, values));
+  };
+  return {
+    parts: ["browse", ...parts],
+    choosers: [grid],
+    show(values) {
+      byId("title").replaceChildren(...title(values));
+      if (document.activeElement !== find) find.value = values.containing ?? "";
+      if (document.activeElement !== count) count.value = values.count ?? "";
+      if (listed !== path) empty();
+      listed = path;
+      load(path, { ...asked(values), ...stretchOf(values) }, {
+        use: (reply) => showPager(values, reply.total) && show(values, reply),
+        busy: empty,
+        fail(message) {
+          empty();
+          complain(range, message);
+        },
+      });
     },
-    (message) => {
-      show({}, label);
-      showPages(1, 1, () => "");
-      say(range, sentence(message), { failed: true });
-    },
-  );
+    keys: () => [
+      grid.moves({ marking: path === "images" && editing() }),
+      { keys: ["Enter"], does: path === "images" ? "search" : "open", run: () => grid.activate() },
+      ...keys(),
+      pagerKeys(),
+    ],
+  };
 }
 
-function ofClasses({ total }, containing) {
-  if (total) return counted(total, "class", "classes");
-  return containing ? "No label holds that text." : "The images of this collection have no labels.";
-}
-
-function show({ classes = [], images = [], prototypes = [] }, label) {
-  const cards = [...classes.map(classCard), ...images.map((one) => imageCard(one, label))];
-  listing.replaceChildren(...cards);
-  byId("prototypes").replaceChildren(...prototypes.map((one) => prototypeCard(one, label)));
-  byId("medians").hidden = !prototypes.length;
-}
-
-function showPages(page, last, at) {
-  byId("pages").hidden = last === 1;
-  byId("page").textContent = `Page ${number(page)} of ${number(last)}`;
-  for (const [id, target] of [["earlier", page - 1], ["later", page + 1]]) {
-    const link = byId(id);
-    link.ariaDisabled = String(target < 1 || target > last);
-    link.href = at(Math.min(Math.max(target, 1), last));
-  }
-}
-
-function classCard({ label, images, thumbnail, prototypes }) {
-  const note = counted(images, "image");
-  return card({
-    picture: prototypes[0]?.picture ?? thumbnail,
-    name: label,
-    note,
-    description: `${label}: ${note}, ${counted(prototypes.length, "prototype")}`,
-    action: address("images", { label }),
-  });
-}
-
-function imageCard(image, label) {
-  return card({
-    picture: image.thumbnail,
-    name: label === null ? image.label : null,
-    note: fileName(image.path),
-    description: `Search from ${image.path}`,
-    action: () => askImage(image),
-  });
-}
-
-function prototypeCard(prototype, label) {
-  const [name, note] = [`Prototype ${prototype.number}`, counted(prototype.members, "image")];
-  return card({
-    picture: prototype.picture,
-    name,
-    note,
-    description: `${name}, which stands for ${note}. Search from it.`,
-    action: () => askPrototype(prototype, label),
-  });
-}
-
-find.addEventListener("input", () => {
-  const values = { containing: find.value || null };
-  history.replaceState(null, "", address("classes", values));
-  browse("classes", parameters(values));
+export const classes = listing("classes", {
+  parts: ["find"],
+  title: () => ["Classes"],
+  asked: ({ containing }) => ({ containing }),
+  face: ({ label, images, thumbnail, prototypes }) =>
+    card({
+      picture: (collection.summary.preset === "artwork" ? null : prototypes[0]?.picture) ?? thumbnail,
+      name: label,
+      note: counted(images, "item"),
+      description: `${label}: ${counted(images, "item")}, ${counted(prototypes.length, "prototype")}`,
+      href: linkTo("images", { label }),
+    }),
+  describe({ total }, { containing }) {
+    if (total) return counted(total, "class", "classes");
+    return containing ? "No label holds that text." : "Nothing has a label yet.";
+  },
+  keys: () => [
+    { keys: ["/"], does: "find a class", run: () => find.focus() },
+    { keys: ["Enter", "ArrowDown"], does: "to the classes", typing: true, run: () => grid.focus() },
+  ],
 });
+
+export const images = listing("images", {
+  parts: ["filters"],
+  title: ({ label }) => (label === undefined ? ["Items"] : ["Class ", isolated(label)]),
+  asked: filtersOf,
+  face: (image) =>
+    card({
+      picture: image.thumbnail,
+      name: image.label,
+      note: shortName(image),
+      description: `Search from ${fullName(image)}`,
+    }),
+  describe({ total, prototypes }, values) {
+    const cards = prototypes.map((one) => element("li", {}, prototypeCard(one, values.label)));
+    byId("prototypes").replaceChildren(...cards);
+    byId("medians").hidden = !cards.length;
+    start.hidden = values.label === undefined;
+    start.textContent = "Search in this class";
+    aim(start, linkTo("search", filtersOf(values)));
+    return counted(total, "item");
+  },
+  keys: () => [
+    ...selectionKeys(grid),
+    ...itemKeys(() => grid.current).map((one) => ({ ...one, minor: one.keys[0] !== "o" })),
+  ],
+});
+
+export const pages = listing("pages", {
+  parts: ["filters"],
+  title: () => ["Pages"],
+  asked: filtersOf,
+  face: (sheet, values) =>
+    card({
+      picture: sheet.thumbnail,
+      name: shortName(sheet),
+      note: `${counted(sheet.items, "item")}, ${number(sheet.labelled)} labelled`,
+      description: fullName(sheet),
+      href: linkTo("page", { id: sheet.id, ...filtersOf(values) }),
+    }),
+  describe: ({ total }) => counted(total, "page"),
+});
+
+export const clusters = listing("clusters", {
+  parts: ["counting"],
+  title: () => ["Clusters"],
+  asked: (values) => ({ count: values.count }),
+  face: (one, values) => clusterCard(one, values.count),
+  describe({ total, named, unnamed }, values) {
+    const { images: all, labelled } = collection.summary;
+    start.hidden = !editing() || (unnamed === null && labelled === all);
+    if (unnamed === null) {
+      start.textContent = `Label the other ${counted(all - labelled, "item")}`;
+      aim(start, linkTo("images", { unlabelled: true }));
+    } else {
+      start.textContent = named ? "Go on naming" : "Start naming";
+      aim(start, linkTo("cluster", { with: unnamed, count: values.count }));
+    }
+    const advice = collection.summary.editing === "off" ? " To name them, serve with --edit." : "";
+    return `${counted(total, "cluster")} of like items, ${number(named)} named.${advice}`;
+  },
+  keys: () => [
+    !start.hidden && {
+      keys: ["g"],
+      does: start.textContent.toLowerCase(),
+      run: () => go(start.getAttribute("href")),
+    },
+  ],
+});
+
+function prototypeCard({ picture, number: prototype, members }, of) {
+  const [name, note] = [`Prototype ${prototype}`, counted(members, "item")];
+  const description = `${name}, which stands for ${note}. Search from it.`;
+  return card({ picture, name, note, description, href: linkTo("search", { prototype, of }) });
+}
+
+find.oninput = () => amend({ containing: find.value || null, page: null }, { replace: true });
+count.onchange = () => {
+  if (count.reportValidity()) go(linkTo(here().view, { count: count.value || null }));
+};

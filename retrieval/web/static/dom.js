@@ -2,25 +2,41 @@
 
 export const byId = (id) => document.getElementById(id);
 
-/** An element with some properties, and children that are elements, strings or null. */
+/** An element with some properties, and children that are elements, strings or nothing. */
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.filter((child) => child !== null));
+  made.append(...children.filter(Boolean));
   return made;
 }
 
-/** A picture above some lines of text: a link if `action` is an address, otherwise a button. */
-export function card({ picture, name, note, description, action, extra = null }) {
-  const behaviour =
-    typeof action === "string" ? { href: action } : { type: "button", onclick: action };
-  const face = element(
-    behaviour.href ? "a" : "button",
-    { className: "card", title: description, ariaLabel: description, ...behaviour },
-    element("img", { className: "tile", src: picture, alt: "", decoding: "sync" }),
-    name === null ? null : element("b", { className: "name" }, element("bdi", {}, name)),
-    element("span", { className: "note" }, element("span", {}, note), extra),
+/** A user's text, which keeps its own direction among ours. */
+export const isolated = (text) => element("bdi", {}, text);
+
+export const button = (properties, ...children) =>
+  element("button", { type: "button", ...properties }, ...children);
+
+/** A picture above some lines of text: a link if it has an `href`, otherwise a button. */
+export function card({ picture, name, note, description, href, extra, classes = "" }) {
+  const loading = picture.startsWith("data:") ? "eager" : "lazy";
+  return element(
+    href ? "a" : "button",
+    {
+      className: `card ${classes}`,
+      title: description,
+      ariaLabel: description,
+      ...(href ? { href } : { type: "button" }),
+    },
+    element("img", { className: "tile", loading, src: picture, alt: "", draggable: false }),
+    name && element("b", { className: "name" }, isolated(name)),
+    (note || extra) && element("span", { className: "note" }, element("span", {}, note), extra),
   );
-  return element("li", {}, face);
+}
+
+/** Point a link somewhere, or grey it out. */
+export function aim(link, href) {
+  link.ariaDisabled = String(!href);
+  if (href) link.href = href;
+  else link.removeAttribute("href");
 }
 
 export const number = (value) => value.toLocaleString("en");
@@ -28,7 +44,12 @@ export const number = (value) => value.toLocaleString("en");
 export const counted = (count, one, many = `${one}s`) =>
   `${number(count)} ${count === 1 ? one : many}`;
 
-export const fileName = (path) => path.slice(path.lastIndexOf("/") + 1);
+const pageOf = (page) => (page ? `, page ${page}` : "");
+
+/** The file's name, without its folders, and any page. */
+export const shortName = ({ path, page }) => path.slice(path.lastIndexOf("/") + 1) + pageOf(page);
+
+export const fullName = ({ path, page }) => path + pageOf(page);
 
 /** A path as nodes. Each folder is isolated, so the parts keep their order in any script. */
 export const pathParts = (path) =>
@@ -36,8 +57,10 @@ export const pathParts = (path) =>
 
 /** Show a message in `place`, in the style of an error if it is one. */
 export function say(place, message, { failed = false } = {}) {
-  place.textContent = message;
+  if (place.textContent !== message) place.textContent = message;
   place.className = failed ? "error" : "muted";
 }
 
 export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+
+export const complain = (place, message) => say(place, sentence(message), { failed: true });

@@ -1,23 +1,36 @@
-// The dialog that shows why a hit matches. It fires "ask" when a hit is to become the query.
+// The dialog that shows why a hit matches. It is open while the address names a `hit`.
 
-import { newestOnly, parameters, post } from "./api.js";
-import { byId, fileName, pathParts, sentence } from "./dom.js";
+import { amend, here, linkTo } from "./address.js";
+import { collection, newestOnly, post } from "./api.js";
+import { byId, complain, fullName, pathParts, shortName } from "./dom.js";
+import { showKeys } from "./keys.js";
+import { ask, itemKeys, placeLink } from "./query.js";
 
 const [dialog, plan, problem] = ["match", "plan", "match-problem"].map(byId);
 const drawing = newestOnly();
 let shown = null;
 
-/** Show the transport plan from `query` to the hit at position `at`. */
-export function showMatch(query, hits, at) {
+export const openMatch = ({ id }) => amend({ hit: id }, { state: "match" });
+
+/** Opening was a step of the history, unless the address came from elsewhere. */
+function close() {
+  if (history.state === "match") history.back();
+  else amend({ hit: null }, { replace: true });
+}
+
+/** Show the match between `query` and that one of `hits` which the address names, if any. */
+export function showMatch(query, hits) {
+  const at = hits.findIndex(({ id }) => String(id) === here().values.hit);
+  if (at < 0) return dialog.close();
   const hit = hits[at];
-  if (!hit) return;
-  shown = { query, hits, at };
-  byId("match-thumbnail").src = hit.thumbnail;
-  byId("match-title").textContent = hit.label ?? fileName(hit.path);
-  byId("match-path").replaceChildren(...pathParts(hit.path), hit.page ? `, page ${hit.page}` : "", hit.box ? ` at ${hit.box}` : "");
+  shown = { hits, at };
+  byId("match-title").textContent = hit.label ?? shortName(hit);
+  byId("match-path").replaceChildren(...pathParts(fullName(hit)), hit.box ? ` at ${hit.box}` : "");
   byId("match-facts").textContent = facts(hit, hits.length);
   byId("match-class").hidden = hit.label === null;
-  byId("match-class").href = `#images?${parameters({ label: hit.label })}`;
+  byId("match-class").href = linkTo("images", { label: hit.label });
+  byId("match-place").href = placeLink(hit);
+  byId("match-place").textContent = hit.box || hit.page ? "Its place" : "Its image";
   byId("match-earlier").ariaDisabled = String(at === 0);
   byId("match-later").ariaDisabled = String(at === hits.length - 1);
   problem.hidden = true;
@@ -25,39 +38,49 @@ export function showMatch(query, hits, at) {
   if (!dialog.open) {
     plan.hidden = true;
     dialog.showModal();
+    showKeys();
   }
   drawing(
     post("match", query, { hit: hit.id }),
     (src) => Object.assign(plan, { src, hidden: false, ariaBusy: "false" }),
     (message) => {
-      plan.hidden = true;
-      Object.assign(problem, { textContent: sentence(message), hidden: false });
+      [plan.hidden, problem.hidden] = [true, false];
+      complain(problem, message);
     },
   );
 }
 
-export const closeMatch = () => dialog.close();
-
-function facts({ rank, distance, percentile, strength }, count) {
-  const first = `Hit ${rank} of ${count}, at distance ${distance.toFixed(3)}.`;
-  if (percentile === null) return first;
-  const share = `${Math.round(percentile)}% of this collection's images`;
-  return `${first} A ${strength} match: ${share} have a closer neighbour.`;
+function facts({ rank, distance, strength }, count) {
+  const first = `Hit ${rank} of ${count}, at distance ${distance.toFixed(3)}`;
+  if (!strength) return `${first}.`;
+  return `${first}, is a ${strength} match. ${collection.summary.strengths[strength]}`;
 }
 
-const step = (by) => showMatch(shown.query, shown.hits, shown.at + by);
+function step(by) {
+  const next = shown.hits[shown.at + by];
+  if (next) amend({ hit: next.id }, { replace: true });
+}
+
+export const matchKeys = () => [
+  {
+    keys: ["ArrowLeft", "ArrowRight"],
+    shown: ["← →"],
+    does: "other hits",
+    run: (_, key) => step(key === "ArrowLeft" ? -1 : 1),
+  },
+  ...itemKeys(() => shown.hits[shown.at]),
+  { keys: ["Escape"], does: "close", run: close },
+];
 
 byId("match-earlier").onclick = () => step(-1);
 byId("match-later").onclick = () => step(1);
-byId("match-close").onclick = byId("match-class").onclick = closeMatch;
-byId("match-search").onclick = () => {
-  closeMatch();
-  dialog.dispatchEvent(new CustomEvent("ask", { detail: shown.hits[shown.at] }));
-};
-dialog.addEventListener("keydown", ({ key }) => {
-  if (key === "ArrowLeft" || key === "ArrowRight") step(key === "ArrowLeft" ? -1 : 1);
+byId("match-close").onclick = close;
+byId("match-search").onclick = () => ask({ image: shown.hits[shown.at].id });
+dialog.addEventListener("cancel", (event) => {
+  event.preventDefault();
+  close();
 });
 dialog.addEventListener("click", ({ target, clientX: x, clientY: y }) => {
   const { left, top, right, bottom } = dialog.getBoundingClientRect();
-  if (target === dialog && (x < left || x > right || y < top || y > bottom)) closeMatch();
+  if (target === dialog && (x < left || x > right || y < top || y > bottom)) close();
 });

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from retrieval.web import view
-from retrieval.web.api import STATIC
+from retrieval.web.app import STATIC
 from retrieval.web.server import hosts_for
 from retrieval.web.view import Limits
 
@@ -85,7 +85,7 @@ def test_no_reply_names_a_folder_of_this_machine(client, glyph_folder):
 
 
 def test_a_failure_keeps_its_details_from_the_client(client, monkeypatch):
-    def fail(_):
+    def fail(*_):
         raise OSError("/home/private")
 
     monkeypatch.setattr(view.PinnedIndex, "summary", fail)

@@ -1,14 +1,13 @@
 import re
-import shutil
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from retrieval import Index
 from retrieval.demo.glyphs import GLYPHS
+from tests.retrieval.web.browsers import CHROMIUM, WINDOW, chromium
 
-CHROMIUM = shutil.which("chromium")
 MARKUP = '<img src=x onerror="alert(1)"> & #? and more than fits on a phone'
 SEARCHES = re.compile(r"/api/search")
 HAND_OVER = """([type, bytes]) => {
@@ -23,40 +22,28 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PA
 
 
 @pytest.fixture(scope="module")
-def tab():
+def browser():
     expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
-        yield browser.new_page(has_touch=True)
-        browser.close()
+    with chromium(has_touch=True) as tab:
+        yield tab
 
 
 @pytest.fixture
-def visit(tab):
+def visit(browser):
     """Open a server's page. A script's error, or a breach of the policy, fails the test."""
-    problems = []
-
-    def on_error(error):
-        problems.append(error)
-
-    def on_message(message):
-        if "Content Security Policy" in message.text:
-            problems.append(message.text)
+    page = browser.page
 
     def opened(client):
-        tab.goto(str(client.base_url))
-        expect(tab.locator("#summary")).to_contain_text("image")
-        return tab
+        page.goto(str(client.base_url))
+        expect(page.locator("#summary")).to_contain_text("item")
+        return page
 
-    tab.set_viewport_size({"width": 1000, "height": 700})
-    tab.on("pageerror", on_error)
-    tab.on("console", on_message)
+    browser.problems.clear()
+    browser.resize(*WINDOW)
     yield opened
-    tab.goto("about:blank")
-    tab.unroute_all()
-    tab.remove_listener("pageerror", on_error)
-    tab.remove_listener("console", on_message)
-    assert not problems
+    page.goto("about:blank")
+    page.unroute_all()
+    assert not browser.problems
 
 
 @pytest.fixture
@@ -101,7 +88,7 @@ def test_a_thin_drawing_finds_its_class_and_can_be_undone(page):
     expect(page.locator("#hits .card.weak")).to_have_count(12)
     page.get_by_role("button", name="Clear").click()
     expect(names(page)).to_have_count(0)
-    expect(page.get_by_role("button", name="Undo")).to_be_disabled()
+    expect(page.get_by_role("button", name="Take back")).to_be_disabled()
 
 
 def test_a_close_match_does_not_look_weak(page, glyph_folder):
@@ -111,14 +98,14 @@ def test_a_close_match_does_not_look_weak(page, glyph_folder):
 
 
 def test_a_finger_draws_on_a_phone(page):
-    page.set_viewport_size({"width": 340, "height": 640})
+    page.set_viewport_size({"width": 320, "height": 640})
     touch = page.context.new_cdp_session(page)
     for at, (x, y) in enumerate(on_pad(page, GLYPHS["9"][0])):
         kind = "touchMove" if at else "touchStart"
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
     touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     expect(names(page).first).to_have_text("9")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
 
 
 def test_a_late_answer_never_replaces_a_newer_one(page, glyph_file):
@@ -147,7 +134,8 @@ def test_hits_are_extended_and_filtered_by_label(page, glyph_file):
     give(page, glyph_file("b"))
     page.get_by_role("button", name="More hits").click()
     expect(names(page)).to_have_count(24)
-    page.get_by_label("Filter by label").fill("9")
+    page.locator("#filter-value").fill("9")
+    page.keyboard.press("Enter")
     expect(names(page)).to_have_text(["9"] * 12)
     page.locator("#nearest button").first.click()
     expect(names(page)).to_have_text(["b"] * 12)
@@ -169,10 +157,10 @@ def test_the_keyboard_opens_a_plan_and_searches_from_its_hit(page, glyph_index, 
 
 def test_a_class_leads_to_its_prototypes_and_a_search(page):
     page.get_by_role("link", name="Classes").click()
-    page.get_by_role("link", name="d: 12 images").click()
+    page.get_by_role("link", name="d: 12 items").click()
     expect(page.locator("#listing button")).to_have_count(12)
     expect_picture(page.locator("#prototypes img").first)
-    page.locator("#prototypes button").first.click()
+    page.locator("#prototypes a").first.click()
     expect(names(page).first).to_have_text("d")
 
 
@@ -189,11 +177,11 @@ def test_markup_in_a_label_stays_text(visit, serve, labelled):
     index = labelled([MARKUP, MARKUP])
     index.build_prototypes()
     page = visit(serve(index))
-    page.get_by_role("button", name="Try an image").click()
+    page.get_by_role("button", name="Try an item").click()
     expect(names(page)).to_have_text([MARKUP])
     expect(page.locator("#nearest button")).to_have_text([MARKUP])
-    page.set_viewport_size({"width": 340, "height": 640})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+    page.set_viewport_size({"width": 320, "height": 640})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
     page.locator("#hits button").click()
     expect(page.locator("#match-title")).to_have_text(MARKUP)
     page.get_by_role("link", name="Its class").click()

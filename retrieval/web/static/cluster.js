@@ -1,0 +1,172 @@
+// One cluster: take out its strays, type its name, and Enter goes on to the next without one.
+
+import { go, here, linkTo } from "./address.js";
+import { collection, editing, get } from "./api.js";
+import { choosers } from "./chooser.js";
+import { complete } from "./completion.js";
+import { aim, byId, card, complain, counted, element, fullName, number, say } from "./dom.js";
+import { relabel, undo } from "./edits.js";
+import { Grid } from "./grid.js";
+import { load } from "./loading.js";
+import { turnKeys } from "./pager.js";
+import { ask, itemKeys } from "./query.js";
+
+const FETCHED_AHEAD = 60; // thumbnails of the next cluster
+
+const [field, facts, earlier, later] = ["name", "cluster-facts", "cluster-earlier", "cluster-later"].map(byId);
+const withdraw = complete(field, byId("name-offers"));
+const members = new Grid(byId("members"), ({ id }) => (editing() ? members.toggle() : ask({ image: id })));
+let [asked, shown, typed] = [null, null, false];
+
+const clusterLink = (id, count) => linkTo("cluster", { with: id, count });
+
+export function clusterCard({ id, number: place, size, label, named, thumbnail }, count) {
+  return card({
+    picture: thumbnail,
+    name: named ? label : null,
+    note: counted(size, "item"),
+    description: `Cluster ${place}: ${named ? label : "no name yet"}, ${counted(size, "item")}`,
+    href: clusterLink(id, count),
+    classes: named ? "named" : "",
+  });
+}
+
+function memberCard(member) {
+  const { label, thumbnail: picture } = member;
+  return card({ picture, name: label, description: `${fullName(member)}: ${label ?? "no label"}` });
+}
+
+/** Marked members are strays. At first those are the ones that someone has set apart already. */
+function show(reply, { count }) {
+  const { cluster: own, clusters: around, total, named } = (shown = reply);
+  const apart = ({ label }) => label !== own.label && (label !== null || own.named);
+  const marks = editing() ? reply.members.filter(apart).map(({ id }) => id) : [];
+  const scope = `${clusterLink(own.id, count)} ${collection.summary.identity}`;
+  members.show(reply.members, memberCard, { scope, markable: editing(), marks });
+  members.list.ariaBusy = "false";
+  byId("cluster-title").textContent = `Cluster ${number(own.number)} of ${number(total)}`;
+  say(facts, `${counted(own.size, "item")}, the most typical first · ${counted(named, "cluster")} named`);
+  const beside = (by) => around.find((one) => one.number === own.number + by);
+  aim(earlier, beside(-1) && clusterLink(beside(-1).id, count));
+  aim(later, beside(1) && clusterLink(beside(1).id, count));
+  const cards = around.map((one) =>
+    Object.assign(clusterCard(one, count), { ariaCurrent: String(one.id === own.id), tabIndex: -1 }),
+  );
+  byId("around").replaceChildren(...cards.map((one) => element("li", {}, one)));
+  if (!typed && field.value !== (own.label ?? "")) {
+    field.value = own.label ?? "";
+    if (document.activeElement === field) field.select();
+  }
+  showPlan();
+}
+
+async function fetchAhead({ unnamed }, { count }) {
+  const next = unnamed && (await get(`clusters/${unnamed}`, { count }).catch(() => null));
+  for (const { thumbnail: src } of next?.members?.slice(0, FETCHED_AHEAD) ?? []) {
+    element("img", { fetchPriority: "low", src });
+  }
+}
+
+const kept = () => members.items.filter(({ id }) => !members.marks.has(id));
+
+/** Say on the button what Enter will do. */
+function showPlan() {
+  const name = field.value.trim();
+  const others = kept().filter(({ label }) => name && label !== null && label !== name).length;
+  const out = members.marks.size;
+  byId("name-apply").textContent = `Label ${number(kept().length)}`;
+  byId("name-plan").textContent = [
+    out && `${number(out)} taken out`,
+    others && `replaces ${counted(others, "label")}`,
+  ].filter(Boolean).join(", ");
+}
+
+function focusField() {
+  field.focus({ preventScroll: true });
+  field.select();
+}
+
+/** A stray loses the name that it had from this cluster, and keeps any other label. */
+function apply() {
+  const name = field.value.trim();
+  if (!shown || !name) return focusField();
+  const { cluster: own, unnamed } = shown;
+  const strays = members.marked.filter(({ label }) => own.named && label === own.label);
+  const [ids, { count }] = [kept().map(({ id }) => id), here().values];
+  if (ids.length + strays.length) {
+    relabel(ids, name, { strays: strays.map(({ id }) => id), back: location.hash });
+  }
+  go(unnamed === null ? linkTo("clusters", { count }) : clusterLink(unnamed, count));
+}
+
+function fieldKeys() {
+  const turn = turnKeys(earlier, later, "next, previous");
+  const undoEdit = () => (typed && field.value ? false : undo());
+  return [
+    { keys: ["Enter"], does: "name it and go on", run: apply },
+    { keys: ["ArrowDown", "Escape"], does: "take out strays", run: () => members.moveTo(members.at) },
+    { ...turn, keys: ["PageDown", "PageUp"] },
+    { keys: ["Ctrl+z"], does: "undo", run: undoEdit },
+  ].map((binding) => ({ ...binding, typing: true }));
+}
+
+function gridKeys() {
+  const moves = members.moves({ marking: editing() });
+  const upOrOut = (event, key) =>
+    key === "ArrowUp" && members.beyond(-1) < 0 ? focusField() : moves.run(event, key);
+  const markRest = () => members.markTo(members.items.length - 1);
+  const naming = [
+    { ...moves, run: upOrOut },
+    { keys: [" "], does: "take out, put back", run: () => members.toggle() },
+    { keys: ["e"], does: "take out from here on", run: markRest },
+    { keys: ["a"], does: "put all back", minor: true, run: () => members.mark(members.items, false) },
+    { keys: ["l"], does: "type the name", run: focusField },
+    { keys: ["Enter"], does: "name it", run: apply },
+  ];
+  return [
+    ...(editing() ? naming : [moves]),
+    turnKeys(earlier, later, "next, previous"),
+    ...itemKeys(() => members.current).map((one) => ({ ...one, minor: one.minor || editing() })),
+  ];
+}
+
+export const cluster = {
+  parts: ["cluster"],
+  choosers: [],
+  show(values, { arrived }) {
+    byId("naming").hidden = !editing();
+    const link = clusterLink(values.with, values.count);
+    const moved = arrived || link !== asked;
+    if (moved) {
+      [asked, shown, typed, field.value] = [link, null, false, ""];
+      withdraw();
+      members.list.ariaBusy = "true";
+      if (editing()) focusField();
+    }
+    const empty = () => {
+      shown = null;
+      members.clear();
+      byId("around").replaceChildren();
+    };
+    load(`clusters/${parseInt(values.with)}`, { count: values.count }, {
+      use(reply) {
+        const first = shown === null;
+        show(reply, values);
+        if (first) fetchAhead(reply, values);
+      },
+      busy: empty,
+      fail(message) {
+        empty();
+        complain(facts, message);
+      },
+    });
+  },
+  keys: () => (document.activeElement === field ? fieldKeys() : gridKeys()),
+};
+
+choosers.addEventListener("change", showPlan);
+field.addEventListener("input", () => {
+  typed = true;
+  showPlan();
+});
+byId("name-apply").onclick = apply;
