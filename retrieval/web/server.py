@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw
 from indexer.errors import InvalidInputError, NoShapeError, ShapemoverError
 from indexer.runtime.threads import job_count
 from retrieval.index import Index
-from retrieval.pictures import match_svg, shape_svg
+from retrieval.pictures import hit_svg, shape_svg
 from retrieval.web.app import create_app
 from retrieval.web.guard import EditAccess, Hosts
 from retrieval.web.service import Service
@@ -104,7 +104,7 @@ def warm_up(view: PinnedIndex) -> None:
         with suppress(NoShapeError):  # under a fixed threshold
             shape = view.shape_of(file)
             hit = view.search(shape, k=1, inline=True).hits[0]
-            match_svg(view.snapshot.stack.recipe, shape, view.stored_shape(hit.id))
+            hit_svg(view, file, view.member(hit.id), shape=shape)
     if len(view.snapshot.prototypes.stack):
         shape_svg(view.written_prototype(1))
 

@@ -1,4 +1,4 @@
-"""The page that an item lies on: its pixels, its other items, and the Shape of a box on it."""
+"""The page that an item lies on: its pixels and its other items."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,14 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from indexer.drawing.printable import printable
-from indexer.pipeline.extraction import read_image
+from indexer.reading.decode import ImageLike
 from indexer.region import Box, Region
 from indexer.segmentation.foreground import unpack_ink
-from indexer.shape import Shape
 from indexer.store.records import Item
 from indexer.store.rows import NONE
 from retrieval.pictures.originals import original_file
-from retrieval.search.readings import nearer_reading
 from retrieval.web import replies
 from retrieval.web.scans import TILE, Scan, inked_page, level_count
 from retrieval.web.view import Filters, PinnedIndex
@@ -48,15 +46,10 @@ class PageOf:
         assert scan is not None
         return scan
 
-    def shape_in(self, box: Box) -> Shape:
-        """The Shape that `query --crop` would search with."""
-        snapshot, file = self.view.snapshot, original_file(self.view.source, self.item)
-        region = Region(self.item.region.page if file else None, box)
-        most = snapshot.options.max_pixels
-        found = read_image(
-            file or self.scan.image, snapshot.settings, region=region, max_pixels=most
-        )
-        return nearer_reading(snapshot, found.shapes)
+    def image_with(self, box: Box) -> tuple[ImageLike, Region]:
+        """What `query --crop` would be given for a box on this page."""
+        file = original_file(self.view.source, self.item)
+        return file or self.scan.image, Region(self.item.region.page if file else None, box)
 
     def opened(self, filters: Filters) -> replies.OpenSheet:
         """All that the viewer needs. Turning the page passes those where nothing is wanted."""

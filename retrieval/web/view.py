@@ -16,6 +16,8 @@ from indexer.drawing.svg import data_uri, png_bytes
 from indexer.errors import InvalidInputError, StoreError
 from indexer.ordering import natural_key
 from indexer.pipeline.extraction import read_image
+from indexer.reading.decode import ImageLike
+from indexer.region import WHOLE, Region
 from indexer.shape import Shape
 from indexer.store.records import ID_LIMIT, Item, Member, digest_of
 from indexer.store.rows import NONE
@@ -126,9 +128,10 @@ class PinnedIndex(Index):
             editing=editing,
         )
 
-    def uploaded_shape(self, content: bytes) -> Shape:
-        """The Shape of a file that a client sent."""
-        readings = read_image(content, self.snapshot.settings, max_pixels=self.limits.pixels)
+    def read_shape(self, image: ImageLike, region: Region = WHOLE) -> Shape:
+        """The Shape of a file that a client sent, or of a box on an indexed page."""
+        most = self.snapshot.options.max_pixels if region.box else self.limits.pixels
+        readings = read_image(image, self.snapshot.settings, region=region, max_pixels=most)
         return nearer_reading(self.snapshot, readings.shapes)
 
     def search(

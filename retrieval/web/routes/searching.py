@@ -6,8 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from indexer.errors import InvalidInputError
+from indexer.reading.decode import ImageLike
+from indexer.region import WHOLE, Region
 from indexer.shape import Shape
-from retrieval.pictures import match_svg, shape_svg
+from indexer.store.records import Member
+from retrieval.pictures import hit_svg, shape_svg
 from retrieval.web import replies
 from retrieval.web.guard import read_body
 from retrieval.web.routes.parameters import (
@@ -23,6 +26,7 @@ from retrieval.web.routes.parameters import (
 from retrieval.web.view import PinnedIndex
 
 MOST_HITS = 200
+MATCH_WIDTH = 560
 
 router = APIRouter()
 
@@ -42,20 +46,26 @@ class _Asked:
     on: int | None = None
     box: Annotated[str | None, Query(pattern=BOX_FORM)] = None
 
-    def shape(self, view: PinnedIndex) -> Shape:
+    def subject(self, view: PinnedIndex) -> tuple[ImageLike | Shape | Member, Region]:
         given = (self.content or None, self.image, self.prototype, self.on)
         if given.count(None) != len(given) - 1 or (self.on is None) != (self.box is None):
             raise InvalidInputError(
                 "give one query: an image file as the body, image, prototype, or on and box"
             )
         if self.on is not None and self.box is not None:
-            return page_of_item(view, self.on).shape_in(box_of(self.box))
+            return page_of_item(view, self.on).image_with(box_of(self.box))
         with or_not_found():
             if self.image is not None:
-                return view.stored_shape(self.image)
+                return view.member(self.image), WHOLE
             if self.prototype is not None:
-                return view.prototype_shape(self.prototype)
-        return view.uploaded_shape(self.content)
+                return view.prototype_shape(self.prototype), WHOLE
+        return self.content, WHOLE
+
+    def shape(self, view: PinnedIndex) -> Shape:
+        subject, region = self.subject(view)
+        if isinstance(subject, Member):
+            return view.stored_shape(subject.id)
+        return subject if isinstance(subject, Shape) else view.read_shape(subject, region)
 
 
 Asked = Annotated[_Asked, Depends()]
@@ -77,10 +87,12 @@ def search(
 
 @router.post("/match", response_class=Response)
 def match(asked: Asked, view: Current, hit: int) -> Response:
-    """An SVG of the match between a query and the indexed image `hit`."""
+    """An SVG of the match between a query and the item `hit`, drawn on their images."""
     with or_not_found():
-        other = view.stored_shape(hit)
-    return Response(match_svg(view.snapshot.stack.recipe, asked.shape(view), other), media_type=SVG)
+        other = view.member(hit)
+    (subject, region), shape = asked.subject(view), asked.shape(view)
+    drawn = hit_svg(view, subject, other, MATCH_WIDTH, shape=shape, region=region)
+    return Response(drawn, media_type=SVG)
 
 
 @router.post("/shape", response_class=Response)

@@ -9,10 +9,11 @@ import pytest
 from PIL import Image
 
 from retrieval import Index
-from retrieval.pictures import match_svg, shape_svg
+from retrieval.pictures import hit_svg, shape_svg
 from retrieval.pictures.thumbnails import image_thumbnail
 from retrieval.pictures.written import as_written
 from retrieval.web import view
+from retrieval.web.routes.searching import MATCH_WIDTH
 
 FIELDS = ("id", "rank", "path", "label", "distance", "percentile", "strength")
 
@@ -56,11 +57,11 @@ def test_prototypes_are_listed_drawn_and_searched_from(client, glyph_index):
 
 
 def test_a_match_and_a_query_are_drawn(client, glyph_index, glyph_file):
-    file, recipe = glyph_file("d"), glyph_index.snapshot.stack.recipe
+    file = glyph_file("d")
     shape = glyph_index.shape_of(file)
     plan = client.post("/api/match", content=file, params={"hit": 7})
     assert plan.headers["content-type"] == "image/svg+xml"
-    assert plan.text == match_svg(recipe, shape, glyph_index.stored_shape(7))
+    assert plan.text == hit_svg(glyph_index, file, glyph_index.member(7), MATCH_WIDTH)
     assert ElementTree.fromstring(plan.text).tag.endswith("svg")
     assert client.post("/api/shape", content=file).text == shape_svg(shape)
 
