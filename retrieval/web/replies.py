@@ -121,7 +121,7 @@ class Values:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sheet:
+class SheetCard:
     """A page or sheet, known by the `id` of its first item. `thumbnail` is a URL."""
 
     id: int
@@ -138,7 +138,7 @@ class SheetPage:
 
     revision: str
     total: int
-    pages: list[Sheet]
+    pages: list[SheetCard]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -122,7 +122,7 @@ def sheet_page(view: PinnedIndex, filters: Filters, page: slice) -> replies.Shee
     items = layout.counts(listed.rows)
     labelled = layout.counts((listed & (snapshot.label_codes != NONE)).rows)
     pages = [
-        replies.Sheet(
+        replies.SheetCard(
             id=first.id,
             path=printable(first.path),
             page=first.page,
