@@ -89,7 +89,7 @@ class Catalogue:
 
     def revise(self) -> None:
         """Name the state that is about to be committed, and note which items differ in it."""
-        history = [*(self.get("history") or ()), (self.get("revision"), self._touched)]
+        history = self._history()
         while len(history) > HISTORY_COMMITS or sum(len(ids) for _, ids in history) > HISTORY_IDS:
             del history[0]
         self.set("history", history)
@@ -97,8 +97,7 @@ class Catalogue:
 
     def touched_since(self, revision: str) -> list[int] | None:
         """The sorted ids of the items added, changed or removed since; None if that is unknown."""
-        history = [*(self.get("history") or ()), (self.get("revision"), [])]
-        later = list(dropwhile(lambda commit: commit[0] != revision, history))
+        later = list(dropwhile(lambda commit: commit[0] != revision, self._history()))
         return sorted({item for _, ids in later for item in ids}) if later else None
 
     def blob(self, name: str) -> bytes | None:
@@ -175,7 +174,8 @@ class Catalogue:
         others = "page, box, source_group, meta, inner_label, inner_meta"
         plain = f"origin = 0 AND typeof(path) = 'text' AND coalesce({others}) IS NULL"
         wanted = f"id, path, file_size, iif({plain}, stamp, NULL), source_label"
-        return self._sql(f"SELECT {wanted} FROM items WHERE stamp IS NOT NULL").cursor
+        rows: Any = self._sql(f"SELECT {wanted} FROM items WHERE stamp IS NOT NULL").cursor
+        return rows
 
     def items(self, column: str, values: Sequence[Any]) -> dict[int, Item]:
         """By id, the items whose `column` holds one of `values`."""
@@ -372,6 +372,10 @@ class Catalogue:
             for row in self._among(select(shapes), shapes.c.id, ids)
             if (shape := StoredShape(*row[2:])).checksum == row[1]
         }
+
+    def _history(self) -> list[tuple[str, list[int]]]:
+        """The latest revisions, up to the present one, each with the items touched after it."""
+        return [*(self.get("history") or ()), (self.get("revision"), self._touched)]
 
     def _among(self, query: Any, column: Any, values: Sequence[Any]) -> Iterator[Any]:
         for span in spans(len(values), CHUNK):

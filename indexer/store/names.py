@@ -95,7 +95,9 @@ def _of_items(items: Iterator[Sequence[Any]]) -> Names:
         if any(columns["box"]):
             pages = list(zip(columns["path"], columns["page"], strict=True))
             numbers = {page: _picture_number(*page) for page in set(pages)}
-            chunk["picture"] = [numbers[page] for page in pages] * chunk["box"].any(axis=1)
+            chunk["picture"] = np.where(
+                chunk["box"].any(axis=1), [numbers[page] for page in pages], 0
+            )
         for column, text in texts.items():
             if any(columns[column]):
                 encoded = [(one or "").encode(errors="surrogateescape") for one in columns[column]]
