@@ -3,16 +3,19 @@
 A copy stands out twice. In the list of an image's neighbours, the distance jumps after its copies;
 and their ink lies on the image's own. Look-alikes among many simple glyphs may pass the second test
 but not the first, and two of a kind in a small collection the first but not the second. The
-smaller the jump, the better the inks must agree.
+smaller the jump, the better the inks must agree. Equal Shapes prove nothing, since a recipe may
+overlook a mark or a turn.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from scipy.cluster.hierarchy import DisjointSet
 
 from indexer.errors import StoreError
 from indexer.runtime.threads import spans
@@ -30,8 +33,42 @@ GAPS, MISMATCHES = (0.5, 0.85), (1.0, 0.25)
 LAST_GAP = 0.7  # assumed where no image lies beyond
 WIDENING = 4
 PAIRS_AT_ONCE = 256
+SIZE_GAP, SIZE_BLUR = 0.05, 2  # a copy's size is off by at most this share and these pixels
 
-ReadInks = Callable[[Sequence[int]], list[Ink]]
+
+class Drawn(NamedTuple):
+    """An image's ink as stored; its file; its `size` in pixels; the size of a whole picture."""
+
+    packed: bytes
+    file: object
+    size: float | None
+    canvas: tuple[int, int] | None
+
+    def fits(self, other: "Drawn") -> bool:
+        """Whether the sizes suit a copy, which is resized with its picture or not at all."""
+        if not (self.size and other.size and self.canvas and other.canvas):
+            return True
+        return any(
+            abs(self.size * scale - other.size) <= SIZE_GAP * other.size + SIZE_BLUR * scale**0.5
+            for scale in (1, max(other.canvas) / max(self.canvas))
+        )
+
+    def mismatch(self, other: "Drawn", invariance: str) -> float:
+        """As for their inks. Within one file nothing was saved twice, so only equal ink counts."""
+        if self.packed == other.packed:
+            return 0.0
+        if self.file == other.file or not self.fits(other):
+            return math.inf
+        resized = self.canvas is None or self.canvas != other.canvas
+        return mismatch(_ink(self.packed), _ink(other.packed), invariance, resized=resized)
+
+
+ReadInks = Callable[[Sequence[int]], list[Drawn]]
+
+
+@lru_cache(maxsize=16)
+def _ink(packed: bytes) -> Ink:
+    return Ink.of(unpack_ink(packed))
 
 
 class Pairs(NamedTuple):
@@ -60,11 +97,15 @@ def items_of(catalogue: Catalogue, ids: Sequence[int]) -> dict[int, Item]:
 
 @dataclass(frozen=True, eq=False)
 class CopyFinder:
-    """Finds copies among the `allowed` rows, whose ink is in the catalogue of `folder`."""
+    """Finds copies among the `allowed` rows, whose ink is in the catalogue of `folder`.
+
+    A copy may differ from its original by what `invariance` ignores.
+    """
 
     searcher: Searcher
     folder: Folder
     allowed: RowSet
+    invariance: str
 
     def families(self, graph: Graph, twins: np.ndarray) -> np.ndarray:
         """A number for each row, which its copies share. `graph` is that of the allowed rows."""
@@ -78,11 +119,38 @@ class CopyFinder:
             new = np.array(sorted(set(keys.tolist()) - known.keys()), np.int64)
             found = self._mismatches(*np.divmod(new, size), self.stored_inks)
             known |= zip(new.tolist(), found.tolist(), strict=True)
-            pairs = pairs.only(np.array([known[key] for key in keys.tolist()]) <= pairs.limits)
-            ends = families[pairs.queries], families[pairs.rows]
-            links = coo_array((np.ones(len(pairs.rows)), ends), shape=(size, size))
-            families = connected_components(links, directed=False)[1][families]
+            found = np.array([known[key] for key in keys.tolist()])
+            order = np.argsort(pairs.distances, kind="stable")
+            families = self._joined(families, pairs.only(order[(found <= pairs.limits)[order]]))
         return families
+
+    def _joined(self, families: np.ndarray, pairs: Pairs) -> np.ndarray:
+        """Join the families of each pair, unless they hold pictures of one size that differ.
+
+        A poor copy can pass for either of two like drawings, and must not make them one.
+        """
+        named = np.isin(families, families[np.append(pairs.queries, pairs.rows)])
+        rows = (self.allowed & named).rows.tolist()
+        ids = self.searcher.snapshot.rows["id"][rows].tolist()
+        with self.folder.read() as catalogue:
+            items = items_of(catalogue, ids)
+        by_size: dict[int, dict[object, int]] = defaultdict(dict)
+        for row, item in zip(rows, ids, strict=True):
+            by_size[families[row]].setdefault(_canvas(items[item]) or row, row)
+        sets = DisjointSet(by_size)
+        for ends in zip(families[pairs.queries], families[pairs.rows], strict=True):
+            a, b = (sets[end] for end in ends)
+            if a == b:
+                continue
+            both = [
+                (row, by_size[b][size]) for size, row in by_size[a].items() if size in by_size[b]
+            ]
+            if all(Drawn.mismatch(*self.stored_inks(two), self.invariance) <= 1 for two in both):
+                sets.merge(a, b)
+                by_size[sets[a]] = by_size[b] | by_size[a]
+        joined = families.copy()
+        joined[named] = [sets[family] for family in families[named]]
+        return joined
 
     def shared(self, outside: Stack, read: ReadInks) -> Pairs:
         """Each Shape of `outside` with each of its indexed copies. `read` gives their ink."""
@@ -93,17 +161,15 @@ class CopyFinder:
         pairs = pairs.only(np.lexsort((-pairs.limits, pairs.rows, pairs.queries)))
         keys = pairs.queries * len(self.allowed.mask) + pairs.rows
         pairs = pairs.only(np.unique(keys, return_index=True)[1])
-        same = pairs.distances == 0  # the very same Shape needs no second opinion
-        unsure = pairs.only(~same)
-        same[~same] = self._mismatches(unsure.queries, unsure.rows, read) <= unsure.limits
-        return pairs.only(same)
+        return pairs.only(self._mismatches(pairs.queries, pairs.rows, read) <= pairs.limits)
 
-    def stored_inks(self, rows: Sequence[int]) -> list[Ink]:
+    def stored_inks(self, rows: Sequence[int]) -> list[Drawn]:
         """The ink of some indexed images."""
         ids = self.searcher.snapshot.rows["id"][list(rows)].tolist()
         with self.folder.read() as catalogue:
-            items_of(catalogue, ids)
-            return [Ink.of(unpack_ink(shape.ink)) for shape in catalogue.shapes(ids)]
+            items = items_of(catalogue, ids)
+            stored = zip(map(items.__getitem__, ids), catalogue.shapes(ids), strict=True)
+        return [Drawn(shape.ink, item.path, item.size, _canvas(item)) for item, shape in stored]
 
     def _search(
         self, stage: str, queries: np.ndarray, outside: Stack | None, k: int = NEIGHBOURS
@@ -125,14 +191,18 @@ class CopyFinder:
             graph = self._search("Following many copies", queries, outside, k=k)
 
     def _mismatches(self, queries: np.ndarray, rows: np.ndarray, read: ReadInks) -> np.ndarray:
-        invariance, found = self.searcher.snapshot.settings.invariance, np.empty(len(rows))
+        found = np.empty(len(rows))
         for span in spans(len(rows), PAIRS_AT_ONCE):
             inks = zip(
                 read(queries[span].tolist()), self.stored_inks(rows[span].tolist()), strict=True
             )
-            found[span] = [mismatch(*pair, invariance) for pair in inks]  # threads only slow it
+            found[span] = [a.mismatch(b, self.invariance) for a, b in inks]  # threads only slow it
             self.searcher.progress("Comparing ink", span.stop, len(rows))
         return found
+
+
+def _canvas(item: Item) -> tuple[int, int] | None:
+    return None if item.region.box else (item.width, item.height)
 
 
 def _standing_out(

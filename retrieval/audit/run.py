@@ -15,14 +15,14 @@ from indexer.pipeline.extraction import naming
 from indexer.pipeline.open_index import OpenIndex
 from indexer.pipeline.parts import PageParts
 from indexer.reading.decode import decode
+from indexer.segmentation.foreground import pack_ink
 from indexer.store.folder import Folder
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
-from retrieval.audit.copies import CopyFinder, items_of
+from retrieval.audit.copies import CopyFinder, Drawn, items_of
 from retrieval.audit.dismissals import dismissed
 from retrieval.audit.findings import CHECKS, Audit, Copy, Duplicates, Outlier, Shared, WrongLabel
 from retrieval.audit.graph import NEIGHBOURS, Graph, Searcher
-from retrieval.audit.ink import Ink
 from retrieval.audit.labels import LIKELY, LabelJudge
 from retrieval.audit.outliers import UNUSUAL, outlier_scores
 from retrieval.audit.present import state_of
@@ -37,6 +37,7 @@ def audit(
     against: str | os.PathLike[str] | ShapeBatch | None = None,
     only: str | Sequence[str] | None = None,
     top: int | None = None,
+    turned: bool = False,
     with_dismissed: bool = False,
     seed: int = 0,
 ) -> Audit:
@@ -44,6 +45,7 @@ def audit(
 
     only: some of "labels", "duplicates", "outliers" and "shared"; by default, all that apply.
     top: list up to this many labels and outliers, and not just those that the evidence warrants.
+    turned: a turned or mirrored image is a copy too, as far as the index ignores that.
     with_dismissed: also list the findings that a person has dismissed, marked as outdated.
     """
     asked = [only] if isinstance(only, str) else only or ()
@@ -54,7 +56,9 @@ def audit(
     top = None if top is None else check_count("top", top)
     seed = check_count("seed", seed, least=0)
     snapshot = index.snapshot
-    auditor = _Auditor(snapshot, index.folder, Searcher(snapshot, index.jobs, index.progress))
+    searcher = Searcher(snapshot, index.jobs, index.progress)
+    invariance = snapshot.settings.invariance if turned else "none"
+    auditor = _Auditor(snapshot, index.folder, searcher, invariance)
     labelled = snapshot.distinct & (snapshot.label_codes != NONE)
     found = Audit(
         images=len(snapshot),
@@ -104,6 +108,7 @@ class _Auditor:
     snapshot: Snapshot
     folder: Folder
     searcher: Searcher
+    invariance: str
 
     def wrong_labels(self, top: int | None, seed: int) -> tuple[list[WrongLabel], int]:
         """The likeliest wrong labels, and how many images are nearer to another class at all."""
@@ -181,13 +186,15 @@ class _Auditor:
             return PageParts(picture, snapshot.settings)
 
         @lru_cache(maxsize=1)
-        def ink(at: int) -> Ink:
-            entry = other.entries[at]
+        def ink(at: int) -> Drawn:
+            path, region, *_ = other.entries[at]
             with naming(other.names[at]):
-                page = parts(entry.path, entry.region.page, entry.region.box is not None)
-                return Ink.of(page.foreground(entry.region).ink)
+                page = parts(path, region.page, region.box is not None)
+                packed = pack_ink(page.foreground(region).ink)
+            canvas = None if region.box else (page.picture.width, page.picture.height)
+            return Drawn(packed, other.source / path, other.sizes[at][0], canvas)
 
-        finder = CopyFinder(self.searcher, self.folder, snapshot.distinct)
+        finder = CopyFinder(self.searcher, self.folder, snapshot.distinct, self.invariance)
         pairs = finder.shared(other.stack, lambda places: [ink(at) for at in places])
         entries = [other.entries[at] for at in pairs.queries]
         copies, distances = snapshot.members(pairs.rows), pairs.distances.tolist()
@@ -208,9 +215,17 @@ class _Auditor:
 
     @cached_property
     def _twins(self) -> np.ndarray:
-        """For each row, the one row that stands for all that hold the very same Shape."""
-        twins, rows = np.arange(len(self.snapshot.rows)), self.snapshot.shuffled
-        twins[rows] = rows[first_twins(self.snapshot, rows)]
+        """For each row, the one row that stands for all that hold the very same Shape and ink."""
+        snapshot = self.snapshot
+        twins, rows = np.arange(len(snapshot.rows)), snapshot.shuffled
+        first = first_twins(snapshot, rows)
+        several = np.bincount(first)[first] > 1
+        ids = snapshot.rows["id"][rows[several]].tolist()
+        with self.folder.read() as catalogue:
+            checksums = catalogue.checksums(ids)
+        standing: dict[tuple[int, int], int] = {}
+        for row, shape, item in zip(rows[several], first[several], ids, strict=True):
+            twins[row] = standing.setdefault((shape, checksums.get(item, -item)), row)
         return twins
 
     @cached_property
@@ -224,7 +239,7 @@ class _Auditor:
 
     @cached_property
     def _families(self) -> np.ndarray:
-        finder = CopyFinder(self.searcher, self.folder, self._unique)
+        finder = CopyFinder(self.searcher, self.folder, self._unique, self.invariance)
         return finder.families(self._graph, self._twins)
 
     @cached_property
