@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 STRENGTHS = {"strong": 50, "good": 90, "fair": 99}  # the highest percentile of each
 MEANINGS = {
-    "strong": "As close as the better half of this collection's items are to their best match.",
-    "good": "About as close as this collection's items usually are to their best match.",
-    "fair": "Farther than nine in ten of this collection's items are from their best match.",
-    "weak": "Farther than almost any item here is from its best match, so it may be unrelated.",
+    "strong": "Closer than most items of this collection are to their own best match.",
+    "good": "About as close as items of this collection usually are to their own best match.",
+    "fair": "Less close than nine in ten items of this collection are to their own best match.",
+    "weak": "Less close than almost any item is to its own best match, so it may be unrelated.",
 }
 
 
@@ -34,8 +34,8 @@ class Hit(Member):
     """An image that was found.
 
     `percentile` places the distance among those from this collection's images to their nearest
-    neighbours: near 0 is an unusually close match, and 100 is farther than any of them. It is None
-    if the distance is not an EMD, or the collection is too small to tell.
+    neighbours, copies aside: near 0 is an unusually close match, and 100 is unlike any of them. It
+    is None if the distance is not an EMD, or the collection is too small to tell.
     """
 
     rank: int

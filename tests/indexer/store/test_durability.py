@@ -82,7 +82,7 @@ def test_a_full_disk_leaves_the_last_good_state(directory, own_glyphs, shapemove
     assert len(Index.build(own_glyphs, directory)) == 348
 
 
-@pytest.mark.parametrize("pattern", ["*.faiss", "shapes-*", "rows-*", "stamp.json", "spacing.npz"])
+@pytest.mark.parametrize("pattern", ["*.faiss", "shapes-*", "rows-*", "stamp.json", "standard.npz"])
 @pytest.mark.parametrize("fault", ["deleted", "cut", "garbled"])
 def test_damaged_derived_files_are_rebuilt(glyph_index, tmp_path, pattern, fault):
     before = answer(glyph_index, "sketch"), answer(glyph_index)
@@ -232,12 +232,12 @@ def test_check_makes_a_damaged_fit_or_prototype_again(directory, own_glyphs, cha
 def test_any_flipped_bit_in_a_kept_array_is_survived(glyph_index, tmp_path):
     answer(glyph_index)
     directory = shutil.copytree(glyph_index.directory, tmp_path / "copy")
-    derived, file = Index.open(directory).snapshot.derived, directory / "derived/spacing.npz"
+    derived, file = Index.open(directory).snapshot.derived, directory / "derived/standard.npz"
     content = file.read_bytes()
-    assert derived.recall("spacing")
+    assert derived.recall("standard")
     for at in range(len(content)):
         file.write_bytes(content[:at] + bytes([content[at] ^ 1 << at % 8]) + content[at + 1 :])
-        assert derived.recall("spacing") is None
+        assert derived.recall("standard") is None
 
 
 RESTORED_WHILE_READ = """
