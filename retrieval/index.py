@@ -83,6 +83,7 @@ class Index(EditableIndex):
         label_level: int | None = None,
         folder_labels: bool = False,
         exclude: Sequence[str] | None = None,
+        also_exclude: Sequence[str] = (),
         max_pixels: int | None = None,
         prototypes: bool | None = None,
         per_class: int | None = None,
@@ -101,7 +102,7 @@ class Index(EditableIndex):
         Every option left out keeps its stored value. `rebuild` makes every Shape again, which
         changing any of the first seven takes. `folder_labels` leaves a stored label file behind.
         `prune` drops missing images even if the folder looks like the wrong one, and missing labels
-        even if the label file looks half written.
+        even if the label file looks half written. `also_exclude` adds to the stored patterns.
         """
         from indexer.pipeline.build import Build
 
@@ -119,6 +120,7 @@ class Index(EditableIndex):
             folder=Folder(index.directory),
             settings=with_weights(settings, weights),
             options=options,
+            also_exclude=also_exclude,
             rebuild=rebuild,
             prune=prune,
             cluster=cluster,
@@ -290,11 +292,15 @@ class Index(EditableIndex):
         against: "PathLike | ShapeBatch | None" = None,
         only: str | Sequence[str] | None = None,
         top: int | None = None,
+        turned: bool = False,
+        with_dismissed: bool = False,
     ) -> "Audit":
         """Likely wrong labels, duplicates, outliers, and images that `against` also holds."""
         from retrieval.audit import audit
 
-        return audit(self, against=against, only=only, top=top)
+        return audit(
+            self, against=against, only=only, top=top, turned=turned, with_dismissed=with_dismissed
+        )
 
     def dismiss(self, ids: Ids, check: str = "labels", *, undo: bool = False) -> int:
         """Keep items out of one check's findings until their labels change. Return how many.
@@ -303,7 +309,7 @@ class Index(EditableIndex):
         """
         from retrieval.audit.dismissals import dismiss
 
-        return dismiss(self.folder, ids, check, undo=undo)
+        return dismiss(self.folder, ids, check, undo=undo, postponing=self.postpones_prototypes)
 
     def clusters(
         self,

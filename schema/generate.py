@@ -17,6 +17,7 @@ from indexer.store import tables
 from indexer.store.database import FORMAT_VERSION
 from indexer.store.records import Skipped
 from retrieval.audit import Audit, Duplicates
+from retrieval.clustering import Cluster
 from retrieval.evaluation.scores import Evaluation
 from retrieval.search.results import ClassMatch, Hit, Prototype
 
@@ -44,6 +45,7 @@ OUTPUTS = {
         ("skipped", "problems"),
         duplicates=([fields(Duplicates, labels_differ=bool)], NoneType),
     ),
+    "clusters": [Cluster],
     "compare": {"a": str, "b": str, "distance": float, "percentile": float | None},
     "inspect": [
         {"image": str, "box": Box | None}

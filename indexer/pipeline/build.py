@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -63,6 +63,7 @@ class Build:
     folder: Folder
     settings: dict[str, Any]
     options: dict[str, Any]
+    also_exclude: Sequence[str] = ()
     rebuild: bool = False
     prune: bool = False
     jobs: int | None = None
@@ -177,6 +178,9 @@ class Build:
             given.setdefault("label_column", None)
         if given.get("label_column") and not given.get("labels", stored.labels):
             raise InvalidInputError("a label column needs a label file: add --labels")
+        if more := Options(exclude=self.also_exclude).exclude:  # type: ignore[arg-type]
+            listed = Options(exclude=given.get("exclude", stored.exclude)).exclude
+            given["exclude"] = tuple(dict.fromkeys(listed + more))
         from_index = None
         with suppress(ValueError):  # on another drive
             from_index = Path(os.path.relpath(self.source, self.folder.path)).as_posix()

@@ -96,15 +96,21 @@ def remove(folder: Folder, paths: Sequence[str]) -> int:
 
 def set_own(folder: Folder, given: Ids, *, postponing: bool, **values: str | None) -> int:
     """Set `own_label` or `own_group` of all these items, or of none if an id is unknown."""
-    several = given if isinstance(given, Iterable) else [given]
-    ids = {check_count("an id", i.id if isinstance(i, Member) else i) for i in several}
     with folder.locked():
         with folder.write() as catalogue:
-            if unknown := ids - catalogue.items("id", [i for i in ids if i < ID_LIMIT]).keys():
-                raise InvalidInputError(f"no indexed image has the id {min(unknown)}")
+            ids = known_ids(catalogue, given)
             catalogue.change(dict.fromkeys(ids, values))
         refresh(folder, postponing=postponing)
     return len(ids)
+
+
+def known_ids(catalogue: Catalogue, given: Ids) -> set[int]:
+    """The ids of some items, all of which must be indexed."""
+    several = given if isinstance(given, Iterable) else [given]
+    ids = {check_count("an id", i.id if isinstance(i, Member) else i) for i in several}
+    if unknown := ids - catalogue.items("id", [i for i in ids if i < ID_LIMIT]).keys():
+        raise InvalidInputError(f"no indexed image has the id {min(unknown)}")
+    return ids
 
 
 def given_name(name: object) -> str | None:

@@ -3,14 +3,13 @@
 The catalogue keeps the label that each item then had. A dismissal holds only under that label.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from indexer.errors import InvalidInputError, check_choice, check_count
+from indexer.errors import check_choice
+from indexer.pipeline.edit import known_ids
 from indexer.pipeline.refresh import refresh
 from indexer.store.folder import Folder
-from indexer.store.records import Ids, Member
+from indexer.store.records import Ids
 from indexer.store.rows import NONE, find
 from indexer.store.snapshot import Snapshot
 
@@ -18,21 +17,20 @@ DISMISSIBLE = ("labels", "duplicates", "outliers")
 PROPERTY = "dismissed"  # {check: {id: label}}
 
 
-def dismiss(folder: Folder, given: Ids, check: str, *, undo: bool = False) -> int:
+def dismiss(folder: Folder, given: Ids, check: str, *, undo: bool, postponing: bool) -> int:
     """Dismiss what one check finds of all these items, or of none if an id is unknown."""
     check = check_choice("a check", check, DISMISSIBLE)
-    several = given if isinstance(given, Iterable) else [given]
-    ids = {check_count("an id", i.id if isinstance(i, Member) else i) for i in several}
     with folder.locked():
         with folder.write() as catalogue:
-            labels = dict(map(tuple, catalogue.columns("id", "label")))
-            if unknown := ids - labels.keys():
-                raise InvalidInputError(f"no indexed image has the id {min(unknown)}")
+            ids = known_ids(catalogue, given)
+            labels = {
+                item: label for item, label in catalogue.columns("id", "label") if item in ids
+            }
             stored = catalogue.get(PROPERTY) or {}
             kept = {i: label for i, label in stored.get(check, {}).items() if int(i) not in ids}
             added = {} if undo else {str(i): labels[i] for i in sorted(ids)}
             catalogue.set(PROPERTY, stored | {check: kept | added})
-        refresh(folder)
+        refresh(folder, postponing=postponing)
     return len(ids)
 
 

@@ -1,6 +1,6 @@
 """What an audit returns."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, is_dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -11,7 +11,10 @@ from retrieval.audit.present import Present, state_of
 
 CHECKS = ("labels", "duplicates", "outliers", "shared")
 LISTS = ("wrong_labels", "duplicates", "outliers", "shared")  # the fields of `Audit`, by check
-COLUMNS = ("finding", "number", "path", "box", "label", "suggested", "score", "other", "distance")
+COLUMNS = (
+    *("finding", "number", "path", "box", "label", "suggested", "score", "other", "distance"),
+    *("advice", "command", "outdated"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,6 +138,7 @@ class Audit:
     """The findings among so many `images`. A check that was not run is None.
 
     index, state, time: the index's folder, a digest of its items and labels, and when it had those.
+    options: those of the audit that were given.
     present_state: the digest that `rechecked` last saw.
     dismissed: how many findings are left out because a person dismissed them.
     contested: how many images lie nearer to another class than to their own, listed or not.
@@ -147,6 +151,7 @@ class Audit:
     index: str
     state: str
     time: str
+    options: dict[str, str] = field(default_factory=dict)
     present_state: str | None = None
     dismissed: int = 0
     contested: int | None = None
@@ -169,18 +174,35 @@ class Audit:
         """The findings of every check."""
         return [finding for name in LISTS for finding in getattr(self, name) or ()]
 
+    @property
+    def standing(self) -> str:
+        """In words, which state of the index this shows, and what a recheck found."""
+        shown = f"This shows the index in state {self.state}, at {self.time.replace('T', ' ')}."
+        outdated = sum(one.outdated is not None for one in self.findings)
+        marked = f"{outdated:,} of {len(self.findings):,} findings are outdated"
+        if self.present_state not in (None, self.state):
+            return f"{shown} It has since changed to {self.present_state}: {marked}."
+        if self.present_state:
+            return f"{shown} Its items and labels were the same when last checked" + (
+                f", but {marked}." if outdated else "."
+            )
+        return shown
+
     def rechecked(self, index: OpenIndex) -> Self:
         """The same findings, each with `outdated` as the index now stands. Nothing is searched."""
         snapshot = index.snapshot
         named = [image for finding in self.findings for image in finding.subjects]
         named += [wrong.lookalike for wrong in self.wrong_labels or ()]
         present = Present.of(index.folder, snapshot, named)
+        marked = self.with_each(lambda one: replace(one, outdated=one.outdated_in(present)))
+        return replace(marked, present_state=state_of(snapshot))
+
+    def with_each(self, change: Callable[[Finding], Finding]) -> Self:
+        """The audit with each of its findings changed."""
         lists: dict[str, Any] = {
-            name: [replace(one, outdated=one.outdated_in(present)) for one in listed]
-            for name in LISTS
-            if (listed := getattr(self, name))
+            name: list(map(change, listed)) for name in LISTS if (listed := getattr(self, name))
         }
-        return replace(self, present_state=state_of(snapshot), **lists)
+        return replace(self, **lists)
 
     def as_dict(self) -> dict[str, Any]:
         """The audit as in the JSON output."""
@@ -202,17 +224,29 @@ class Audit:
                 image.label,
             )
 
+        def end(finding: Finding) -> tuple[Any, ...]:
+            return finding.advice, finding.command, finding.outdated
+
         for number, wrong in enumerate(self.wrong_labels or (), 1):
             rest = wrong.suggested, wrong.chance, wrong.lookalike.name
-            yield *start("wrong_label", number, wrong), *rest, None
+            yield *start("wrong_label", number, wrong), *rest, None, *end(wrong)
         for number, group in enumerate(self.duplicates or (), 1):
             first = group.images[0].name
             for copy in group.images:
-                yield *start("duplicate", number, copy), None, None, first, copy.distance
+                yield (
+                    *start("duplicate", number, copy),
+                    None,
+                    None,
+                    first,
+                    copy.distance,
+                    *end(group),
+                )
         for number, odd in enumerate(self.outliers or (), 1):
-            yield *start("outlier", number, odd), None, odd.score, odd.nearest.name, odd.distance
+            nearest = odd.nearest.name, odd.distance
+            yield *start("outlier", number, odd), None, odd.score, *nearest, *end(odd)
         for number, pair in enumerate(self.shared or (), 1):
-            yield *start("shared", number, pair), None, None, pair.copy.name, pair.distance
+            indexed = pair.copy.name, pair.distance
+            yield *start("shared", number, pair), None, None, *indexed, *end(pair)
 
 
 def _plain(value: Any) -> Any:

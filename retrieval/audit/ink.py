@@ -26,7 +26,7 @@ RULE_LENGTH, RULE_COVER = 6, 0.8  # a rule is this many times as long as wide, a
 SKEW_GAP = 0.22  # half as much again as poor copies show; it spares most pairs the fitting
 SPOT = 0.1  # the darkest that compression leaves, as a share of the ink's darkness
 # Resampling leaves darker spots, but along every edge: these, where the edges drift by so much.
-DRIFTS, SPOTS = (0.07, 0.34), (SPOT, 0.3)
+DRIFTS, SPOTS = (0.1, 0.34), (0.12, 0.3)
 HUE_SPOT, SHADE = 0.22, 0.07  # how far compression changes a colour: at one place, and in the mean
 WHITE_INK = 32  # levels; paler ink would not show on paper
 LUMA = (0.299, 0.587, 0.114)  # JPEG keeps this mix of the colours sharp

@@ -17,13 +17,16 @@ from indexer.pipeline.parts import PageParts
 from indexer.reading.decode import decode
 from indexer.segmentation.foreground import pack_ink
 from indexer.store.folder import Folder
+from indexer.store.records import Item
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
+from retrieval.audit.advice import advised
 from retrieval.audit.copies import CopyFinder, Drawn, items_of
 from retrieval.audit.dismissals import dismissed
 from retrieval.audit.findings import CHECKS, Audit, Copy, Duplicates, Outlier, Shared, WrongLabel
 from retrieval.audit.graph import NEIGHBOURS, Graph, Searcher
 from retrieval.audit.labels import LIKELY, LabelJudge
+from retrieval.audit.originals import Originals, marks_of
 from retrieval.audit.outliers import UNUSUAL, outlier_scores
 from retrieval.audit.present import state_of
 from retrieval.search.twins import first_twins
@@ -58,14 +61,19 @@ def audit(
     snapshot = index.snapshot
     searcher = Searcher(snapshot, index.jobs, index.progress)
     invariance = snapshot.settings.invariance if turned else "none"
-    auditor = _Auditor(snapshot, index.folder, searcher, invariance)
+    source = None if snapshot.stack.recipe.coloured else index.source  # artwork is stored whole
+    originals = Originals(source, snapshot.options.max_pixels, invariance)
+    auditor = _Auditor(snapshot, index.folder, searcher, invariance, originals)
     labelled = snapshot.distinct & (snapshot.label_codes != NONE)
+    given = {"only": ", ".join(asked), "top": top, "seed": seed}
+    given |= {"turned": turned and "yes", "with-dismissed": with_dismissed and "yes"}
     found = Audit(
         images=len(snapshot),
         labelled=labelled.count,
         index=str(index.directory),
         state=state_of(snapshot),
         time=datetime.now().astimezone().isoformat(timespec="seconds"),
+        options={name: str(value) for name, value in given.items() if value},
     )
     hidden = defaultdict(set, {} if with_dismissed else dismissed(index.folder, snapshot))
     if against is not None:
@@ -91,6 +99,7 @@ def audit(
     if "outliers" in checks:
         found = replace(found, outliers=auditor.outliers(top and top + len(hidden["outliers"])))
         found = _without(found, "outliers", hidden["outliers"], top)
+    found = advised(found, index)
     return found.rechecked(index) if with_dismissed else found
 
 
@@ -109,6 +118,7 @@ class _Auditor:
     folder: Folder
     searcher: Searcher
     invariance: str
+    originals: Originals
 
     def wrong_labels(self, top: int | None, seed: int) -> tuple[list[WrongLabel], int]:
         """The likeliest wrong labels, and how many images are nearer to another class at all."""
@@ -149,9 +159,16 @@ class _Auditor:
                 box[2:] if (box := each["box"]) else (item.width, item.height)
             )
             groups.setdefault(families[row], []).append(row)
+        confirmed = []
+        for done, family in enumerate(groups.values(), 1):
+            family.sort(
+                key=lambda r: (-fields[r]["width"] * fields[r]["height"], fields[r]["path"])
+            )
+            parts = self.originals.parted([items[fields[row]["id"]] for row in family])
+            confirmed += [[family[at] for at in part] for part in parts if len(part) > 1]
+            self.searcher.progress("Comparing files", done, len(groups))
         found = []
-        for group in groups.values():
-            group.sort(key=lambda r: (-fields[r]["width"] * fields[r]["height"], fields[r]["path"]))
+        for group in confirmed:
             probe = stack.probe(stack.shape(group[0]))
             distances = [0.0, *stack.distances(probe, np.array(group[1:]), len(group)).tolist()]
             images = [Copy(**fields[r], distance=d) for r, d in zip(group, distances, strict=True)]
@@ -196,6 +213,19 @@ class _Auditor:
 
         finder = CopyFinder(self.searcher, self.folder, snapshot.distinct, self.invariance)
         pairs = finder.shared(other.stack, lambda places: [ink(at) for at in places])
+        ids = snapshot.rows["id"][pairs.rows].tolist()
+        with self.folder.read() as catalogue:
+            items = items_of(catalogue, ids)
+
+        def agree(at: int, item: Item) -> bool:
+            path, region, *_ = other.entries[at]
+            if region.box or (own := self.originals.marks(item)) is None:
+                return True
+            with naming(other.names[at]):
+                return self.originals.agree(marks_of(parts(path, region.page, False).picture), own)
+
+        agreeing = map(agree, pairs.queries.tolist(), map(items.__getitem__, ids))
+        pairs = pairs.only(np.fromiter(agreeing, bool))
         entries = [other.entries[at] for at in pairs.queries]
         copies, distances = snapshot.members(pairs.rows), pairs.distances.tolist()
         found = [

@@ -7,6 +7,7 @@ import sys
 from indexer.errors import InvalidInputError, ShapemoverError
 from retrieval.cli import (
     auditing,
+    clustering,
     demo,
     evaluating,
     exporting,
@@ -23,6 +24,7 @@ from retrieval.cli.terminal import announce_compilation, note, reader_has_left, 
 __all__ = [
     "app",
     "auditing",
+    "clustering",
     "demo",
     "evaluating",
     "exporting",

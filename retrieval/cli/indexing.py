@@ -45,6 +45,10 @@ def index(
             metavar="GLOB", help="Leave these out. Repeatable; '' clears the stored list."
         ),
     ] = None,
+    also_exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Add these to the stored list. Repeatable."),
+    ] = None,
     preset: shared.PresetOption = None,
     split: shared.SplitOption = None,
     invariance: shared.InvarianceOption = None,
@@ -107,6 +111,7 @@ def index(
             label_level=label_level,
             folder_labels=folder_labels,
             exclude=exclude or None,
+            also_exclude=also_exclude or (),
             max_pixels=max_pixels,
             prototypes=prototypes,
             per_class=per_class,

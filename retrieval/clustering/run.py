@@ -1,5 +1,6 @@
 """From a snapshot to its clusters."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,11 @@ class Cluster:
     """Like items, the most typical first."""
 
     members: list[Member]
+
+    @property
+    def labels(self) -> list[tuple[str | None, int]]:
+        """Each label among the members, with how many have it. The commonest comes first."""
+        return Counter(member.label for member in self.members).most_common()
 
     def as_dict(self) -> dict[str, Any]:
         """The cluster as in the JSON output."""

@@ -7,7 +7,9 @@ from indexer.errors import ImageError
 from indexer.pipeline.open_index import OpenIndex
 from indexer.region import Region
 from indexer.store.records import Member
+from retrieval.audit.advice import command
 from retrieval.audit.findings import Audit, Shared
+from retrieval.audit.saved import packed
 from retrieval.pictures.thumbnails import SIDE, Thumbnails, image_thumbnail
 from retrieval.reports.report import Report, make_report
 
@@ -16,7 +18,11 @@ MOST_COPIES = 12
 
 
 def audit_report(index: OpenIndex, audit: Audit) -> Report:
-    """A page for an audit of `index`, with a picture of each image that it names."""
+    """A page for an audit of `index`, with a picture of each image that it names.
+
+    Findings that edits have outdated since the audit are marked.
+    """
+    audit = audit.rechecked(index)
     max_pixels = index.snapshot.options.max_pixels
 
     @cache
@@ -34,9 +40,11 @@ def audit_report(index: OpenIndex, audit: Audit) -> Report:
     return make_report(
         "audit.html",
         index,
-        options={"against": audit.against},
+        options={"against": audit.against} | audit.options,
         skipped=audit.skipped,
         audit=audit,
+        packed=packed(audit),
+        recheck=command("audit", index.directory, "--recheck", "PAGE", "--html", "PAGE"),
         name=(index.source or index.folder.path).name,
         picture=picture,
         most=MOST_FINDINGS,

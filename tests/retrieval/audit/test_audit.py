@@ -133,12 +133,14 @@ def test_tiny_simple_glyphs_are_not_taken_for_copies(tmp_path):
 
 
 @pytest.mark.parametrize(("invariance", "size"), [("none", 0), ("mirror", 2), ("both", 3)])
-def test_a_copy_may_differ_by_what_the_index_ignores(invariance, size, tmp_path):
+def test_if_asked_a_copy_may_differ_by_what_the_index_ignores(invariance, size, tmp_path):
     rng = np.random.default_rng(0)
     images = [draw_glyph(name, rng, size=128) for name in "k4k4k4k4"]
     turned = images[0].rotate(65, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
     images += [ImageOps.mirror(images[0]), turned]
-    found = audit(Index.from_images(images, tmp_path / "index", invariance=invariance))
+    index = Index.from_images(images, tmp_path / "index", invariance=invariance)
+    assert audit(index, only="duplicates").duplicates == []
+    found = audit(index, only="duplicates", turned=True)
     assert [len(group.images) for group in found.duplicates] == [size] * bool(size)
 
 
@@ -212,3 +214,36 @@ def test_markup_in_names_stays_text_on_a_page_that_needs_no_original(flawed, oth
     assert not [tag for tag, attributes in tags if tag == "script" or "a" in attributes]
     assert {f"6{markup}", f"b{markup}", f"out{markup}", "no picture"} <= set(texts)
     assert all(each["src"].startswith("data:image/png") for tag, each in tags if tag == "img")
+
+
+def arrow(*, mark=None, frame=False, turn=0, colour="black", scale=1):
+    image = Image.new("RGB", (128, 128), "white")
+    pen = ImageDraw.Draw(image)
+    corners = np.array([(20, 50), (65, 50), (65, 30), (108, 64), (65, 98), (65, 78), (20, 78)])
+    pen.polygon((64 + scale * (corners - 64)).ravel().tolist(), colour)
+    if mark:
+        pen.circle(mark, 1.5, "white" if mark[1] == 64 else colour)
+    if frame:
+        pen.rectangle((3, 3, 124, 124), outline=colour, width=2)
+    return image.rotate(turn)
+
+
+@pytest.mark.parametrize("preset", ["handwriting", "silhouette", "artwork"])
+def test_drawings_that_differ_a_little_are_not_copies(preset, tmp_path):
+    drawings = {
+        "plain": arrow(),
+        "speck": arrow(mark=(100, 20)),
+        "hole": arrow(mark=(50, 64)),
+        "framed": arrow(frame=True),
+        "turned": arrow(turn=90),
+        "smaller": arrow(scale=0.8),
+    } | ({"grey": arrow(colour="#555")} if preset == "artwork" else {})
+    (folder := tmp_path / "a").mkdir()
+    for name, image in drawings.items():
+        image.save(folder / f"{name}.png")
+    save_copy(folder / "plain.png", folder / "plain.jpg", 1.5, quality=80)
+    index = build(folder, preset=preset, split="none")
+    assert groups_of(audit(index, only="duplicates")) == {frozenset({"plain.png", "plain.jpg"})}
+    save_copy(folder / "speck.png", tmp_path / "b/speck.png", 1)
+    shared = audit(index, against=tmp_path / "b", only="shared").shared
+    assert [pair.copy.path for pair in shared] == ["speck.png"]

@@ -32,3 +32,11 @@ def test_a_posed_copy_matches_only_where_that_pose_is_ignored(change, matching):
     a, b = ink(tick()), ink(tick().transpose(change))
     invariances = ("none", "mirror", "rotation", "both")
     assert {name for name in invariances if mismatch(a, b, name) < 1} == matching
+
+
+def test_an_accent_beyond_the_other_ink_is_seen():
+    accented = Image.new("L", (64, 84))
+    accented.paste(tick(), (0, 20))
+    assert mismatch(ink(tick()), ink(accented)) < 1
+    ImageDraw.Draw(accented).circle((30, 2), 1.2, 255)
+    assert mismatch(ink(tick()), ink(accented)) > 1
