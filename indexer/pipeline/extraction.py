@@ -1,7 +1,7 @@
 """The one path from pixels to Shape, which indexed items and queries both take."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from indexer.reading.budget import turn
 from indexer.reading.decode import ImageLike, decode
 from indexer.reading.picture import Picture
 from indexer.region import WHOLE, Region
+from indexer.runtime.threads import spans
 from indexer.segmentation.assumptions import choose_frames, choose_polarity
 from indexer.segmentation.channels import coverage_of
 from indexer.segmentation.foreground import Foreground, pack_ink
@@ -29,6 +30,7 @@ MeasuredSize = tuple[float | None, float | None]
 
 SAMPLE_IMAGES, SAMPLE_PIXELS, FEWEST_SAMPLED = 200, 30_000_000, 3
 SAMPLE_REGIONS = 50  # of one page
+AT_ONCE = 32  # Shapes that take each step together, which keeps its code in the processor's cache
 
 
 def listed(images: Any) -> list[Any]:
@@ -92,8 +94,17 @@ def measured_size(page: Picture, found: Foreground) -> MeasuredSize:
 
 def stored_shape(ink: np.ndarray, settings: Settings) -> StoredShape:
     """The Shape of `ink` as the catalogue keeps it."""
-    recipe = settings.recipe
-    return StoredShape.of(*recipe.encode(recipe.describe(ink, settings.points)), pack_ink(ink))
+    return stored_shapes([ink], settings)[0]
+
+
+def stored_shapes(inks: Sequence[np.ndarray], settings: Settings) -> list[StoredShape]:
+    """`stored_shape` of each ink."""
+    recipe, stored = settings.recipe, []
+    for span in spans(len(inks), AT_ONCE):
+        shapes = [recipe.describe(ink, settings.points) for ink in inks[span]]
+        encoded, packed = list(map(recipe.encode, shapes)), list(map(pack_ink, inks[span]))
+        stored += [StoredShape.of(*codes, ink) for codes, ink in zip(encoded, packed, strict=True)]
+    return stored
 
 
 def item_of(path: str, digest: bytes, page: Picture, part: PagePart) -> Item:

@@ -32,8 +32,10 @@ def build(own_glyphs, tmp_path):
 @pytest.fixture
 def described(monkeypatch):
     """A list that grows by one for every Shape that is extracted."""
-    calls, original = [], extractor.stored_shape
-    monkeypatch.setattr(extractor, "stored_shape", lambda *a: calls.append(1) or original(*a))
+    calls, original = [], extractor.stored_shapes
+    monkeypatch.setattr(
+        extractor, "stored_shapes", lambda inks, *a: calls.extend(inks) or original(inks, *a)
+    )
     return calls
 
 
