@@ -24,7 +24,12 @@ _SMALLEST_BLOB = 14  # pixels of area
 _MINOR_BLOB = 0.2  # of the usual area
 _MEASURED_BLOBS = 24
 _GROUND_SIDE = 48
+_LEAST_GROUND = 0.2  # of the picture
 _BLACK, _LIGHT = 50, 190
+
+_Y, _X = np.mgrid[-1 : 1 : _GROUND_SIDE * 1j, -1 : 1 : _GROUND_SIDE * 1j].reshape(2, -1)
+_TERMS = np.array([_X**0, _X, _Y, _X * _X, _X * _Y, _Y * _Y])  # of the ground's surface
+_AT_BORDER = np.maximum(abs(_X), abs(_Y)) > 0.85
 
 
 class Marks(NamedTuple):
@@ -98,8 +103,11 @@ class Arrangement:
         return Arrangement(np.ascontiguousarray(inside))
 
     @cached_property
-    def marks(self) -> Marks:
-        """Marks are judged against the paper beside them, so borders and stains have no say."""
+    def _thin(self) -> tuple[np.ndarray, np.ndarray, int]:
+        """Masks of all thin ink and of that away from solid things, and the area of their rims.
+
+        Ink is judged against the paper beside it, so borders and stains have no say.
+        """
         pen = np.ones((_PEN, _PEN), np.uint8)
         local = cv2.blur(self.levels, (2 * _PEN, 2 * _PEN))
         relief = self.levels[::2, ::2] - local[::2, ::2].astype(np.float32)
@@ -110,10 +118,19 @@ class Arrangement:
         # Where the paper itself takes a step, a thin mark is only the fringe of something solid.
         steps = cv2.morphologyEx(paper, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         steps = (steps > cv2.mean(contrast, ink)[0] / 4).view(np.uint8)
-        apart = ink & (1 - cv2.dilate(steps, pen))
-        if not apart.any():
-            return Marks()
-        ink = apart & (1 - _rules(ink))
+        return ink, ink & (1 - cv2.dilate(steps, pen)), int(np.count_nonzero(steps))
+
+    @property
+    def most_marked(self) -> float:
+        """An upper bound on the share of `marks`, at half the cost."""
+        _, apart, rims = self._thin
+        area = int(np.count_nonzero(apart))
+        return area / max(area + rims, 1)
+
+    @cached_property
+    def marks(self) -> Marks:
+        thin, apart, rims = self._thin
+        ink = apart & (1 - _rules(thin))
         _, labels, stats, _ = cv2.connectedComponentsWithStats(ink)
         short, long = np.sort(stats[:, 2:4], axis=1).T
         kept = (long >= _SMALLEST_MARK) & (long < _LARGEST_MARK) & (long < _RULE * short)
@@ -129,7 +146,7 @@ class Arrangement:
         slopes = cv2.Sobel(small, -1, 1, 0) + 1j * cv2.Sobel(small, -1, 0, 1)
         in_lines = abs(np.sum(slopes**2)) / max(np.sum(np.abs(slopes) ** 2), 1)
         number = int(np.count_nonzero(long[kept] >= size / 2))
-        return Marks(number, areas.sum() / (ink.sum() + steps.sum()), float(in_lines))
+        return Marks(number, areas.sum() / (np.count_nonzero(ink) + rims), float(in_lines))
 
     @cached_property
     def _things(self) -> _Things:
@@ -170,13 +187,15 @@ class Arrangement:
     def _ground(self) -> np.ndarray:
         """The ground's level everywhere: a smooth surface, fitted to what is like the border."""
         small = cv2.resize(self.levels, (_GROUND_SIDE,) * 2, interpolation=cv2.INTER_NEAREST)
-        y, x = np.mgrid[-1 : 1 : _GROUND_SIDE * 1j, -1 : 1 : _GROUND_SIDE * 1j].reshape(2, -1)
-        terms, levels = np.stack([x**0, x, y, x * x, x * y, y * y], axis=1), small.ravel()
-        surface = np.median(levels[np.maximum(abs(x), abs(y)) > 0.85])
+        levels = small.ravel()
+        surface = np.median(levels[_AT_BORDER])
         for _ in range(4):
             misses = np.abs(levels - surface)
-            near = misses <= max(np.quantile(misses, 0.2), _LEAST_CONTRAST / 2)
-            surface = terms @ np.linalg.lstsq(terms[near], levels[near], rcond=None)[0]
+            near = misses <= _LEAST_CONTRAST / 2
+            if np.count_nonzero(near) < _LEAST_GROUND * len(near):
+                near = misses <= np.quantile(misses, _LEAST_GROUND)
+            kept = _TERMS * near
+            surface = np.linalg.lstsq(kept @ _TERMS.T, kept @ levels, rcond=1e-12)[0] @ _TERMS
         ground = np.reshape(surface, small.shape).clip(0, 255).astype(np.uint8)
         return cv2.resize(ground, self.levels.shape[::-1])
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # Fewer than half of all black icons give themselves away, so those that do speak for the rest.
 # An emoji says little about the black strokes beside it.
 DESIGNED, COLOURED = Vote(Material.ARTWORK, say=1.5), Vote(Material.ARTWORK, say=0.45)
+PHOTOGRAPHED = Vote(Material.SOLIDS, (Material.LETTERS, Material.ARTWORK))
 BY_FORMAT = {"vector": COLOURED, "glyph": Vote(Material.LETTERS), "outline": Vote(Material.SOLIDS)}
 DETAIL = 128
 SMALLEST_PAGE = 200  # pixels along a picture that may hold many things
@@ -61,7 +62,14 @@ def recognise(picture: Picture, is_region: bool = False, polarity: str = "auto")
 
 def _by_arrangement(arrangement: "Arrangement") -> Vote | None:
     """The kind of a page, a sheet or a photographed specimen; None for anything else."""
-    marks, blobs = arrangement.marks, arrangement.blobs
+    blobs = arrangement.blobs
+    # A bent sherd is as slender as a stroke, but it is shaded, and does not lie on paper.
+    shaded = blobs.grain >= MOTTLED and blobs.thickness >= SLENDER and not arrangement.on_paper
+    unbroken = blobs.inked >= UNBROKEN and blobs.length >= LARGE_BLOB
+    specimen = blobs.number == 1 and shaded and unbroken
+    if blobs.number <= 1 and arrangement.most_marked < MARKED:  # the marks need not be measured
+        return PHOTOGRAPHED if specimen else None
+    marks = arrangement.marks
     # Slender specimens in rows, and a drawing's hatching, run in parallel as lines of writing do.
     in_rows = blobs.convexity >= CONVEX and FEWEST_SLENDER * blobs.number >= marks.number
     hatched = (
@@ -72,11 +80,8 @@ def _by_arrangement(arrangement: "Arrangement") -> Vote | None:
     written = marks.share >= MARKED and not (in_rows or hatched)
     if written and marks.number >= FEWEST_MARKS and marks.in_lines >= IN_LINES:
         return Vote(Material.PAGES)
-    # A bent sherd is as slender as a stroke, but it is shaded, and does not lie on paper.
-    shaded = blobs.grain >= MOTTLED and blobs.thickness >= SLENDER and not arrangement.on_paper
-    unbroken = blobs.inked >= UNBROKEN and blobs.length >= LARGE_BLOB
-    if blobs.number == 1 and shaded and unbroken:
-        return Vote(Material.SOLIDS, (Material.LETTERS, Material.ARTWORK))
+    if specimen:
+        return PHOTOGRAPHED
     convex = blobs.convexity >= CONVEX and blobs.number >= FEWEST_SLENDER
     solid = unbroken and (shaded or blobs.thickness >= SOLID)
     # In a tight crop of a bold letter, the scraps of paper would pass for specimens.
