@@ -43,7 +43,8 @@ def sides_of_box(
     The left side is 0, the right 1, the top 2 and the bottom 3.
     """
     table = np.zeros((4, len(Side._fields)))
-    if _fit_sides(runs, shape[0], shape[1], widest, steepest, table) < 3:
+    work = np.zeros((3, 4, max(shape)), np.int32)
+    if _fit_sides(runs, shape[0], shape[1], widest, steepest, work, table) < 3:
         return {}
     found = {at: Side(*row) for at, row in enumerate(table.tolist()) if row[-1]}
     # What is seen through an open side may pass for a fourth, so each is left out in turn.
@@ -85,13 +86,17 @@ def _form_a_box(sides: dict[int, Side], shape: tuple[int, ...]) -> bool:
 
 @kernel
 def _fit_sides(
-    runs: np.ndarray, height: int, width: int, widest: int, steepest: float, table: np.ndarray
+    runs: np.ndarray,
+    height: int,
+    width: int,
+    widest: int,
+    steepest: float,
+    work: np.ndarray,
+    table: np.ndarray,
 ) -> int:
     """Fill in the row of `table` for each side that is found, and count them."""
     # From each side, in each row or column: how far in the first mark lies, and how thick it is.
-    depth = np.zeros((4, max(height, width)), np.int32)
-    thick = np.zeros((4, max(height, width)), np.int32)
-    places = np.zeros(max(height, width), np.int32)
+    depth, thick, places = work[0], work[1], work[2, 0]
     for run in range(len(runs)):
         y, start, end = runs[run, Y], runs[run, START], runs[run, END]
         if not thick[0, y]:

@@ -59,20 +59,24 @@ def may_hold_more(seen: Plane, found: Separation | None) -> bool:
         return True
     if min(plane.shape) < LEAST_SIDE:
         return False
-    return _signs(
-        plane,
-        found.even,
-        found.covered,
-        drawing.runs,
-        drawing.parts,
-        drawing.holes,
-        found.paper,
-        found.ink - found.paper if found.levels > 2 else 0,
-        (NOISE_REACH + 1) * found.noise,
-        widest_rule(max(plane.shape)),
-        min(1 + len(plane) // _ROWS, 3 + len(drawing.ink) // 8),
-        drawing.ink.shape == plane.shape and max(plane.shape) < _GLYPH_SIDE,
-    ) or bool(broken_box(drawing.runs, plane.shape))
+    # Each test is a kernel of its own, so that one that no picture calls for is never compiled.
+    covered, runs, pieces = found.covered, drawing.runs, drawing.parts + drawing.holes
+    contrast = found.ink - found.paper if found.levels > 2 else 0
+    noise, widest = (NOISE_REACH + 1) * found.noise, widest_rule(max(plane.shape))
+    stride = min(1 + len(plane) // _ROWS, 3 + len(drawing.ink) // 8)
+    # The strokes of a tightly cropped glyph span it as a rule does.
+    cropped = drawing.ink.shape == plane.shape and max(plane.shape) < _GLYPH_SIDE
+    return bool(
+        (pieces > 1 and _ink_lines_the_rim(covered, runs, pieces))
+        or ((drawing.holes or contrast) and _ink_is_a_rectangle(covered, runs))
+        or (drawing.parts > 2 and not cropped and _has_captioned_bar(runs))
+        or _has_rules(plane, widest, float(max(noise, _FAINTEST_RULE)), 2 if cropped else 1)
+        or (
+            contrast
+            and _has_pale_marks(plane, found.even, covered, found.paper, contrast, noise, stride)
+        )
+        or broken_box(runs, plane.shape)
+    )
 
 
 @kernel
@@ -100,37 +104,6 @@ def _has_ids(plane: np.ndarray, paper: int, ink: int) -> bool:
 
 
 @kernel
-def _signs(
-    plane: np.ndarray,
-    even: np.ndarray,
-    covered: np.ndarray,
-    runs: np.ndarray,
-    parts: int,
-    holes: int,
-    paper: int,
-    contrast: int,
-    noise: float,
-    widest: int,
-    stride: int,
-    cropped: bool,
-) -> bool:
-    """`contrast` is the ink's level less the paper's; 0 if there are no other levels.
-
-    widest: the greatest width of a rule.
-    stride: pale marks are sought in rows this far apart.
-    cropped: whether it may be a tightly cropped glyph, whose strokes span it as a rule does.
-    """
-    faintest = max(noise, _FAINTEST_RULE)
-    return (
-        (parts + holes > 1 and _ink_lines_the_rim(covered, runs, parts + holes))
-        or ((holes > 0 or contrast != 0) and _ink_is_a_rectangle(covered, runs))
-        or (parts > 2 and not cropped and _has_captioned_bar(runs))
-        or _has_rules(plane, widest, faintest, 2 if cropped else 1)
-        or (contrast != 0 and _has_pale_marks(plane, even, covered, paper, contrast, noise, stride))
-    )
-
-
-@routine
 def _ink_lines_the_rim(covered: np.ndarray, runs: np.ndarray, pieces: int) -> bool:
     """Whether ink holds much of the picture's rim, and more lies within, as a surround's would."""
     height, width = covered.shape
@@ -142,7 +115,7 @@ def _ink_lines_the_rim(covered: np.ndarray, runs: np.ndarray, pieces: int) -> bo
     if rim < 0.3 * (width + height):
         return False
     area = 0
-    cornered = max(covered[0, 0], covered[0, -1], covered[-1, 0], covered[-1, -1]) > 127
+    cornered = covered[0, 0] | covered[0, -1] | covered[-1, 0] | covered[-1, -1] > 127
     for run in range(len(runs)):
         area += runs[run, END] - runs[run, START]
         within = runs[run, Y] > 0 and runs[run, LEFT] > 0 and runs[run, RIGHT] < width
@@ -153,7 +126,7 @@ def _ink_lines_the_rim(covered: np.ndarray, runs: np.ndarray, pieces: int) -> bo
     return roomy and (area > 0.4 * covered.size or rim > width + height)
 
 
-@routine
+@kernel
 def _ink_is_a_rectangle(covered: np.ndarray, runs: np.ndarray) -> bool:
     """Whether the widest part has straight sides between its four farthest corners."""
     part = room = 0
@@ -199,7 +172,7 @@ def _ink_is_a_rectangle(covered: np.ndarray, runs: np.ndarray) -> bool:
     return False
 
 
-@routine
+@kernel
 def _has_captioned_bar(runs: np.ndarray) -> bool:
     """Whether a long, level, even part has two small ones on one side of it."""
     for bar in range(len(runs)):
@@ -251,7 +224,7 @@ def _tapers(
     return 4 * abs(inner_sum - outer_sum) > abs(outer_sum)
 
 
-@routine
+@kernel
 def _has_rules(plane: np.ndarray, widest: int, faintest: float, fewest: int) -> bool:
     """Whether `fewest` thin lines cross the whole picture, or several cross most of it."""
     for way in range(4):
@@ -298,7 +271,7 @@ def _starts_rule(
     return False
 
 
-@routine
+@kernel
 def _has_pale_marks(
     plane: np.ndarray,
     even: np.ndarray,
@@ -310,11 +283,12 @@ def _has_pale_marks(
 ) -> bool:
     """Whether, away from the full ink, there are broad pale marks or crisp pale edges.
 
-    The soft edges and faint hairlines of a pen are neither.
+    The soft edges and faint hairlines of a pen are neither. `contrast` is the ink's level less the
+    paper's, and the rows that are looked at lie `stride` apart.
     """
     height, width = plane.shape
-    faintest = max(noise, _PALE * abs(contrast), 8)
-    full = 0.6 * abs(contrast)
+    faintest = max(max(noise, _PALE * abs(contrast)), 8.0)
+    full, way = 0.6 * abs(contrast), 1 if contrast > 0 else -1
     ghost = _GHOST * abs(contrast)
     inked = strokes = broad = crisp = 0
     for y in range(3, height - 3, stride):
@@ -327,8 +301,9 @@ def _has_pale_marks(
             step: Any = max(abs(level - plane[y, x - 1]), abs(level - plane[y - 1, x]))
             if is_ink or (step <= faintest and depth <= max(faintest, ghost)):
                 continue
-            beside = even[y, x - 2], even[y, x + 2], even[y - 2, x], even[y + 2, x]
-            if (max(beside) - paper if contrast > 0 else paper - min(beside)) > full:
+            across = max(way * (even[y, x - 2] - paper), way * (even[y, x + 2] - paper))
+            down = max(way * (even[y - 2, x] - paper), way * (even[y + 2, x] - paper))
+            if max(across, down) > full:
                 continue  # a quick way past the soft edge of a stroke
             deepest, shallowest, low, high, flat = depth, depth, level, level, 0
             for v in range(y - 2, y + 3):

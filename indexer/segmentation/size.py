@@ -12,7 +12,9 @@ _COSINES, _SINES = np.cos(_ANGLES), np.sin(_ANGLES)
 @kernel
 def diameter(ink: np.ndarray) -> float:
     """The greatest distance, in pixels, between two points of the ink."""
-    lowest, highest = np.full(DIRECTIONS, np.inf), np.full(DIRECTIONS, -np.inf)
+    lowest, highest = np.empty(DIRECTIONS), np.empty(DIRECTIONS)
+    for way in range(DIRECTIONS):
+        lowest[way], highest[way] = np.inf, -np.inf
     for y in range(ink.shape[0]):
         left, right = 0, ink.shape[1] - 1
         while left <= right and ink[y, left] < 128:
@@ -22,10 +24,8 @@ def diameter(ink: np.ndarray) -> float:
         for way in range(DIRECTIONS if left <= right else 0):
             down = y * _SINES[way]
             first, last = left * _COSINES[way] + down, right * _COSINES[way] + down
-            lowest[way], highest[way] = (
-                min(lowest[way], first, last),
-                max(highest[way], first, last),
-            )
+            lowest[way] = min(lowest[way], min(first, last))
+            highest[way] = max(highest[way], max(first, last))
     widest = 0.0
     for way in range(DIRECTIONS):
         widest = max(widest, highest[way] - lowest[way])

@@ -66,11 +66,7 @@ def sample(outline: Contours, n: int, *, bonus: float = 0.0, span: float = 0.5) 
     do not depend on where a polygon starts, and a mirror image gets the mirrored points.
     """
     vertices, starts = outline
-    counts = np.zeros(len(starts) - 1, np.int64)
-    if len(counts) == 1:
-        counts[0] = n
-    else:
-        _share_out(_measures(vertices, starts)[0], n, float(bonus), counts)
+    counts = np.array(_share_out(outline, n, bonus), np.int64)
     found = Samples(np.empty((n, 2)), np.empty((n, 2)), np.empty(n, np.int64), np.empty(n))
     _walk(vertices, starts, counts, float(span), np.empty(len(vertices)), *found)
     return found
@@ -101,22 +97,17 @@ def _measures(vertices: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.
     return lengths, areas
 
 
-@kernel
-def _share_out(lengths: np.ndarray, n: int, bonus: float, counts: np.ndarray) -> None:
-    """Set `counts` to whole numbers that sum to n, by the largest remainders. Spoils `lengths`."""
-    quotas, total, left = lengths, 0.0, n
-    for i in range(len(quotas)):
-        quotas[i] += bonus if bonus < lengths[i] / SPECK_SHARE else lengths[i] / SPECK_SHARE
-        total += quotas[i]
-    for i in range(len(quotas)):
-        quotas[i] *= n / total
-        counts[i] = quotas[i]
-        left -= counts[i]
-    for _ in range(left):
-        most = 0
-        for i in range(len(quotas)):
-            most = i if quotas[i] - counts[i] > quotas[most] - counts[most] else most
-        counts[most] += 1
+def _share_out(outline: Contours, n: int, bonus: float) -> list[int]:
+    """Whole numbers that sum to n, by the largest remainders. So few are quicker as lists."""
+    if len(outline.starts) == 2:
+        return [n]
+    claims = [one + min(bonus, one / SPECK_SHARE) for one in outline.measures()[0].tolist()]
+    scale = n / sum(claims)
+    counts = [int(claim * scale) for claim in claims]
+    remainders = [count - claim * scale for count, claim in zip(counts, claims, strict=True)]
+    for at in sorted(range(len(counts)), key=remainders.__getitem__)[: n - sum(counts)]:
+        counts[at] += 1
+    return counts
 
 
 @kernel

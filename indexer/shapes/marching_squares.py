@@ -9,15 +9,22 @@ import numpy as np
 from indexer.runtime.kernel import kernel
 
 
-@kernel
 def level_lines(
     field: np.ndarray, xs: np.ndarray, ys: np.ndarray, level: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `vertices` and `starts` of `Contours`, for a field whose border is not above `level`.
 
-    `xs` and `ys` place its columns and rows. Each vertex lies between two neighbouring nodes, one
-    inside and one outside, and a line is followed by moving that pair along.
+    `xs` and `ys` place its columns and rows.
     """
+    return _follow(field, xs, ys, level, np.zeros(field.shape, bool))
+
+
+@kernel
+def _follow(
+    field: np.ndarray, xs: np.ndarray, ys: np.ndarray, level: float, passed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each vertex lies between two neighbouring nodes, one inside and one outside, and a line is
+    followed by moving that pair along. `passed` records whether one went by to a node's right."""
     height, width = field.shape
     crossings = 0
     for y in range(height - 1):
@@ -27,7 +34,6 @@ def level_lines(
             crossings += inside != (field[y + 1, x] > level)
     vertices = np.empty((crossings + crossings // 4, 2))  # a line has four or more, and its end
     starts = np.empty(crossings // 4 + 1, np.int64)
-    passed = np.zeros((height, width), np.bool_)  # whether a line went by to a node's right
     count = lines = 0
     for row in range(1, height - 1):
         inside = False

@@ -33,7 +33,10 @@ class Pieces:
         ink = np.zeros(labels.shape, bool)
         places = lines.y.astype(np.intp) * writing.darkness.shape[1] + lines.x
         labels.ravel()[places], ink.ravel()[places] = seeds, True
-        loose, x, y = _loose_parts(lines.x, lines.y, lines.level, lines.part, lines.across, seeds)
+        count = int(lines.part.max(initial=0)) + 1
+        loose, x, y = _loose_parts(
+            lines.x, lines.y, lines.level, lines.part, lines.across, seeds, count
+        )
         adopted = np.zeros(len(loose), np.int32)
         adopted[loose] = _nearest_seeds(labels, x[loose], y[loose], writing.vertical)
         labels.ravel()[places] = seeds + adopted.take(lines.part)
@@ -73,9 +76,9 @@ def _loose_parts(
     part: np.ndarray,
     across: np.ndarray,
     seeds: np.ndarray,
+    count: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Which parts are writing that holds no seed, and the x and y of each part's middle."""
-    count = part.max() + 1
     loose, seeded = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
     sums = np.zeros((3, count), np.int64)
     for i in range(len(part)):

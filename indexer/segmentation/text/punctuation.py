@@ -19,8 +19,13 @@ def without_punctuation(ink: np.ndarray) -> np.ndarray:
     if count < 3:
         return ink
     ink = np.ascontiguousarray(ink)
-    mark, end = _final_mark(ink, labels, _extents(labels, count))
-    if not end:
+    parts = _extents(labels, count)
+    last = parts[2].argmax()
+    mark = parts[5] >= (parts[0, last] - 1) * parts[4]
+    if parts[4] @ mark > min(_MARK, _SHARE * parts[4].sum()):
+        return ink
+    end, oblique = _final_mark(ink, labels, parts, last, mark, np.zeros(ink.shape[1], bool))
+    if not end or (oblique and not _is_upright(ink, end)):
         return ink
     near = np.ones((5, 5), np.uint8)
     marked, kept = (
@@ -34,7 +39,8 @@ def without_punctuation(ink: np.ndarray) -> np.ndarray:
 def _extents(labels: np.ndarray, count: int) -> np.ndarray:
     """Rows of the left, top, right, bottom, area and sum of x of the parts numbered from 1."""
     parts = np.zeros((6, count - 1), np.int64)
-    parts[:2] = labels.size
+    for i in range(count - 1):
+        parts[0, i] = parts[1, i] = labels.size
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
             i = labels[y, x] - 1
@@ -47,35 +53,55 @@ def _extents(labels: np.ndarray, count: int) -> np.ndarray:
 
 
 @kernel
-def _final_mark(ink: np.ndarray, labels: np.ndarray, parts: np.ndarray) -> tuple[np.ndarray, int]:
-    """Which parts are punctuation, and the column at which the rest ends: 0 if none are."""
-    left, top, right, bottom, area = parts[0], parts[1], parts[2], parts[3], parts[4]
-    last, mark = right.argmax(), np.zeros(len(left), np.bool_)
-    start, highest, lowest, marked, end = left[last], top[last], 0, 0, 0
-    covered = np.zeros(ink.shape[1], np.bool_)
+def _final_mark(
+    ink: np.ndarray,
+    labels: np.ndarray,
+    parts: np.ndarray,
+    last: int,
+    mark: np.ndarray,
+    covered: np.ndarray,
+) -> tuple[int, bool]:
+    """Narrow `mark`, the parts from the `last` one on, to punctuation. `covered` is room for a row.
+
+    Returns the column at which the rest ends, or 0 if there is no punctuation; and whether it is
+    an oblique, which counts only after upright writing.
+    """
+    left, top, right, bottom = parts[0], parts[1], parts[2], parts[3]
+    start, highest, lowest, end = left[last], top[last], 0, 0
     for i in range(len(mark)):
-        mark[i] = parts[5, i] >= (left[last] - 1) * area[i]
         if mark[i]:
-            start, marked = min(start, left[i]), marked + area[i]
-            highest, lowest = min(highest, top[i]), max(lowest, bottom[i])
+            start, highest, lowest = (
+                min(start, left[i]),
+                min(highest, top[i]),
+                max(lowest, bottom[i]),
+            )
         else:
-            covered[left[i] : right[i]], end = True, max(end, right[i])
-    if marked > min(_MARK, _SHARE * area.sum()):
-        return mark, 0
+            end = max(end, right[i])
+            for x in range(left[i], right[i]):
+                covered[x] = True
     upper, middle = _row_at(ink, end, 0.25), _row_at(ink, end, 0.5)
-    stop, any_low = np.zeros(len(mark), np.bool_), False
-    for i in range(len(mark)):  # a stop or a comma, and the dot that makes it a colon
-        low = mark[i] and top[i] > middle
-        stop[i] = low or (mark[i] and left[i] >= end and bottom[i] - top[i] < SIZE / 2)
-        any_low |= low
-    if any_low and stop[last]:
-        return stop, end
+    any_low = False
+    for i in range(len(mark)):
+        any_low |= mark[i] and top[i] > middle
+    if any_low and _is_dot(parts, last, middle, end):
+        for i in range(len(mark)):
+            mark[i] &= _is_dot(parts, i, middle, end)
+        return end, False
     gap, width, height = start - end, right[last] - left[last], bottom[last] - top[last]
     apart = gap > 2 * max(_APART, _widest_gap(covered)) and width < 0.7 * SIZE
     dash = gap >= 0 and highest >= upper and 3 * height < width
-    accent = lowest < middle
-    oblique = _leans(labels, last + 1, left[last], right[last]) and _is_upright(ink, end)
-    return mark, end if (apart or dash or oblique) and not accent else 0
+    if lowest < middle:  # an accent
+        return 0, False
+    if apart or dash:
+        return end, False
+    return end if _leans(labels, last + 1, left[last], right[last]) else 0, True
+
+
+@routine
+def _is_dot(parts: np.ndarray, i: int, middle: int, end: int) -> bool:
+    """Whether a marked part is a stop or a comma, or the dot that makes one a colon."""
+    left, top, bottom = parts[0, i], parts[1, i], parts[3, i]
+    return top > middle or (left >= end and bottom - top < SIZE / 2)
 
 
 @routine
@@ -115,7 +141,6 @@ def _leans(labels: np.ndarray, part: int, left: int, right: int) -> bool:
     return -xy > _LEANING * yy and xy**2 >= 0.6 * xx * yy
 
 
-@kernel
 def _is_upright(ink: np.ndarray, end: int) -> bool:
     xx, xy, _ = gradient_products(ink, end)
     return abs(xy) < _UPRIGHT * xx
