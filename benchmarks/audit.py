@@ -1,6 +1,6 @@
 """What `audit` finds of faults planted in real sets, beside HOG and a difference hash.
 
-`--parts` chooses among labels, copies and strays; `matrix` times the distance matrix.
+`--parts` chooses among labels, copies, drawings and strays; `matrix` times the distance matrix.
 """
 
 import csv
@@ -123,6 +123,18 @@ def copies_row(given, name, count, copied, each):
     return name, f"{len(originals):,}", f"{copied} x {each}", *scores, *hash_scores(files, origins)
 
 
+def drawings_row(given, name):
+    """In a set without planted copies, the groups whose stored inks are not all the very same."""
+    index = indexed(given, given.data / name)
+    found = audit(index, only="duplicates").duplicates
+    doubtful = [
+        " = ".join(copy.path for copy in group.images)
+        for group in found
+        if len({index.stored_ink(copy.id).tobytes() for copy in group.images}) > 1
+    ]
+    return name, len(index), len(found), "; ".join(doubtful)
+
+
 def shared_row(given, name):
     """Index half of a set, and audit it against the other half and copies of some of the first."""
     rng, files = np.random.default_rng(given.seed), files_of(given, name, 2000)
@@ -163,7 +175,7 @@ def matrix_row(given):
 def main():
     given = arguments(
         __doc__,
-        parts=("labels", "copies", "strays"),
+        parts=("labels", "copies", "drawings", "strays"),
         sets=("persian-digits", "omniglot"),
         seed=0,
         jobs=0,
@@ -176,6 +188,10 @@ def main():
         header = ["set", "images", "copies", "precision", "recall", "hash precision", "hash recall"]
         print_table(header, (copies_row(given, *planting) for planting in PLANTINGS))
         print_table(["`--against`", "precision", "recall"], [shared_row(given, "omniglot")])
+    if "drawings" in given.parts:
+        sets = ("icon-sets/tabler", "emoji", "icons")
+        header = ["set", "images", "groups of duplicates", "those whose pixels differ"]
+        print_table(header, (drawings_row(given, name) for name in sets))
     if "strays" in given.parts:
         pairs = (("persian-digits", "omniglot"), ("mnist", "chinese"), ("omniglot", "kimia99"))
         header = ["set", f"{STRAYS} strays from", "listed", "strays listed"]

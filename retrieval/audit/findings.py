@@ -179,14 +179,11 @@ class Audit:
         """In words, which state of the index this shows, and what a recheck found."""
         shown = f"This shows the index in state {self.state}, at {self.time.replace('T', ' ')}."
         outdated = sum(one.outdated is not None for one in self.findings)
-        marked = f"{outdated:,} of {len(self.findings):,} findings are outdated"
         if self.present_state not in (None, self.state):
-            return f"{shown} It has since changed to {self.present_state}: {marked}."
-        if self.present_state:
-            return f"{shown} Its items and labels were the same when last checked" + (
-                f", but {marked}." if outdated else "."
-            )
-        return shown
+            shown += f" It has since changed to {self.present_state}."
+        elif self.present_state:
+            shown += " It had the same items and labels when this was last checked."
+        return shown + f" Outdated findings: {outdated:,}." * bool(outdated)
 
     def rechecked(self, index: OpenIndex) -> Self:
         """The same findings, each with `outdated` as the index now stands. Nothing is searched."""

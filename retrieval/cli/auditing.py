@@ -72,11 +72,11 @@ def audit(
             )
     warn_each("labels", found.problems)
     warn_each("skipped", found.skipped)
-    print_audit(found, output)
-    if html:
+    if html:  # first, since a pipe that closes ends the command
         from retrieval.reports.audit import audit_report
 
         note(f"wrote {audit_report(index, found).save(html)}")
+    print_audit(found, output)
 
 
 @app.command()

@@ -38,12 +38,12 @@ def clusters(
     check_page(html, [])
     with opened(directory, jobs) as index:
         found = index.clusters(count, label=label, group=group, where=conditions)
-    print_clusters(found, output)
-    if html:
+    if html:  # first, since a pipe that closes ends the command
         from retrieval.reports.clusters import clusters_report
 
         options = {"count": count, "label": label, "group": group, "where": conditions}
         note(f"wrote {clusters_report(index, found, options=options).save(html)}")
+    print_clusters(found, output)
 
 
 def print_clusters(found: "list[Cluster]", output: str) -> None:

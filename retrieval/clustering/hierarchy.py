@@ -49,7 +49,7 @@ def kept_hierarchy(
     if kept and kept["version"] == VERSION and np.array_equal(kept["keys"], keys):
         joins = Joins(*(kept[field] for field in Joins._fields))
         return Hierarchy(joins, *(kept[field] for field in Hierarchy._fields[1:]))
-    made = _Builder(snapshot, jobs, progress).hierarchy(rows)
+    made = Builder(snapshot, jobs, progress).hierarchy(rows)
     arrays = made._asdict()
     arrays |= arrays.pop("joins")._asdict()
     snapshot.derived.remember(name, version=VERSION, keys=keys, **arrays)
@@ -57,7 +57,9 @@ def kept_hierarchy(
 
 
 @dataclass(frozen=True, eq=False)
-class _Builder:
+class Builder:
+    """Makes the hierarchy of some rows of a snapshot."""
+
     snapshot: Snapshot
     jobs: int | None
     progress: Progress
@@ -67,7 +69,7 @@ class _Builder:
         size, twins = len(rows), first_twins(self.snapshot, rows)
         copied = twins != np.arange(size)
         nodes, copies = np.flatnonzero(~copied), np.flatnonzero(copied)
-        links = affinities(*self._graph(rows[nodes]))
+        links = affinities(*self.graph(rows[nodes]))
         first, second, affinity = average_linkage(links)
         joins = Joins.merged(
             [
@@ -85,10 +87,10 @@ class _Builder:
     def _bridged(self, found: Hierarchy, rows: np.ndarray, parts: int) -> Joins:
         """Add joins between the parts that no link connects, by their most typical members."""
         nodes = np.sort([cluster[0] for cluster in found.clusters(parts)])
-        first, second, _ = average_linkage(affinities(*self._graph(rows[nodes])))
+        first, second, _ = average_linkage(affinities(*self.graph(rows[nodes])))
         return Joins.merged([found.joins, (nodes[first], nodes[second], np.zeros(len(first)))])
 
-    def _graph(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def graph(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The nearest others of each of `rows` among them, as places in `rows`, and their EMDs."""
         snapshot = self.snapshot
         place = np.full(len(snapshot.rows) + 1, NONE)  # the last maps the padding to itself

@@ -12,6 +12,7 @@ from retrieval.reports.report import Report, make_report
 MOST_CLUSTERS = 1000  # a browser would labour under more
 TYPICAL, UNUSUAL = 7, 3  # how many of a large cluster's first and last members are shown
 SIDE = 64
+WIDE = 1.5  # where most boxes are this many times as wide as high, as words are, so are the tiles
 
 
 def clusters_report(
@@ -22,6 +23,7 @@ def clusters_report(
     members = [member for _, first, last in shown for member in first + last]
     thumbnails = Thumbnails(index, members)
     by_page = sorted(members, key=lambda member: member.place)  # so that each is decoded once
+    wide = 2 * sum(m.box[2] >= WIDE * m.box[3] for m in members if m.box) > len(members)
     return make_report(
         "clusters.html",
         index,
@@ -30,7 +32,8 @@ def clusters_report(
         items=sum(len(cluster.members) for cluster in clusters),
         count=len(clusters),
         shown=shown,
-        pictures={member.id: thumbnails.png(member, SIDE) for member in by_page},
+        wide=wide,
+        pictures={member.id: thumbnails.png(member, SIDE * (1 + wide)) for member in by_page},
         naming=lambda cluster: label_command(index.directory, "NAME", cluster.members),
     )
 

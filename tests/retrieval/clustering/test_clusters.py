@@ -57,7 +57,7 @@ def test_labels_play_no_part_and_editing_them_computes_nothing(own_glyphs, tmp_p
     before = paths(index.clusters())
     assert before == paths(Index.build(own_glyphs, tmp_path / "twin", prototypes=False).clusters())
     index.relabel(index.members()[::3], "x")
-    monkeypatch.delattr(hierarchy, "_Builder")
+    monkeypatch.delattr(hierarchy, "Builder")
     assert paths(Index.open(index.directory).clusters()) == before
 
 
