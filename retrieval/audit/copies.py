@@ -145,7 +145,8 @@ class CopyFinder:
             both = [
                 (row, by_size[b][size]) for size, row in by_size[a].items() if size in by_size[b]
             ]
-            if all(Drawn.mismatch(*self.stored_inks(two), self.invariance) <= 1 for two in both):
+            inks = map(self.stored_inks, both)
+            if all(one.mismatch(other, self.invariance) <= 1 for one, other in inks):
                 sets.merge(a, b)
                 by_size[sets[a]] = by_size[b] | by_size[a]
         joined = families.copy()

@@ -42,7 +42,7 @@ class Originals:
     def marks(self, item: Item) -> np.ndarray | None:
         """The marks of a whole picture; None for a region, or if the file has gone or changed."""
         page = None if item.region.box else original_page(self.source, item, self.max_pixels)
-        return page and marks_of(page)
+        return None if page is None else marks_of(page)
 
     def agree(self, a: np.ndarray | None, b: np.ndarray | None) -> bool:
         """Whether some marks may be one drawing. Those that are not known may."""

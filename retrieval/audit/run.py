@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -107,7 +108,8 @@ def _without(found: Audit, name: str, ids: set[int], top: int | None = None) -> 
     """Cut one list to its first `top` findings that are not about dismissed `ids` alone."""
     listed = getattr(found, name)
     kept = [one for one in listed if any(image.id not in ids for image in one.subjects)]
-    return replace(found, dismissed=found.dismissed + len(listed) - len(kept), **{name: kept[:top]})
+    changed: dict[str, Any] = {name: kept[:top]}
+    return replace(found, dismissed=found.dismissed + len(listed) - len(kept), **changed)
 
 
 @dataclass(frozen=True, eq=False)

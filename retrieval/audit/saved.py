@@ -48,9 +48,9 @@ def _typed(kind: Any, value: Any) -> Any:
     origin, parts = get_origin(kind), get_args(kind)
     if origin is UnionType:
         return None if value is None and NoneType in parts else _typed(parts[0], value)
-    if is_dataclass(kind) and isinstance(value, dict):
+    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
         hints = _field_types(kind)
-        return kind(**{name: _typed(hints[name], value[name]) for name in hints if name in value})  # type: ignore[operator]
+        return kind(**{name: _typed(hints[name], value[name]) for name in hints if name in value})
     if origin is list and isinstance(value, list):
         return [_typed(parts[0], each) for each in value]
     if origin is tuple:

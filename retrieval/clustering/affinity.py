@@ -14,7 +14,6 @@ from indexer.store.rows import NONE
 
 RANK_OFFSET = 3.0  # a link's weight falls as 1 / (this + its rank, from 0)
 STEPS = 3
-STAYING = 0.15  # the share of a walk that does not move in a step
 LEAST_MASS = 0.002  # less of a walk is dropped, which bounds the work for each node
 SHARPNESS = 12  # the power of two walks' overlap that is their affinity
 LEAST_AFFINITY = 1e-30  # neighbours stay linked
@@ -25,8 +24,9 @@ TINY = 1e-12
 def affinities(neighbours: np.ndarray, distances: np.ndarray) -> csr_array:
     """A symmetric graph from (n, k) lists of nearest nodes, padded with NONE and infinity."""
     reach = max(math.isqrt(len(neighbours)) - 1, 1)  # in a small collection, lists span kinds
+    reach = min(reach, neighbours.shape[1])
     weights = _weights(neighbours[:, :reach], distances[:, :reach])
-    ends, pairs = _walks(weights).sqrt(), triu(weights, 1, format="coo")
+    ends, pairs = _walks(weights, 1 / (reach + 1)).sqrt(), triu(weights, 1, format="coo")
     overlaps = np.empty(pairs.nnz)
     for span in spans(pairs.nnz, AT_ONCE):
         overlaps[span] = ends[pairs.row[span]].multiply(ends[pairs.col[span]]).sum(1)
@@ -46,10 +46,10 @@ def _weights(neighbours: np.ndarray, distances: np.ndarray) -> csr_array:
     return links + links.T + links.multiply(links.T).sqrt()
 
 
-def _walks(weights: csr_array) -> csr_array:
-    """For each node, where a walk from it ends. The rows sum to 1."""
+def _walks(weights: csr_array, staying: float) -> csr_array:
+    """For each node, where a walk from it ends, if the share `staying` sits out each step."""
     size = weights.shape[0]
-    step = _pruned((1 - STAYING) * _shares(weights) + STAYING * eye_array(size))
+    step = _pruned((1 - staying) * _shares(weights) + staying * eye_array(size))
     parts = []
     for span in spans(size, AT_ONCE):
         walks = step[span]

@@ -52,7 +52,7 @@ def average_linkage(affinities: csr_array) -> Joins:
         becomes = np.cumsum(stays) - 1
         becomes[high] = becomes[low]
         nodes, loosest = nodes[stays], loosest[stays]
-        sizes, links = np.bincount(becomes, sizes), _contracted(links, becomes)
+        sizes, links = np.bincount(becomes, sizes).astype(float), _contracted(links, becomes)
     return Joins.merged(rounds)
 
 
