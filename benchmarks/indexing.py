@@ -1,4 +1,7 @@
-"""Whole processes: indexing, indexing again, one query and the first run, each beside its floor."""
+"""Whole processes: indexing, indexing again, one query and the first run, each beside its floor.
+
+python benchmarks/indexing.py DATA --rows hog silhouette --earlier CHECKOUT   the two headline jobs
+"""
 
 import shutil
 import sys
@@ -6,11 +9,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import SHAPEMOVER, arguments, fresh, median_runs, print_table, run
+from harness import SHAPEMOVER, arguments, cached, fresh, median_runs, print_table, run
 from PIL import Image
 
 from retrieval.demo.glyphs import GLYPHS, draw_glyph
 
+HERE = Path(__file__).resolve().parents[1]
 HOG = Path(__file__).with_name("hog.py")
 DECODE = """
 import os, sys
@@ -38,7 +42,7 @@ for preset in PRESETS:
         index.query(Path(sys.argv[1], "query.png"), align="affine", diffuse=True)
         index.audit()
 """
-IMPORTS = "import contourpy, faiss, numba, numpy, PIL.Image, pydantic, rich, typer"
+IMPORTS = "import click, faiss, numba, numpy, PIL.Image"
 LARGE = {  # name: size, mode, file suffix, number of files
     "12-megapixel colour JPEGs": ((4000, 3000), "RGB", "jpg", 200),
     "A4 grey scans at 300 dpi, PNG": ((2480, 3508), "L", "png", 200),
@@ -63,50 +67,103 @@ def large_images(folder, size, mode, suffix, count):
     return folder
 
 
-def compared(job, ours, peer_name, peer, repeats):
-    first, second = median_runs(repeats, ours, peer)
-    return job, first, peer_name, second, f"{second.seconds / first.seconds:.2f}x"
+def compared(job, ours, peer_name, peer):
+    return job, ours, peer_name, peer, f"{peer.seconds / ours.seconds:.2f}x"
 
 
-def rows(given):
-    directory, python = given.work / "timed", partial(run, sys.executable, "-c")
+def index(given, source, *options, release=HERE):
+    """A first build by some release. An earlier one keeps its kernels under `--work`."""
+    env = {"PYTHONPATH": str(release)}
+    if release != HERE:
+        env["NUMBA_CACHE_DIR"] = str(given.work / "earlier-kernels")
+    command = (sys.executable, "-P", *SHAPEMOVER[1:], "index", source, *options)
+    return run(*command, "--index", fresh(given.work / "timed"), env=env)
 
-    def index(source, *options):
-        return run(*SHAPEMOVER, "index", source, "--index", fresh(directory), *options)
 
+def warm(given, source, *options, release=HERE):
+    """Read the files, and index some of each class so that no kernel is compiled while timing."""
+    cached(source)
+    few = fresh(given.work / "few")
+    for folder in filter(Path.is_dir, source.iterdir()):
+        (few / folder.name).mkdir(parents=True)
+        for file in sorted(folder.iterdir())[:2]:
+            shutil.copy(file, few / folder.name)
+    index(given, few, *options, release=release)
+
+
+def beside_hog(given):
     for source in (given.data / name for name in given.sets):
-        image = min(source.glob("*/*"))
-        peer = partial(run, sys.executable, HOG, source, given.work / "hog.faiss")
-        for options in (["--no-prototypes"], []):
-            job = f"`{' '.join(['index', *options])}`, {source.name}"
-            yield compared(job, partial(index, source, *options), "HOG + FAISS", peer, 5)
-        again = partial(run, *SHAPEMOVER, "index", source, "--index", directory)
-        floor = partial(python, LISTING, source)
-        yield compared(
-            f"`index` again, {source.name}", again, "start-up, list and `stat`", floor, 5
+        warm(given, source)
+        peer, bare, whole = median_runs(
+            given.repeats,
+            partial(run, sys.executable, HOG, source, given.work / "hog.faiss"),
+            partial(index, given, source, "--no-prototypes"),
+            partial(index, given, source),
         )
-        query = partial(run, *SHAPEMOVER, "query", image, "--index", directory)
-        yield compared(f"`query`, {source.name}", query, "importing", partial(python, IMPORTS), 7)
+        yield compared(f"`index --no-prototypes`, {source.name}", bare, "HOG + FAISS", peer)
+        yield compared(f"`index`, {source.name}", whole, "HOG + FAISS", peer)
 
-    for number, (name, (*form, count)) in enumerate(LARGE.items()):
-        if number < given.large:
-            folder = large_images(given.work / f"large-{number}", *form, count)
-            decode = partial(python, DECODE, folder)
-            yield compared(
-                f"`index`, {count} {name}", partial(index, folder), "decoding", decode, 1
-            )
 
+def silhouettes(given):
+    """Without `--earlier`, this release is timed beside itself."""
+    releases, options = (HERE, given.earlier.resolve()), ("--preset", "silhouette")
+    for source in (given.data / name for name in given.silhouettes):
+        for release in releases:
+            warm(given, source, *options, release=release)
+        starts = (partial(index, given, source, *options, release=one) for one in releases)
+        ours, earlier = median_runs(given.repeats, *starts)
+        job = f"`index --preset silhouette`, {source.name}"
+        yield compared(job, ours, given.earlier.name, earlier)
+
+
+def again_and_query(given):
+    python, directory = partial(run, sys.executable, "-c"), given.work / "timed"
+    for source in (given.data / name for name in given.sets):
+        index(given, source)
+        again = partial(run, *SHAPEMOVER, "index", source, "--index", directory)
+        ours, floor = median_runs(5, again, partial(python, LISTING, source))
+        yield compared(f"`index` again, {source.name}", ours, "start-up, list and `stat`", floor)
+        query = partial(run, *SHAPEMOVER, "query", min(source.glob("*/*")), "--index", directory)
+        ours, floor = median_runs(7, query, partial(python, IMPORTS))
+        yield compared(f"`query`, {source.name}", ours, "importing", floor)
+
+
+def large(given):
+    for number, (name, (*form, count)) in enumerate(list(LARGE.items())[: given.large]):
+        folder = large_images(given.work / f"large-{number}", *form, count)
+        ours, decoding = index(given, folder), run(sys.executable, "-c", DECODE, folder)
+        yield compared(f"`index`, {count} {name}", ours, "decoding", decoding)
+
+
+def compiling(given):
     cache = {"NUMBA_CACHE_DIR": str(fresh(given.work / "kernels"))}
     demo = given.work / "demo"
-    cold, warm = (run(*SHAPEMOVER, "demo", fresh(demo), env=cache) for _ in range(2))
-    yield "`demo`, compiling", cold, "kernels cached", warm, None
-    cold, warm = (run(sys.executable, "-c", THE_REST, demo, env=cache) for _ in range(2))
-    yield "every other preset and job, compiling", cold, "kernels cached", warm, None
+    cold, hot = (run(*SHAPEMOVER, "demo", fresh(demo), env=cache) for _ in range(2))
+    yield "`demo`, compiling", cold, "kernels cached", hot, None
+    cold, hot = (run(sys.executable, "-c", THE_REST, demo, env=cache) for _ in range(2))
+    yield "every other preset and job, compiling", cold, "kernels cached", hot, None
     shutil.rmtree(demo)
 
 
+ROWS = {
+    "hog": beside_hog,
+    "silhouette": silhouettes,
+    "again": again_and_query,
+    "large": large,
+    "compiling": compiling,
+}
+
 if __name__ == "__main__":
+    asked = arguments(
+        __doc__,
+        rows=tuple(ROWS),
+        sets=("persian-digits", "mnist"),
+        silhouettes=("mpeg7", "leaves", "omniglot"),
+        earlier=HERE,
+        repeats=3,
+        large=len(LARGE),
+    )
     print_table(
         ["job", "shapemover", "beside", "its time", "speed ratio"],
-        rows(arguments(__doc__, sets=("persian-digits", "mnist"), large=len(LARGE))),
+        (row for name in asked.rows for row in ROWS[name](asked)),
     )
