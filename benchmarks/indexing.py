@@ -26,7 +26,7 @@ with ThreadPoolExecutor(os.cpu_count()) as pool:
 """
 LISTING = """
 import os, sys
-import numpy, sqlalchemy, typer
+import click, numpy, sqlalchemy
 for folder, _, names in os.walk(sys.argv[1]):
     for name in names:
         os.stat(os.path.join(folder, name))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from retrieval import Index
 from retrieval.cli import app

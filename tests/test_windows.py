@@ -19,10 +19,10 @@ from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
 
 import anyio
+import click.core
 import httpx
 import numpy as np
 import pytest
-import typer.core
 
 from indexer.errors import InvalidInputError, ShapemoverError, SourceError, StoreError
 from indexer.runtime import filesystem, workers
@@ -141,7 +141,7 @@ def command(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
-    monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
     monkeypatch.setattr(cli, "gc", SimpleNamespace(set_threshold=max, freeze=tuple))
     monkeypatch.setattr(cli, "announce_compilation", tuple)
 

@@ -18,7 +18,6 @@ from retrieval.cli import (
     viewing,
 )
 from retrieval.cli.app import app
-from retrieval.cli.paths import expanding_paths
 from retrieval.cli.terminal import announce_compilation, note, reader_has_left, use_utf8
 
 __all__ = [
@@ -37,9 +36,6 @@ __all__ = [
 ]
 
 FAILED, WRONG_USAGE = 1, 2
-
-for _command in app.registered_commands:
-    _command.callback = _command.callback and expanding_paths(_command.callback)
 
 
 def main() -> None:

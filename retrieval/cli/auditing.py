@@ -2,74 +2,79 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import typer
+import click
 
 from indexer.errors import InvalidInputError
-from retrieval.cli import app as shared
-from retrieval.cli.app import DEFAULT_INDEX, app, choices, opened
+from retrieval.cli import options as shared
+from retrieval.cli.app import app, opened
+from retrieval.cli.help import heading, option
 from retrieval.cli.output import print_csv, print_json, print_table
+from retrieval.cli.paths import PATH
 from retrieval.cli.terminal import counted, note, printable, warn_each
-from retrieval.cli.viewing import HtmlOption, check_page
+from retrieval.cli.viewing import check_page
 
 if TYPE_CHECKING:
     from retrieval.audit import Audit
     from retrieval.audit.findings import Finding
 
-    Check = str
-    Dismissible = str
-else:
-    Check = choices("Check", ("labels", "duplicates", "outliers", "shared"))
-    Dismissible = choices("Dismissible", ("labels", "duplicates", "outliers"))
+DISMISSIBLE = ("labels", "duplicates", "outliers")
 
 Found = TypeVar("Found", bound="Finding")
 
 
-@app.command()
+@app.command(examples=["--html audit.html", "--against test-set --only shared"])
+@shared.index
+@shared.jobs
+@heading("What to look for")
+@option(
+    "--only",
+    type=click.Choice((*DISMISSIBLE, "shared")),
+    multiple=True,
+    help="Run just this check. Repeatable.",
+)
+@option(
+    "--against",
+    type=PATH,
+    metavar="FOLDER",
+    help="Also list this folder's images that have a copy in the index.",
+)
+@shared.count("--top", help="List up to N labels and N outliers, however weak the evidence.")
+@option(
+    "--turned",
+    is_flag=True,
+    help="Count turned or mirrored images as copies, if the index's invariance allows.",
+)
+@option("--with-dismissed", is_flag=True, help="Also list dismissed findings.")
+@option(
+    "--recheck",
+    type=PATH,
+    metavar="FILE",
+    help="Run no check, but mark what edits have outdated in a saved page or JSON.",
+)
+@heading("Output")
+@shared.output
+@shared.html
 def audit(
-    directory: shared.IndexOption = DEFAULT_INDEX,
-    against: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Also find images shared with this one.")
-    ] = None,
-    only: Annotated[
-        list[Check] | None, typer.Option(help="Run just this check; may be repeated.")
-    ] = None,
-    top: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="List up to N labels and outliers, likely or not."),
-    ] = None,
-    turned: Annotated[
-        bool,
-        typer.Option(
-            "--turned", help="Count turned or mirrored copies, if the index ignores that."
-        ),
-    ] = False,
-    with_dismissed: Annotated[
-        bool, typer.Option("--with-dismissed", help="Also list the findings that were dismissed.")
-    ] = False,
-    recheck: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Mark what edits have outdated in a saved page or JSON."),
-    ] = None,
-    output: shared.FormatOption = "table",
-    html: HtmlOption = None,
-    jobs: shared.JobsOption = None,
+    directory: Path,
+    jobs: int | None,
+    recheck: Path | None,
+    output: str,
+    html: Path | None,
+    **checks: Any,
 ) -> None:
-    """Find wrong labels, near duplicates, outliers, and images shared with another folder."""
+    """Find wrong labels, near duplicates and outliers.
+
+    Nothing is changed: each finding comes with advice on what to do.
+    """
     from retrieval.audit import saved
 
-    if recheck and (against or only or top or turned or with_dismissed):
+    if recheck and any(checks.values()):
         raise InvalidInputError("--recheck runs no check: give it only --format and --html")
     check_page(html, [])
     with opened(directory, jobs) as index:
-        if recheck:
-            found = saved.recheck(index, recheck)
-        else:
-            checks = [str(check) for check in only or ()]
-            found = index.audit(
-                against=against, only=checks, top=top, turned=turned, with_dismissed=with_dismissed
-            )
+        found = saved.recheck(index, recheck) if recheck else index.audit(**checks)
     warn_each("labels", found.problems)
     warn_each("skipped", found.skipped)
     if html:  # first, since a pipe that closes ends the command
@@ -79,35 +84,46 @@ def audit(
     print_audit(found, output)
 
 
-@app.command()
-def dismiss(
-    check: Annotated[Dismissible, typer.Argument(help="The check that made the finding.")],
-    ids: Annotated[list[int], typer.Argument(metavar="ID...", help="The images that it is about.")],
-    directory: shared.IndexOption = DEFAULT_INDEX,
-    undo: Annotated[bool, typer.Option("--undo", help="Let them be listed again.")] = False,
-) -> None:
-    """Keep a finding out of later audits, until the label of its image changes."""
+@app.command(examples=["outliers 17 204"])
+@click.argument(
+    "check",
+    type=click.Choice(DISMISSIBLE),
+    metavar="CHECK",
+    help="The check that made it: labels, duplicates or outliers.",
+)
+@click.argument(
+    "ids", nargs=-1, required=True, type=int, metavar="ID...", help="The ids of its items."
+)
+@shared.index
+@option("--undo", is_flag=True, help="Let audits list it again.")
+def dismiss(check: str, ids: Sequence[int], directory: Path, undo: bool) -> None:
+    """Keep a finding out of later audits, until its label changes."""
     with opened(directory) as index:
-        images = counted(index.dismiss(ids, str(check), undo=undo), "image")
+        images = counted(index.dismiss(ids, check, undo=undo), "image")
     note(f"the check of {check} {'may again' if undo else 'will not'} list {images}")
 
 
-@app.command()
-def matrix(
-    file: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="A .npy or .csv file to write.")
-    ],
-    directory: shared.IndexOption = DEFAULT_INDEX,
-    label: Annotated[str | None, typer.Option(help="Only the images of this class.")] = None,
-    group: Annotated[str | None, typer.Option(help="Only the images of this group.")] = None,
-    jobs: shared.JobsOption = None,
-    cluster: shared.ClusterOption = None,
-) -> None:
-    """Write the exact distance between every two indexed images."""
+@app.command(examples=["-o distances.csv"])
+@option(
+    "--output",
+    "-o",
+    "file",
+    type=PATH,
+    required=True,
+    metavar="FILE",
+    help="A .npy or .csv file to write.",
+)
+@shared.index
+@shared.label
+@shared.group
+@shared.jobs
+@shared.cluster
+def matrix(file: Path, directory: Path, jobs: int | None, **options: Any) -> None:
+    """Write the exact distance between every two indexed items."""
     from retrieval.reports.matrix import rows_file, write_matrix
 
     with opened(directory, jobs) as index:
-        size = len(write_matrix(index, file, label=label, group=group, cluster=cluster).members)
+        size = len(write_matrix(index, file, **options).members)
     beside = f", and its rows' names to {rows_file(file)}" if file.suffix.lower() == ".npy" else ""
     note(f"wrote a {size:,} x {size:,} matrix to {file}{beside}")
 

@@ -1,16 +1,14 @@
 """`clusters`."""
 
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from indexer.region import box_text
-from retrieval.cli import app as shared
-from retrieval.cli.app import DEFAULT_INDEX, app, opened
+from retrieval.cli import options as shared
+from retrieval.cli.app import app, opened
 from retrieval.cli.output import print_csv, print_json, print_table
 from retrieval.cli.terminal import counted, note
-from retrieval.cli.viewing import HtmlOption, check_page
-from retrieval.search.request import parse_where
+from retrieval.cli.viewing import check_page
 
 if TYPE_CHECKING:
     from retrieval.clustering import Cluster
@@ -19,29 +17,28 @@ COLUMNS = ("cluster", "rank", "id", "path", "page", "box", "label", "group")
 MOST_LABELS = 3
 
 
-@app.command()
+@app.command(examples=["--html clusters.html"])
+@shared.index
+@shared.count("--count", help="Make exactly N clusters; by default the items decide.")
+@shared.label
+@shared.group
+@shared.where
+@shared.output
+@shared.html
+@shared.jobs
 def clusters(
-    directory: shared.IndexOption = DEFAULT_INDEX,
-    count: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Make exactly N; by default the items decide."),
-    ] = None,
-    label: Annotated[str | None, typer.Option(help="Only the images of this class.")] = None,
-    group: Annotated[str | None, typer.Option(help="Only the images of this group.")] = None,
-    where: shared.WhereOption = None,
-    output: shared.FormatOption = "table",
-    html: HtmlOption = None,
-    jobs: shared.JobsOption = None,
+    directory: Path, output: str, html: Path | None, jobs: int | None, **options: Any
 ) -> None:
-    """Group like items, each group with its most typical member first. Labels play no part."""
-    conditions = parse_where(where)
+    """Sort the items into clusters of like shape.
+
+    Labels play no part. Each cluster lists its most typical member first.
+    """
     check_page(html, [])
     with opened(directory, jobs) as index:
-        found = index.clusters(count, label=label, group=group, where=conditions)
+        found = index.clusters(**options)
     if html:  # first, since a pipe that closes ends the command
         from retrieval.reports.clusters import clusters_report
 
-        options = {"count": count, "label": label, "group": group, "where": conditions}
         note(f"wrote {clusters_report(index, found, options=options).save(html)}")
     print_clusters(found, output)
 

@@ -4,23 +4,30 @@ import shlex
 import time
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from retrieval.cli.app import app
 from retrieval.cli.evaluating import print_scores
 from retrieval.cli.indexing import print_report
+from retrieval.cli.paths import PATH
 from retrieval.cli.searching import print_hits
 from retrieval.cli.terminal import printable, progress_bars
 from retrieval.cli.viewing import check_page
 
 
-@app.command()
-def demo(
-    folder: Annotated[Path, typer.Argument(help="Where to put it all.")] = Path("shapemover-demo"),
-) -> None:
-    """Draw synthetic glyphs and a page; index, query and evaluate them, and write reports."""
+@app.command(examples=[""])
+@click.argument(
+    "folder",
+    type=PATH,
+    default=Path("shapemover-demo"),
+    help="Where to put it all; shapemover-demo by default.",
+)
+def demo(folder: Path) -> None:
+    """Try shapemover on images that it draws itself.
+
+    It indexes, searches and scores glyphs and a page of words, and writes reports.
+    """
     from indexer.runtime.threads import job_count
     from indexer.runtime.workers import open_workers
     from retrieval.demo.files import draw_demo

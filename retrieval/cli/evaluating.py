@@ -1,15 +1,18 @@
 """`evaluate`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from retrieval.cli import app as shared
-from retrieval.cli.app import DEFAULT_INDEX, app, opened, plain
+from retrieval.cli import options as shared
+from retrieval.cli.app import app, opened
+from retrieval.cli.help import heading, option
 from retrieval.cli.output import print_csv, print_json, print_table
+from retrieval.cli.paths import PATH
 from retrieval.cli.terminal import counted, note, warn_each
-from retrieval.cli.viewing import HtmlOption, check_page
+from retrieval.cli.viewing import check_page
 from retrieval.search.request import METHODS
 
 if TYPE_CHECKING:
@@ -18,51 +21,76 @@ if TYPE_CHECKING:
 CONFUSIONS_SHOWN = 5
 
 
-@app.command()
+@app.command(
+    examples=["--sample 500", "--method rerank --method sketch --recall --html report.html"]
+)
+@shared.index
+@shared.jobs
+@shared.cluster
+@heading("Queries")
+@option("--queries", type=PATH, metavar="FOLDER", help="Labelled images to use as queries.")
+@option(
+    "--query-labels",
+    type=PATH,
+    metavar="FILE_OR_FOLDER",
+    help="Their labels, if not their folders' names.",
+)
+@option(
+    "--truth",
+    type=PATH,
+    metavar="FILE_OR_FOLDER",
+    help="True boxes with labels, to score an index of pages that were split.",
+)
+@option(
+    "--overlap",
+    default=0.25,
+    metavar="0..1",
+    help="The intersection over union with a true box that a hit needs.",
+)
+@shared.count("--sample", help="Use only N queries, chosen at random.")
+@shared.seed
+@option(
+    "--exclude-same-group",
+    is_flag=True,
+    help="Hide a query's own group, such as its writer's items.",
+)
+@heading("Ranking")
+@option(
+    "--method",
+    "methods",
+    type=click.Choice(METHODS),
+    multiple=True,
+    help="As in `query`; `rerank` by default. Repeat it to compare.",
+)
+@shared.shortlist
+@shared.align
+@shared.diffuse
+@heading("Scores")
+@shared.count("-k", default=10, help="The hits that mean average precision (MAP@k) covers.")
+@option("--full-map", is_flag=True, help="Also give MAP over whole rankings.")
+@option("--per-class", is_flag=True, help="Also score each class.")
+@option("--recall", is_flag=True, help="Also give the share of the exact top k that is found.")
+@heading("Output")
+@shared.output
+@shared.html
+@option("--trec", type=PATH, metavar="DIR", help="Write whole rankings for trec_eval.")
 def evaluate(
-    directory: shared.IndexOption = DEFAULT_INDEX,
-    queries: Annotated[
-        Path | None,
-        typer.Option(metavar="FOLDER", help="Labelled queries; by default, leave-one-out."),
-    ] = None,
-    query_labels: Annotated[
-        Path | None, typer.Option(metavar="FILE_OR_FOLDER", help="The labels of those queries.")
-    ] = None,
-    truth: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE_OR_FOLDER", help="True boxes, to score what --split found."),
-    ] = None,
-    overlap: Annotated[
-        float, typer.Option(metavar="0..1", help="The overlap with a true box that a hit needs.")
-    ] = 0.25,
-    method: Annotated[
-        list[shared.MethodChoice] | None, typer.Option(help="Repeat to compare; rerank by default.")
-    ] = None,
-    k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="The k of MAP@k.")] = 10,
-    sample: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Use this many queries, at random.")
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, metavar="S", help="For the sample and folds.")] = 0,
-    shortlist: shared.ShortlistOption = None,
-    align: shared.AlignOption = None,
-    diffuse: shared.DiffuseOption = False,
-    exclude_same_group: Annotated[
-        bool, typer.Option("--exclude-same-group", help="Hide a query's own group from it.")
-    ] = False,
-    full_map: Annotated[bool, typer.Option("--full-map", help="MAP over full rankings.")] = False,
-    per_class: Annotated[bool, typer.Option("--per-class", help="Scores for each class.")] = False,
-    recall: Annotated[
-        bool, typer.Option("--recall", help="The share of the exact top k that is found.")
-    ] = False,
-    trec: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write full rankings for trec_eval.")
-    ] = None,
-    html: HtmlOption = None,
-    output: shared.FormatOption = "table",
-    jobs: shared.JobsOption = None,
-    cluster: shared.ClusterOption = None,
+    directory: Path,
+    jobs: int | None,
+    cluster: str | None,
+    queries: Path | None,
+    query_labels: Path | None,
+    truth: Path | None,
+    methods: Sequence[str],
+    per_class: bool,
+    output: str,
+    html: Path | None,
+    **options: Any,
 ) -> None:
-    """Score how well searches find images of the query's own class."""
+    """Score how well searches find items with the query's label.
+
+    By default, each labelled item is a query against all the others.
+    """
     check_page(html, [query_labels, truth])
     with opened(directory, jobs) as index:
         batch = queries and index.read_folder(queries, labels=query_labels, cluster=cluster)
@@ -75,20 +103,10 @@ def evaluate(
             batch,
             query_labels=None if batch else query_labels,
             truth=truth,
-            overlap=overlap,
-            methods=[str(name) for name in method or ["rerank"]],
-            k=k,
-            sample=sample,
-            seed=seed,
-            shortlist=shortlist,
-            align=plain(align),
-            diffuse=diffuse,
-            exclude_same_group=exclude_same_group,
-            full_map=full_map,
-            recall=recall,
+            methods=list(methods or ["rerank"]),
             curves=html is not None,
-            trec=trec,
             cluster=cluster,
+            **options,
         )
     print_scores(scores, output, per_class=per_class)
     if html:

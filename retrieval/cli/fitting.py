@@ -2,43 +2,45 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from indexer.errors import InvalidInputError
-from retrieval.cli import app as shared
-from retrieval.cli.app import DEFAULT_INDEX, app, opened
+from retrieval.cli import options as shared
+from retrieval.cli.app import app, opened
+from retrieval.cli.help import option
 from retrieval.cli.output import print_csv, print_json, print_table
+from retrieval.cli.paths import PATH
 from retrieval.cli.terminal import counted, note
 
 if TYPE_CHECKING:
     from indexer.pipeline.fit import FitReport
 
 
-@app.command()
+@app.command(examples=["", "--export weights.npz"])
+@shared.index
+@option(
+    "--export",
+    type=PATH,
+    metavar="FILE",
+    help="Write the weights, for `index --weights`. A fitted index is not fitted again.",
+)
+@option("--undo", is_flag=True, help="Go back to the weights from before any fit.")
+@option("--without-labels", is_flag=True, help="Learn from the images alone, if the preset can.")
+@shared.seed
+@shared.output
+@shared.jobs
 def fit(
-    directory: shared.IndexOption = DEFAULT_INDEX,
-    export: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="Write the weights, for `index --weights`. A fitted index is not fitted again.",
-        ),
-    ] = None,
-    undo: Annotated[
-        bool, typer.Option("--undo", help="Go back to the weights from before any fit.")
-    ] = False,
-    without_labels: Annotated[
-        bool, typer.Option("--without-labels", help="Ignore the labels, if the preset allows.")
-    ] = False,
-    seed: Annotated[int, typer.Option(min=0, metavar="S", help="For every random choice.")] = 0,
-    output: shared.FormatOption = "table",
-    jobs: shared.JobsOption = None,
+    directory: Path,
+    export: Path | None,
+    undo: bool,
+    without_labels: bool,
+    seed: int,
+    output: str,
+    jobs: int | None,
 ) -> None:
-    """Learn from an index's own items and labels, so that searches make fewer errors.
+    """Learn from the labelled items, so that searches err less.
 
-    Some items are held back, and the new weights are kept only if those are found better.
+    The new weights are kept only if they do better on items that were held back.
     """
     if undo and (export or without_labels):
         raise InvalidInputError("--undo goes with neither --export nor --without-labels")

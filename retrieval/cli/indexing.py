@@ -1,92 +1,91 @@
 """`index`, `label`, `info` and `check`."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
+from indexer.choices import FRAMES
 from indexer.errors import InvalidInputError, StoreError
-from indexer.shapes.settings import DEFAULT, NO_SPLIT
+from indexer.shapes.settings import AUTO, DEFAULT, NO_SPLIT
 from indexer.store.records import Skipped
-from retrieval.cli import app as shared
-from retrieval.cli.app import DEFAULT_INDEX, app, opened, plain
+from retrieval.cli import options as shared
+from retrieval.cli.app import app, opened
+from retrieval.cli.help import heading, option
 from retrieval.cli.output import print_csv, print_json, print_table
+from retrieval.cli.paths import PATH
 from retrieval.cli.terminal import counted, note, progress_bars, warn_each
 
 if TYPE_CHECKING:
     from indexer.pipeline.build import BuildReport
 
 
-@app.command()
-def index(
-    source: Annotated[Path, typer.Argument(help="The folder of images.")],
-    directory: shared.IndexOption = DEFAULT_INDEX,
-    labels: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE_OR_FOLDER", help="A table of paths and labels, or annotation files."
-        ),
-    ] = None,
-    label_column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The label file's column that holds labels.")
-    ] = None,
-    label_level: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Label by the folder at this depth; 1 is the top."),
-    ] = None,
-    folder_labels: Annotated[
-        bool, typer.Option("--folder-labels", help="Go back to labelling by the image's folder.")
-    ] = False,
-    exclude: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="GLOB", help="Leave these out. Repeatable; '' clears the stored list."
-        ),
-    ] = None,
-    also_exclude: Annotated[
-        list[str] | None,
-        typer.Option(metavar="GLOB", help="Add these to the stored list. Repeatable."),
-    ] = None,
-    preset: shared.PresetOption = None,
-    split: shared.SplitOption = None,
-    invariance: shared.InvarianceOption = None,
-    points: shared.PointsOption = None,
-    polarity: shared.PolarityOption = None,
-    threshold: shared.ThresholdOption = None,
-    frames: Annotated[
-        shared.FramesChoice | None,
-        typer.Option(
-            help="Whether a box round a shape is part of it; by default the images decide."
-        ),
-    ] = None,
-    weights: Annotated[
-        str | None,
-        typer.Option(
-            metavar="default|open|FILE",
-            help="The shipped weights, those from open data alone, or a file of `fit --export`.",
-        ),
-    ] = None,
-    max_pixels: shared.MaxPixelsOption = None,
-    prototypes: Annotated[
-        bool | None, typer.Option("--prototypes/--no-prototypes", help="Build class prototypes.")
-    ] = None,
-    per_class: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Prototypes a class; up to 8 by default.")
-    ] = None,
-    rebuild: Annotated[
-        bool, typer.Option("--rebuild", help="Make every Shape again, under changed settings.")
-    ] = False,
-    prune: Annotated[
-        bool,
-        typer.Option(
-            "--prune", help="Drop missing images and labels even if that looks like a mistake."
-        ),
-    ] = False,
-    jobs: shared.JobsOption = None,
-    cluster: shared.ClusterOption = None,
-) -> None:
+@app.command(examples=["scans", "pages --preset words --labels words.csv --index boxed"])
+@click.argument(
+    "source", type=PATH, help="The folder of images, PDFs, drawings, fonts or outlines."
+)
+@shared.index
+@option(
+    "--rebuild",
+    is_flag=True,
+    help="Read every image again. Changing how images are read needs this.",
+)
+@shared.jobs
+@shared.cluster
+@heading("Which files")
+@option(
+    "--exclude",
+    multiple=True,
+    metavar="GLOB",
+    help="Leave out matching files and folders. Repeatable; it replaces the stored list, and '' "
+    "clears it.",
+)
+@option("--also-exclude", multiple=True, metavar="GLOB", help="Add to that list. Repeatable.")
+@shared.max_pixels
+@option(
+    "--prune",
+    is_flag=True,
+    help="Drop missing images and labels even if that looks like a mistake.",
+)
+@heading("Labels")
+@option(
+    "--labels",
+    type=PATH,
+    metavar="FILE_OR_FOLDER",
+    help="A table of paths and labels, or annotation files. By default an image's folder is its "
+    "label.",
+)
+@option("--label-column", metavar="NAME", help="The column or attribute that holds the labels.")
+@shared.count("--label-level", help="Label by the folder at this depth; 1 is the top.")
+@option("--folder-labels", is_flag=True, help="Go back to labelling by the image's folder.")
+@option(
+    "--prototypes/--no-prototypes",
+    default=None,
+    help="Whether to build each class's prototypes now; by default they are built.",
+)
+@shared.count("--per-class", help="Prototypes for each class; by default up to 8.")
+@heading("How images are read")
+@shared.preset
+@shared.split
+@shared.invariance
+@shared.points
+@shared.polarity
+@shared.threshold
+@option(
+    "--frames",
+    type=click.Choice((AUTO, *FRAMES)),
+    help="Whether a box drawn round a shape is part of it; by default the images decide.",
+)
+@option(
+    "--weights",
+    metavar="default|open|FILE",
+    help="The preset's learned weights: the usual ones, those from openly licensed data, or a "
+    "file from `fit --export`.",
+)
+def index(source: Path, directory: Path, exclude: Sequence[str], **options: Any) -> None:
     """Index a folder of images, or update its index.
 
     Only what was added, changed or removed is handled. Options left out keep their stored values.
@@ -96,30 +95,7 @@ def index(
     started = time.monotonic()
     with progress_bars() as progress:
         built = Index.build(
-            source,
-            directory,
-            preset=plain(preset),
-            split=plain(split),
-            invariance=plain(invariance),
-            points=points,
-            polarity=plain(polarity),
-            threshold=threshold,
-            frames=plain(frames),
-            weights=weights,
-            labels=labels,
-            label_column=label_column,
-            label_level=label_level,
-            folder_labels=folder_labels,
-            exclude=exclude or None,
-            also_exclude=also_exclude or (),
-            max_pixels=max_pixels,
-            prototypes=prototypes,
-            per_class=per_class,
-            rebuild=rebuild,
-            prune=prune,
-            cluster=cluster,
-            jobs=jobs,
-            progress=progress,
+            source, directory, exclude=exclude or None, progress=progress, **options
         )
     if built.report:
         print_report(built.report, directory, time.monotonic() - started)
@@ -157,21 +133,25 @@ def print_report(report: "BuildReport", directory: Path, seconds: float) -> None
         note(report.choice.warning)
 
 
-@app.command()
-def label(
-    words: Annotated[
-        list[str], typer.Argument(metavar="LABEL ID...", help="A label, or '' for none; then ids.")
-    ],
-    directory: shared.IndexOption = DEFAULT_INDEX,
-    group: Annotated[bool, typer.Option("--group", help="Set the group, not the label.")] = False,
-    reset: Annotated[
-        bool,
-        typer.Option("--reset", help="Give only ids: they take the source's label again."),
-    ] = False,
-) -> None:
-    """Label some indexed images, by the ids that `query` shows.
+@app.command(examples=["alef 17 204", "--reset 17"])
+@click.argument(
+    "words",
+    nargs=-1,
+    required=True,
+    metavar="LABEL ID...",
+    help="A label, or '' for none, and then the ids.",
+)
+@shared.index
+@option("--group", is_flag=True, help="Set the group, such as a writer, and not the label.")
+@option(
+    "--reset",
+    is_flag=True,
+    help="Go back to the label from the folder or label file. Give only ids.",
+)
+def label(words: Sequence[str], directory: Path, group: bool, reset: bool) -> None:
+    """Label items, by the ids that `query` and `clusters` show.
 
-    The label outranks folders and label files, and stays with the image if its file is renamed.
+    The label outranks folders and label files, and stays with the item if its file is renamed.
     """
     name, numbers = (None, words) if reset else (words[0], words[1:])
     if not numbers or not all(number.isdecimal() for number in numbers):
@@ -188,11 +168,11 @@ def label(
     note(f"{counted(count, 'image')} given {given}")
 
 
-@app.command()
-def info(
-    directory: shared.IndexOption = DEFAULT_INDEX, output: shared.FormatOption = "table"
-) -> None:
-    """Show what an index holds, its settings, and the files that it skipped."""
+@app.command(examples=[""])
+@shared.index
+@shared.output
+def info(directory: Path, output: str) -> None:
+    """Show an index's contents and settings, and the files it skipped."""
     with opened(directory) as found:
         facts = asdict(found.info())
     if output == "json":
@@ -208,11 +188,14 @@ def info(
         print_table(["skipped"], [[str(skip)] for skip in skipped])
 
 
-@app.command()
-def check(
-    directory: shared.IndexOption = DEFAULT_INDEX, output: shared.FormatOption = "table"
-) -> None:
-    """Verify an index, and repair what is derived."""
+@app.command(examples=[""])
+@shared.index
+@shared.output
+def check(directory: Path, output: str) -> None:
+    """Verify an index, and repair what can be made again.
+
+    Damaged items are dropped, and the next `index` reads them again.
+    """
     with opened(directory) as found:
         report = found.check()
     rows = [("repaired", text) for text in report.repaired] + [("lost", p) for p in report.damaged]

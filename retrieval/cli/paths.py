@@ -1,33 +1,29 @@
 """Wildcards and `~` in paths, which the shells of Windows leave for the program to expand.
 
-Typer's own way is to expand every argument there, patterns and labels included.
+Click's own way is to expand every argument there, patterns and labels included.
 """
 
 import glob
 import os
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-
-def expanding_paths(command: Callable[..., Any]) -> Callable[..., Any]:
-    """`command`, with each of its arguments that is a `Path`, or a list of them, expanded."""
-
-    @wraps(command)
-    def run(**arguments: Any) -> Any:
-        return command(**{name: _expanded(value) for name, value in arguments.items()})
-
-    return run
+import click
 
 
-def _expanded(value: Any) -> Any:
-    """Wildcards count only in a list of inputs, so that none chooses a file to be written."""
-    if isinstance(value, Path):
-        return _with_home(value)
-    if isinstance(value, list) and all(isinstance(one, Path) for one in value):
-        return [match for path in value for match in _matches(_with_home(path))]
-    return value
+class _HomePath(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return _with_home(Path(super().convert(value, param, ctx)))
+
+
+PATH = _HomePath(path_type=Path)
+"""The type of a path, in which `~` is the home folder."""
+
+
+def expand_wildcards(paths: Iterable[Path]) -> list[Path]:
+    """Only for a list of inputs, so that no wildcard chooses a file to be written."""
+    return [match for path in paths for match in _matches(path)]
 
 
 def _with_home(path: Path) -> Path:

@@ -6,18 +6,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import typer
+import click
 
 from indexer.errors import ImageError, SourceError
-from indexer.region import Region, box_text
-from retrieval.cli import app as shared
-from retrieval.cli.app import DEFAULT_INDEX, app, choices, opened, parse_crop, plain
+from indexer.region import Box, Region, box_text
+from retrieval.cli import options as shared
+from retrieval.cli.app import app, opened
+from retrieval.cli.help import heading, option
 from retrieval.cli.output import print_csv, print_json, print_table
+from retrieval.cli.paths import PATH
 from retrieval.cli.terminal import counted, note, printable, warn_each
-from retrieval.cli.viewing import HtmlOption, check_page
-from retrieval.search.request import parse_where
+from retrieval.cli.viewing import check_page
+from retrieval.search.request import METHODS
 
 if TYPE_CHECKING:
     from indexer.pipeline.batch import ShapeBatch
@@ -25,68 +27,72 @@ if TYPE_CHECKING:
     from retrieval.index import Index
     from retrieval.search.results import Hit, Hits
 
-    HitFormat = str
-else:
-    HitFormat = choices("HitFormat", ("table", "json", "csv", "paths"))
-
 Result = TypeVar("Result")
-ImagesArgument = Annotated[
-    list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER...", help="What to look for.")
-]
 
 
-@app.command()
+@app.command(examples=["new.png", "page.jpg --crop 528,915,140,45 -k 20 --html hits.html"])
+@shared.images("What to look for.")
+@shared.index
+@shared.crop
+@shared.page
+@shared.jobs
+@heading("Which hits")
+@shared.count("-k", default=10, help="Hits for each query.")
+@option(
+    "--max-distance",
+    type=shared.Number(min=0),
+    metavar="D",
+    help="Leave out hits that are farther than this.",
+)
+@shared.label
+@shared.group
+@shared.where
+@option(
+    "--same-size",
+    type=shared.Number(min=1),
+    metavar="RATIO",
+    help="Only items within this ratio of the query's size, such as 1.2.",
+)
+@heading("Ranking")
+@option(
+    "--method",
+    type=click.Choice(METHODS),
+    default="rerank",
+    help="`rerank` measures a shortlist exactly, and `exact` gives a full scan's answer. "
+    "`embedding` and `sketch` only estimate. `prototype` searches the nearest classes.",
+)
+@shared.shortlist
+@shared.align
+@shared.diffuse
+@heading("Output")
+@option(
+    "--format",
+    "output",
+    type=click.Choice((*shared.FORMATS, "paths")),
+    default="table",
+    help="How to print the hits.",
+)
+@shared.html
 def query(
-    images: ImagesArgument,
-    directory: shared.IndexOption = DEFAULT_INDEX,
-    k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="Hits for each query.")] = 10,
-    method: Annotated[shared.MethodChoice, typer.Option(help="What to rank by.")] = "rerank",
-    label: Annotated[str | None, typer.Option(help="Search only this class.")] = None,
-    group: Annotated[str | None, typer.Option(help="Search only this group.")] = None,
-    where: shared.WhereOption = None,
-    same_size: Annotated[
-        float | None,
-        typer.Option(
-            min=1, metavar="RATIO", help="Only items within this ratio of the query's size."
-        ),
-    ] = None,
-    crop: shared.CropOption = None,
-    page: shared.PageOption = None,
-    max_distance: Annotated[
-        float | None, typer.Option(min=0, metavar="D", help="Leave out hits that are farther.")
-    ] = None,
-    shortlist: shared.ShortlistOption = None,
-    align: shared.AlignOption = None,
-    diffuse: shared.DiffuseOption = False,
-    output: Annotated[HitFormat, typer.Option("--format", help="How to print the hits.")] = "table",
-    html: HtmlOption = None,
-    jobs: shared.JobsOption = None,
+    images: list[Path],
+    directory: Path,
+    crop: Box | None,
+    page: int | None,
+    jobs: int | None,
+    output: str,
+    html: Path | None,
+    **options: Any,
 ) -> None:
-    """Find the indexed images that are most like each given one."""
-    part, conditions = Region(page, parse_crop(crop)), parse_where(where)
+    """Find the indexed items that are most like each given image."""
     check_page(html, images)
-    brief = len(images) == 1 and not (diffuse or images[0].is_dir())
+    brief = len(images) == 1 and not (options["diffuse"] or images[0].is_dir())
     if brief:
         gc.set_threshold(1_000_000)  # importing alone would set off a collection, to no purpose
     with opened(directory, jobs) as index:
         index.for_one_query = brief
-
-        def search(given: Any) -> "list[Hits]":
-            return index.query_many(
-                given,
-                k,
-                str(method),
-                label=label,
-                group=group,
-                where=conditions,
-                same_size=same_size,
-                shortlist=shortlist,
-                max_distance=max_distance,
-                align=plain(align),
-                diffuse=diffuse,
-            )
-
-        answers, complete, skipped = _answer_each(index, images, part, search)
+        answers, complete, skipped = _answer_each(
+            index, images, Region(page, crop), lambda given: index.query_many(given, **options)
+        )
         results = [hits for _, hits in answers]
         if html:
             from retrieval.reports import query_report
@@ -95,7 +101,7 @@ def query(
     print_hits(results, output)
     if html:
         note(f"wrote {report.save(html)}")
-    raise typer.Exit(0 if complete else 1)
+    sys.exit(0 if complete else 1)
 
 
 def print_hits(results: "list[Hits]", output: str) -> None:
@@ -115,21 +121,27 @@ def print_hits(results: "list[Hits]", output: str) -> None:
             print_table(["rank", "distance", "percentile", "id", "label", "path"], rows)
 
 
-@app.command()
+@app.command(examples=["new.png"])
+@shared.images("What to classify.")
+@shared.index
+@shared.count("-k", default=3, help="Classes for each image.")
+@shared.crop
+@shared.page
+@shared.output
+@shared.jobs
 def classify(
-    images: ImagesArgument,
-    directory: shared.IndexOption = DEFAULT_INDEX,
-    k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="Classes for each image.")] = 3,
-    crop: shared.CropOption = None,
-    page: shared.PageOption = None,
-    output: shared.FormatOption = "table",
-    jobs: shared.JobsOption = None,
+    images: list[Path],
+    directory: Path,
+    k: int,
+    crop: Box | None,
+    page: int | None,
+    output: str,
+    jobs: int | None,
 ) -> None:
-    """Name the classes whose prototypes are nearest to each image."""
-    part = Region(page, parse_crop(crop))
+    """Suggest labels for each image, by the nearest prototypes."""
     with opened(directory, jobs) as index:
         answers, complete, _ = _answer_each(
-            index, images, part, lambda given: index.classify_many(given, k)
+            index, images, Region(page, crop), lambda given: index.classify_many(given, k)
         )
     if output == "json":
         print_json(
@@ -144,24 +156,29 @@ def classify(
         (print_csv if output == "csv" else print_table)(
             ["query", "rank", "label", "distance"], rows
         )
-    raise typer.Exit(0 if complete else 1)
+    sys.exit(0 if complete else 1)
 
 
-@app.command()
+@app.command(examples=["--export prototypes"])
+@shared.index
+@shared.count(
+    "--per-class", least=0, help="Build them again, N for each class; 0 lets each class decide."
+)
+@option(
+    "--export",
+    type=PATH,
+    metavar="DIR",
+    help="Write their coordinates, an SVG of each, and an overview.",
+)
+@shared.output
+@shared.jobs
 def prototypes(
-    directory: shared.IndexOption = DEFAULT_INDEX,
-    per_class: Annotated[
-        int | None,
-        typer.Option(min=0, metavar="N", help="Rebuild with N a class; 0 lets each class choose."),
-    ] = None,
-    export: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Write coordinates, an SVG each, and an overview."),
-    ] = None,
-    output: shared.FormatOption = "table",
-    jobs: shared.JobsOption = None,
+    directory: Path, per_class: int | None, export: Path | None, output: str, jobs: int | None
 ) -> None:
-    """List the median prototypes of each class, building any that are missing."""
+    """List or draw each class's prototypes: its typical shapes.
+
+    A class is the items that share a label. Missing prototypes are built.
+    """
     with opened(directory, jobs) as index:
         found = index.build_prototypes(per_class)
     if export:

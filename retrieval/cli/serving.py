@@ -1,41 +1,52 @@
 """`serve`."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated
-
-import typer
+from pathlib import Path
 
 from indexer.errors import ShapemoverError
 from indexer.runtime.progress import silent
-from retrieval.cli import app as shared
-from retrieval.cli.app import DEFAULT_INDEX, app, opened
+from retrieval.cli import options as shared
+from retrieval.cli.app import app, opened
+from retrieval.cli.help import option
 from retrieval.cli.terminal import counted, note
 
 WEB_PACKAGES = ("anyio", "fastapi", "starlette", "uvicorn")
 SECRET_VARIABLE = "SHAPEMOVER_SECRET"  # not an option, which other users could read in `ps`
 
 
-@app.command()
+@app.command(examples=["--edit"])
+@shared.index
+@option("--edit", is_flag=True, help="Let the page change labels and act on the audit.")
+@option(
+    "--port",
+    type=shared.Integer(0, 65535),
+    default=8000,
+    metavar="N",
+    help="The port; 0 takes any free one.",
+)
+@option(
+    "--host",
+    default="127.0.0.1",
+    metavar="ADDRESS",
+    help="Where to listen. Whoever can reach it can see every indexed image.",
+)
+@option(
+    "--allow-host", multiple=True, metavar="NAME", help="Also answer to this host name. Repeatable."
+)
+@shared.max_pixels
+@shared.jobs
 def serve(
-    directory: shared.IndexOption = DEFAULT_INDEX,
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 takes any free one.")
-    ] = 8000,
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Where to listen; by default only this machine.")
-    ] = "127.0.0.1",
-    allow_host: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Also answer to this host name. May be repeated."),
-    ] = None,
-    edit: Annotated[
-        bool, typer.Option("--edit", help="Let the page label items and act on the audit.")
-    ] = False,
-    max_pixels: shared.MaxPixelsOption = None,
-    jobs: shared.JobsOption = None,
+    directory: Path,
+    edit: bool,
+    port: int,
+    host: str,
+    allow_host: Sequence[str],
+    max_pixels: int | None,
+    jobs: int | None,
 ) -> None:
-    """Serve a page on which to search, browse and label, and a JSON API."""
+    """Search, browse and label in a browser, or through a JSON API."""
     try:
         from retrieval.web.server import Server
         from retrieval.web.view import Limits
@@ -53,7 +64,7 @@ def serve(
             index,
             host=host,
             port=port,
-            names=allow_host or (),
+            names=allow_host,
             limits=limits,
             edit=edit,
             secret=secret,

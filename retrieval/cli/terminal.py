@@ -47,7 +47,7 @@ def use_utf8() -> None:
 def reader_has_left() -> bool:
     """Whether stdout is a pipe that was closed, as by `head`. What is still unwritten is dropped.
 
-    Typer knows that by EPIPE, but Windows reports it as EINVAL.
+    Click knows that by EPIPE, but Windows reports it as EINVAL.
     """
     try:
         sys.stdout.flush()

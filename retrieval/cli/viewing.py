@@ -1,79 +1,82 @@
-"""`inspect` and `compare`, and the option that asks for a page."""
+"""`inspect` and `compare`, and the check of where a page is to go."""
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
+from indexer.choices import FAMILIES
 from indexer.errors import ImageError
-from indexer.region import box_text, region_name
-from retrieval.cli import app as shared
-from retrieval.cli.app import DEFAULT_INDEX, app, parse_crop, plain
+from indexer.region import Box, box_text, region_name
+from retrieval.cli import options as shared
+from retrieval.cli.app import app
+from retrieval.cli.help import heading, option
+from retrieval.cli.options import DEFAULT_INDEX
 from retrieval.cli.output import print_csv, print_json, print_table
+from retrieval.cli.paths import PATH
 from retrieval.cli.terminal import note, progress_bars
 
 if TYPE_CHECKING:
     from retrieval.index import Index
     from retrieval.pictures.inspection import Finding
 
-HtmlOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Also write a page with pictures.")
-]
-SettingsOption = Annotated[
-    Path | None,
-    typer.Option("--index", metavar="DIR", help="Read images as this index does; none is needed."),
-]
-REGION = "X,Y,WIDTH,HEIGHT"
 
-
-@app.command()
+@app.command(examples=["scans -o found.html"])
+@shared.images("What to look at.")
+@shared.count(
+    "--limit",
+    least=0,
+    default=300,
+    help="The most images from a folder, evenly spread; 0 takes all.",
+)
+@shared.crop
+@shared.page
+@heading("How images are read")
+@shared.settings_index
+@shared.preset
+@shared.split
+@shared.invariance
+@shared.points
+@shared.polarity
+@shared.threshold
+@shared.max_pixels
+@heading("Output")
+@option(
+    "--output",
+    "-o",
+    "file",
+    type=PATH,
+    default=Path("inspection.png"),
+    metavar="FILE",
+    help="A .png, .svg or .html file to write.",
+)
+@shared.output
 def inspect(
-    images: Annotated[
-        list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER...", help="What to look at.")
-    ],
-    file: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="A .png, .svg or .html file.")
-    ] = Path("inspection.png"),
-    directory: SettingsOption = None,
-    preset: shared.PresetOption = None,
-    invariance: shared.InvarianceOption = None,
-    points: shared.PointsOption = None,
-    polarity: shared.PolarityOption = None,
-    threshold: shared.ThresholdOption = None,
-    split: shared.SplitOption = None,
-    crop: shared.CropOption = None,
-    page: shared.PageOption = None,
-    max_pixels: shared.MaxPixelsOption = None,
-    limit: Annotated[
-        int,
-        typer.Option(
-            min=0, metavar="N", help="The most from a folder, evenly spread; 0 takes all."
-        ),
-    ] = 300,
-    output: shared.FormatOption = "table",
+    images: list[Path],
+    crop: Box | None,
+    page: int | None,
+    directory: Path | None,
+    preset: str | None,
+    file: Path,
+    output: str,
+    **options: Any,
 ) -> None:
-    """Draw the foreground and the points that are found in each image."""
+    """Draw the ink, items and points that are found in each image."""
     from retrieval import pictures
     from retrieval.pictures.files import PAGE_SUFFIXES, page_path, picture_path
 
-    box, as_page = parse_crop(crop), file.suffix.lower() in PAGE_SUFFIXES
+    as_page = file.suffix.lower() in PAGE_SUFFIXES
     (page_path if as_page else picture_path)(file, images)
     with progress_bars() as progress:
         inspection = pictures.inspect(
             images,
             index=_settings_index(directory, preset),
-            preset=plain(preset),
-            invariance=plain(invariance),
-            points=points,
-            polarity=plain(polarity),
-            threshold=threshold,
-            split=plain(split),
-            crop=box,
+            preset=preset,
+            crop=crop,
             page=page,
-            max_pixels=max_pixels,
-            limit=limit,
             progress=progress,
+            **options,
         )
     if as_page:
         from retrieval.reports import inspection_report
@@ -94,52 +97,53 @@ def inspect(
 
     # As in a search, a bad file in a folder is no failure while some other file is good.
     failed = [finding for finding in inspection.findings if finding.cause]
-    named = {region_name(str(image), box, page) for image in images}
+    named = {region_name(str(image), crop, page) for image in images}
     for finding in failed:
         if finding.name in named or len(failed) == len(records):
             raise ImageError(f"{finding.name}: {finding.cause}")
 
 
-@app.command()
+@app.command(examples=["a.png b.png -o match.png"])
+@click.argument("a", type=PATH, help="An image.")
+@click.argument("b", type=PATH, help="The image to compare it with.")
+@shared.region("--crop-a", "Use only this box of A.")
+@shared.region("--crop-b", "Use only this box of B.")
+@option("--align", type=click.Choice(FAMILIES), help="First fit B to A by such a transformation.")
+@heading("How images are read")
+@shared.settings_index
+@shared.preset
+@shared.invariance
+@shared.points
+@shared.polarity
+@shared.threshold
+@shared.max_pixels
+@heading("Output")
+@option(
+    "--output",
+    "-o",
+    "file",
+    type=PATH,
+    metavar="FILE",
+    help="Draw the match in a .png or .svg file.",
+)
+@shared.output
 def compare(
-    a: Annotated[Path, typer.Argument(metavar="A", help="An image.")],
-    b: Annotated[Path, typer.Argument(metavar="B", help="Another.")],
-    file: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Draw the match, as .png or .svg."),
-    ] = None,
-    directory: SettingsOption = None,
-    preset: shared.PresetOption = None,
-    invariance: shared.InvarianceOption = None,
-    points: shared.PointsOption = None,
-    polarity: shared.PolarityOption = None,
-    threshold: shared.ThresholdOption = None,
-    crop_a: Annotated[str | None, typer.Option(metavar=REGION, help="A region of A.")] = None,
-    crop_b: Annotated[str | None, typer.Option(metavar=REGION, help="A region of B.")] = None,
-    max_pixels: shared.MaxPixelsOption = None,
-    align: Annotated[shared.FamilyChoice | None, typer.Option(help="Move B onto A first.")] = None,
-    output: shared.FormatOption = "table",
+    a: Path,
+    b: Path,
+    directory: Path | None,
+    preset: str | None,
+    file: Path | None,
+    output: str,
+    **options: Any,
 ) -> None:
-    """Print the distance between two images, and draw how one is moved onto the other."""
+    """Measure the distance between two images, and draw their match."""
     from retrieval import pictures
     from retrieval.pictures.files import picture_path
 
     if file:
         picture_path(file, [a, b])
-    comparison = pictures.compare(
-        a,
-        b,
-        index=_settings_index(directory, preset),
-        preset=plain(preset),
-        invariance=plain(invariance),
-        points=points,
-        polarity=plain(polarity),
-        threshold=threshold,
-        crop_a=parse_crop(crop_a),
-        crop_b=parse_crop(crop_b),
-        max_pixels=max_pixels,
-        align=plain(align),
-    )
+    index = _settings_index(directory, preset)
+    comparison = pictures.compare(a, b, index=index, preset=preset, **options)
     record = comparison.as_dict()
     if output == "json":
         print_json(record)

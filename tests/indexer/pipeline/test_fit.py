@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from PIL import Image
-from typer.testing import CliRunner
 
 from indexer.errors import IndexBusyError, InvalidInputError, SettingsError, UnlabelledError
 from indexer.fitting.learners import LEARNERS, Learner

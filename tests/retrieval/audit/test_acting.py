@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from indexer import InvalidInputError
 from retrieval import Index

@@ -4,8 +4,8 @@ import shlex
 import shutil
 
 import pytest
+from click.testing import CliRunner
 from PIL import Image
-from typer.testing import CliRunner
 
 from indexer import ImageError, InvalidInputError
 from retrieval.cli import app

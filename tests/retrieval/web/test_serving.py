@@ -9,7 +9,11 @@ import httpx
 import pytest
 
 from indexer.errors import ShapemoverError
-from retrieval.cli.serving import serve
+from retrieval.cli import app
+
+
+def serve(index, *words):
+    app(["serve", "--index", str(index.directory), *words], standalone_mode=False)
 
 
 def test_the_command_serves_on_loopback_until_it_is_interrupted(glyph_index, glyph_file):
@@ -50,21 +54,21 @@ def test_a_taken_port_is_named(glyph_index):
         with pytest.raises(
             ShapemoverError, match=f"cannot listen on 127.0.0.1 port {port}: .*--port"
         ):
-            serve(glyph_index.folder.path, port=port)
+            serve(glyph_index, "--port", str(port))
 
 
 def test_a_missing_extra_is_named(glyph_index, monkeypatch):
     monkeypatch.delitem(sys.modules, "retrieval.web.server")
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     with pytest.raises(ShapemoverError, match="web extra"):
-        serve(glyph_index.folder.path, port=0)
+        serve(glyph_index, "--port", "0")
 
 
 def test_listening_beyond_loopback_warns(glyph_index, monkeypatch, capsys):
     listener = Mock(getsockname=lambda: ("0.0.0.0", 8123))
     monkeypatch.setattr("retrieval.web.server._listen", lambda *_: listener)
     monkeypatch.setattr("retrieval.web.server.Server.run", Mock())
-    serve(glyph_index.folder.path, host="0.0.0.0")
+    serve(glyph_index, "--host", "0.0.0.0")
     printed = capsys.readouterr()
     assert "no password" in printed.err
     assert "http://localhost:8123/" in printed.out
