@@ -51,6 +51,18 @@ def in_pairs(items: list[Item]) -> Parts:
     return [item for members in classes.values() for item in members[:2]], scored
 
 
+def first_pages(count: int, items: list[Item]) -> Parts:
+    """The items on the first few pages, and the rest."""
+    pages = sorted({item["path"] for item in items})[:count]
+    return [i for i in items if i["path"] in pages], [i for i in items if i["path"] not in pages]
+
+
+def numbered(split: Callable[[list[Item]], Parts], items: list[Item]) -> Parts:
+    """Each label is replaced by a number, which says nothing of how a word is spelled."""
+    numbers: dict[str, int] = {}
+    return split([i | {"label": str(numbers.setdefault(i["label"], len(numbers)))} for i in items])
+
+
 @dataclass(frozen=True)
 class Experiment:
     """A set, how it is parted, and options for `Index.build`, `fit` and `evaluate`.
@@ -68,6 +80,12 @@ class Experiment:
 
 
 PERSIAN = Experiment("persian-letters", partial(drawn, 1500, 2000), weights="open")
+# The default weights of these two presets have seen the sets, so they start from the open ones.
+LEAVES = Experiment("leaves", build={"preset": "silhouette"}, weights="open")
+WASHINGTON = Experiment(
+    "washington", partial(first_pages, 5), "words.csv", {"preset": "words"}, "open", full_map=True
+)
+ICONS = Experiment("icons", build={"preset": "artwork"})
 EXPERIMENTS = {
     "mnist": Experiment("mnist"),
     "omniglot": Experiment("omniglot"),
@@ -80,6 +98,11 @@ EXPERIMENTS = {
     "omniglot-unlabelled": Experiment("omniglot", use_labels=False),
     "mnist-unlabelled": Experiment("mnist", use_labels=False),
     "mnist-2000": Experiment("mnist", partial(drawn, 2000, 5000)),
+    "leaves": LEAVES,
+    "washington": WASHINGTON,
+    "washington-numbered": replace(WASHINGTON, split=partial(numbered, WASHINGTON.split)),
+    "greek": replace(WASHINGTON, name="greek"),
+    "icons": ICONS,
 }
 
 

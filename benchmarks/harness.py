@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import pickle
 import platform
 import shutil
 import statistics
@@ -62,6 +63,13 @@ def copied(files, folder):
         (folder / file.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copy(file, folder / file.parent.name)
     return folder
+
+
+def remembered(file, make):
+    """What `make` returns, which is kept in a scratch file for the next run."""
+    if not file.exists():
+        file.write_bytes(pickle.dumps(make()))
+    return pickle.loads(file.read_bytes())
 
 
 def cached(folder):

@@ -24,6 +24,25 @@ from indexer.shapes.weights_file import WeightsFile
 SHIPPED = {
     "handwriting-open": ("handwriting", "none", "context-open.npz", "writing_weights.open_weights"),
     "handwriting": ("handwriting", "none", "context.npz", "writing_weights.default_weights"),
+    "lettering-open": (
+        *("handwriting", "rotation", "lettering-open.npz"),
+        "silhouette_weights.open_lettering",
+    ),
+    "lettering": (
+        "handwriting",
+        "rotation",
+        "lettering.npz",
+        "silhouette_weights.default_lettering",
+    ),
+    "silhouette-open": (
+        "silhouette",
+        "both",
+        "silhouette-open.npz",
+        "silhouette_weights.open_weights",
+    ),
+    "silhouette": ("silhouette", "both", "silhouette.npz", "silhouette_weights.default_weights"),
+    "words-open": ("words", "none", "words-open.npz", "word_weights.open_weights"),
+    "artwork": ("artwork", "none", "artwork.npz", "artwork_weights.default_weights"),
 }
 REPORTS = 20
 

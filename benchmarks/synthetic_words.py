@@ -47,11 +47,14 @@ ACCENTS = {
     "\N{COMBINING CIRCUMFLEX ACCENT}": [(-5, 3), (0, -3), (5, 3)],
     "\N{COMBINING TILDE}": [(-8, 2), (-4, -2), (3, 1), (8, -2)],
 }
+CAPITALS = 0.1  # the share of words that start with one
 PUNCTUATION = ",,,..;:-/"
 
 
 class FontHand:
     """A font, in one of the scripts that it covers."""
+
+    legible = True
 
     def __init__(self, path: Path, letters: str) -> None:
         basic = letters in SCRIPTS[:3]
@@ -69,7 +72,7 @@ class PenHand:
     """A Hershey font, whose strokes are moved letter by letter and may be joined up."""
 
     def __init__(self, path: Path, letters: str) -> None:
-        self.letters = letters
+        self.letters, self.legible = letters, "greek" not in path.name
         self.glyphs, text, at = {}, path.read_text().replace("\n", ""), 0
         while at + 8 <= len(text):
             end = at + 8 + 2 * int(text[at + 5 : at + 8])
@@ -116,7 +119,7 @@ class PenHand:
 class DrawnHand:
     """Some Omniglot characters as an alphabet, each with a height and a place on the line."""
 
-    letters = LATIN
+    letters, legible = LATIN, False
 
     def __init__(self, characters: list[Path], rng: np.random.Generator) -> None:
         self.glyphs = {}
@@ -159,8 +162,11 @@ class Scribe:
         ]
         self.characters = sorted({path.parent for path in alphabets.rglob("*.png")})
 
-    def family(self, rng: np.random.Generator) -> list[np.ndarray]:
-        """COPIES inks of each of WORDS different words, word by word."""
+    def family(self, rng: np.random.Generator) -> tuple[list[np.ndarray], list[str]]:
+        """COPIES inks of each of WORDS different words, word by word, and what each ink spells.
+
+        A hand whose letters only stand in for those of the text spells nothing.
+        """
         kind = rng.random()
         hand = self._font(rng) if kind < 0.45 else _pick(self.pens, rng)
         hand = DrawnHand(self.characters, rng) if kind > 0.85 else hand
@@ -169,29 +175,19 @@ class Scribe:
         other = other if other.letters == hand.letters else hand
         style = rng.normal(0.2, 0.3), np.exp(rng.normal(0.15, 0.2)), rng.integers(7), rng.random()
         wobble = rng.uniform(0.15, 1.2) if kind < 0.45 else rng.uniform(0.4, 1.0)
-        inks = []
+        inks, texts = [], []
         for word in _similar_words(hand.letters, rng):
             for _ in range(COPIES):
-                text = word.capitalize() if len(word) > 2 and rng.random() < 0.05 else word
+                text = word.capitalize() if len(word) > 1 and rng.random() < CAPITALS else word
                 if rng.random() < 0.14 and hand.letters not in SCRIPTS[3:]:
                     text += " " * (rng.random() < 0.3) + _pick(PUNCTUATION, rng)
                 clean = (other if rng.random() < 0.3 else hand).write(text, rng)
                 inks.append(_worn(_warped(clean, *style[:2], wobble, rng), *style[2:], rng))
-        return inks
+                texts.append(word if hand.legible and other.legible else "")
+        return inks, texts
 
     def _font(self, rng: np.random.Generator) -> FontHand:
         return _pick(_pick(self.fonts, rng), rng)
-
-
-def rewritten(ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A real word's ink with a wobble, and from a finer or a heavier pen."""
-    level = np.pad(ink, 8).astype(np.float32)
-    y, x = np.indices(level.shape, np.float32)
-    maps = (m + 1.2 * _field(level.shape, (18, 18), rng) for m in (x, y))
-    level = cv2.remap(level, *maps, cv2.INTER_LINEAR)
-    pen = (cv2.erode, cv2.dilate)[rng.integers(2)](level, np.ones((2, 2), np.uint8))
-    darkness = (level + rng.uniform(0, 0.8) * (pen - level)).astype(np.uint8)
-    return word_ink(darkness, 20) if darkness.max() > 20 else ink
 
 
 def _pick(choices, rng: np.random.Generator):

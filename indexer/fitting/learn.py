@@ -35,10 +35,12 @@ def learn(
             f"more classes of two or more, and there are {sum(sizes)} in {len(sizes)}"
         )
     kept = [at for at, label in enumerate(labels) if label]
-    examples = examples_of(model, settings, [inks[at] for at in kept])
-    source = Source(examples, np.array([labels[at] for at in kept]))
+    names = [label for label in labels if label]
+    examples = model.with_labels(examples_of(model, settings, [inks[at] for at in kept]), names)
+    source = Source(examples, np.array(names))
+    poses = settings.with_arrays(model.arrays()).recipe.poses  # labels may bring more columns
     rng = np.random.default_rng(seed)
-    train(model, [source], settings.recipe.poses, model.schedule, rng, progress, jobs)
+    train(model, [source], poses, model.schedule, rng, progress, jobs)
     return model.arrays()
 
 

@@ -13,6 +13,7 @@ class Learner(NamedTuple):
     fewest_labels, fewest_classes: how many labelled items it needs, and in how many classes. Only
         classes of two or more count.
     unlabelled: whether it gains from a sample that has no labels.
+    singles: whether it gains from a label that only one item has.
     """
 
     model: str
@@ -20,11 +21,16 @@ class Learner(NamedTuple):
     fewest_labels: int
     fewest_classes: int = 2
     unlabelled: bool = False
+    singles: bool = False
 
 
 # By the recipe's function. A recipe that has no row cannot be fitted.
 LEARNERS = {
     "handwriting.recipe": Learner("handwriting.HandwritingModel", 6000, 40),
+    "silhouette.recipe": Learner("silhouette.SilhouetteModel", 2000, 40),
+    "silhouette.lettering_recipe": Learner("silhouette.LetteringModel", 2000, 40),
+    "words.recipe": Learner("words.WordModel", 6000, 40, singles=True),
+    "artwork.recipe": Learner("artwork.ArtworkModel", 4000, 40),
 }
 
 

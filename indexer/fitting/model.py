@@ -64,6 +64,10 @@ class Model(ABC):
     def example(self, ink: np.ndarray, points: int) -> Any:
         """What is measured once for each item."""
 
+    def with_labels(self, examples: Sequence[Any], labels: Sequence[str]) -> Sequence[Any]:
+        """The examples to learn from. A model that must first see them all does so here."""
+        return examples
+
     @abstractmethod
     def inputs(self, examples: Sequence[Any], rng: np.random.Generator | None) -> Any:
         """A batch for `forward`: varied at random, or as it is if there is no `rng`.

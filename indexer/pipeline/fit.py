@@ -97,7 +97,7 @@ def _fit(
     codes = sample.classes[taught].tolist()
     inks, labels = (
         [sample.inks[at] for at in taught],
-        [None if c == NONE else str(c) for c in codes],
+        [None if c == NONE else sample.names[c] for c in codes],
     )
     arrays = learn(old, inks, labels, seed=seed, progress=progress, jobs=jobs)
     new = _fitted(old, dict(arrays), sample)

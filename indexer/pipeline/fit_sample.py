@@ -27,7 +27,7 @@ BATCH = 256
 class FitSample:
     """Parallel arrays over the sampled items.
 
-    classes: a code for each one's label; all NONE if the fit goes without labels.
+    classes: the place of each one's label in `names`; all NONE if the fit goes without labels.
     copies: a number that copies of one image, and boxes at one place, have in common.
     held: whether it is held back. Neither it nor a copy has ever been learned from.
     """
@@ -37,6 +37,7 @@ class FitSample:
     fingerprints: np.ndarray
     copies: np.ndarray
     held: np.ndarray
+    names: list[str]
 
     @property
     def is_labelled(self) -> bool:
@@ -48,12 +49,16 @@ def sample_of(catalogue: "Catalogue", learner: Learner, seed: int, use_labels: b
     if not (use_labels or learner.unlabelled):
         raise UnlabelledError(f"the {catalogue.settings.preset} preset learns only from labels")
     rng = np.random.default_rng(seed)
-    ids, classes = _mixed_items(catalogue, rng, use_labels)
+    names = sorted({label for (label,) in catalogue.columns("label", having="label") if use_labels})
+    ids, classes = _mixed_items(catalogue, rng, names)
     labelled = bool((classes != NONE).any())
     sizes = [ink.nbytes for ink in sampled_inks(catalogue)]
     most = min(learner.most_items, int(INK_BYTES / np.mean(sizes or [1])))
     if labelled:
-        ids, classes = (array[_by_classes(classes, most, rng)] for array in (ids, classes))
+        places = _by_classes(classes, most, rng)
+        if learner.singles:
+            places = np.r_[places, np.flatnonzero(_alone(classes))]
+        ids, classes = ids[places], classes[places]
     _check_enough(learner, classes, labelled)
     ids, classes = ids[:most].tolist(), classes[:most]
 
@@ -70,14 +75,13 @@ def sample_of(catalogue: "Catalogue", learner: Learner, seed: int, use_labels: b
     copies = copy_groups(fingerprints)
     seen = matching(fingerprints, catalogue.settings.weights_file.fitted_on)
     held = _held_back(learner, classes, copies, np.isin(copies, copies[seen]))
-    return FitSample(inks, classes, fingerprints, copies, held)
+    return FitSample(inks, classes, fingerprints, copies, held, names)
 
 
 def _mixed_items(
-    catalogue: "Catalogue", rng: np.random.Generator, use_labels: bool
+    catalogue: "Catalogue", rng: np.random.Generator, names: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The ids and class codes of the distinct items, in an order that ids have no say in."""
-    names = sorted({label for (label,) in catalogue.columns("label", having="label") if use_labels})
     codes = {name: code for code, name in enumerate(names)}
     rows = np.fromiter(
         (
@@ -102,6 +106,12 @@ def _by_classes(classes: np.ndarray, most: int, rng: np.random.Generator) -> np.
     kept = order[np.cumsum(sizes.clip(max=FEWEST_A_CLASS)[order]) <= most]
     wanted = np.isin(classes[places], kept[sizes[kept] > 0])
     return np.sort(places[wanted][np.argsort(ranks[wanted], kind="stable")[:most]])
+
+
+def _alone(classes: np.ndarray) -> np.ndarray:
+    """Which items have a label that no other has."""
+    _, class_of, sizes = np.unique(classes, return_inverse=True, return_counts=True)
+    return (sizes[class_of] == 1) & (classes != NONE)
 
 
 def _check_enough(learner: Learner, classes: np.ndarray, labelled: bool) -> None:
@@ -131,15 +141,15 @@ def _held_back(
     learner: Learner, classes: np.ndarray, copies: np.ndarray, seen: np.ndarray
 ) -> np.ndarray:
     """An even share of every class. Copies go together, and so does a class of two."""
-    if seen.all():
+    fresh = np.flatnonzero(~seen & ~_alone(classes))
+    if not len(fresh):
         raise UnlabelledError(
             "the weights were fitted on all these items already, so none is left to check new ones "
             "by: add or label some more, or go back by `fit --undo` or `index --weights`"
         )
-    fresh = np.flatnonzero(~seen)
     fresh = fresh[np.argsort(classes[fresh], kind="stable")]
     _, class_of, sizes = np.unique(classes, return_inverse=True, return_counts=True)
-    wanted = min(max(HELD_SHARE * len(classes), FEWEST_HELD), MOST_HELD, len(fresh))
+    wanted = min(max(HELD_SHARE * (~_alone(classes)).sum(), FEWEST_HELD), MOST_HELD, len(fresh))
     # Each pick from a class of two brings the other along, so those are picked half as often.
     reach = np.cumsum(np.where(sizes[class_of[fresh]] == 2, 0.5, 1)) * wanted / len(fresh)
     picks = fresh[np.diff(np.floor(reach + 1e-9), prepend=0) > 0]

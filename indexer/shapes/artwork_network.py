@@ -1,6 +1,6 @@
 """A small convolutional network that describes places on a canvas, whatever their style.
 
-`benchmarks/fit_artwork.py` fits it, so that one name drawn by two families has a small EMD.
+It is fitted so that one name drawn by two families has a small EMD.
 """
 
 from typing import NamedTuple
@@ -58,6 +58,16 @@ def layers_of(weights: Arrays) -> Layers:
         scale, bias = weights[f"{name} scale and bias"].astype(np.float32)
         layers[name] = np.ascontiguousarray(weights[name] * scale, np.float32), bias
     return layers
+
+
+def weights_of(layers: Layers) -> Arrays:
+    """The stored form of `layers`."""
+    weights = {}
+    for name, (matrix, bias) in layers.items():
+        scale = np.maximum(np.abs(matrix).max(0), 1e-12) / 127
+        weights[name] = np.rint(matrix / scale).astype(np.int8)
+        weights[f"{name} scale and bias"] = np.array([scale, bias], np.float32)
+    return weights
 
 
 def describe_places(canvas: np.ndarray, places: np.ndarray, layers: Layers) -> np.ndarray:

@@ -26,7 +26,7 @@ FEWEST_JUDGED = 20
 
 @dataclass(frozen=True, eq=False)
 class Margin:
-    """From m `margin_measures` to columns of a Shape. `benchmarks/fit_margin.py` fits the arrays.
+    """From m `margin_measures` to columns of a Shape. `benchmarks/margin_axes.py` fits the arrays.
 
     axes: (m, d), on which the leaves of one species vary alike in all directions.
     coarseness: (m, 3), how small, pixelated and polygonal the ink is, once clipped to 0 to 1.

@@ -40,7 +40,7 @@ class Kind:
 class Projection:
     """Context is `measures @ even + offset`, then `measures @ odd`.
 
-    Tangents are `direction` long. `benchmarks/fit_projection.py` fits all four.
+    Tangents are `direction` long. `indexer.fitting.silhouette` fits all four.
     """
 
     direction: float

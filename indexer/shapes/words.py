@@ -29,9 +29,14 @@ def recipe(invariance: str, weights: Arrays) -> Recipe:
     )
 
 
+def is_column(ink: np.ndarray) -> bool:
+    """Whether it is vertical writing."""
+    return ink.shape[0] > COLUMN * ink.shape[1]
+
+
 def sampled(ink: np.ndarray, n: int) -> WordPoints:
     """The places and raw features of a word's points. Vertical writing is laid on its side."""
-    if ink.shape[0] <= COLUMN * ink.shape[1]:
+    if not is_column(ink):
         return word_points(ink, n)
     places, features = word_points(ink.T, n)
     return WordPoints(places[:, ::-1], features)

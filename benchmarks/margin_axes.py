@@ -1,23 +1,17 @@
-"""Fit the arrays of the `silhouette` preset's margin.
+"""The arrays of the `silhouette` preset's margin, in closed form, from scans of leaves.
 
-    python benchmarks/fit_margin.py DATA [--half 0] [--output FILE]
-
-Only every second class of `leaves`, in name order, is used. The margin's measures are whitened by
-their spread within those species, and reduced to their principal components. Linear discriminants
-tell pixelated and traced copies from scans, and a regression corrects the margins of such copies.
+The margin's measures are whitened by their spread within species, and reduced to their principal
+components. Linear discriminants tell pixelated and traced copies from scans, and a regression
+corrects the margins of such copies.
 """
-
-from pathlib import Path
 
 import numpy as np
 from copies import pixelated, small, traced, two_tone
-from harness import arguments
-from silhouettes import load, turned
+from silhouettes import turned
 
-from indexer.shapes import silhouette
 from indexer.shapes.margin import Margin, margin_measures
 from indexer.shapes.rim_features import outline_of
-from indexer.shapes.silhouette import SILHOUETTE, margin_weights
+from indexer.shapes.silhouette import SILHOUETTE
 
 AXES = 15
 SHRINKAGE = 1.0  # added to each variance within species: a few hundred leaves give a noisy estimate
@@ -69,7 +63,7 @@ def corrections_for(copies, errors, coarseness):
     return standard @ np.linalg.solve(gram, terms.T @ errors).reshape(coarse.shape[1], -1, AXES)
 
 
-def fitted(inks, labels, rng):
+def margin_of(inks, labels, rng):
     posed = [turned(ink, rng.uniform(0, 360)) for ink in inks]
     scans = measured(inks + posed)
     axes = principal_axes(scans, np.r_[labels, labels])
@@ -90,18 +84,3 @@ def fitted(inks, labels, rng):
     errors = np.concatenate((versions[0] - versions) @ axes)
     corrections = corrections_for(np.concatenate(versions), errors, coarseness)
     return Margin(axes, coarseness, corrections, weight=0.0)
-
-
-def main():
-    given = arguments(__doc__, half=0, output="")
-    inks, labels = load(given.data, "leaves", SILHOUETTE.detail)
-    kept = np.flatnonzero(labels % 2 == given.half)
-    margin = fitted([inks[i] for i in kept], labels[kept], np.random.default_rng(0))
-    shipped = Path(silhouette.__file__).with_name("silhouette.npz")
-    output = Path(given.output or shipped)
-    np.savez(output, **dict(np.load(shipped)) | margin_weights(margin))
-    print(f"Fitted on {len(kept):,} leaves of {len(set(labels[kept]))} species: {output}")
-
-
-if __name__ == "__main__":
-    main()
