@@ -57,6 +57,7 @@ addEventListener("keydown", (event) => {
   if (control && !control.matches(".choice") && (key === "Enter" || key === " ")) return;
   const binding = present().find(({ keys, typing }) => keys.includes(key) && (typing || !inField()));
   if (binding?.run && binding.run(event, key) !== false) event.preventDefault();
+  setTimeout(showKeys);
 });
 addEventListener("keyup", (event) => {
   if (event.key === " " && event.target.matches?.(".choice")) event.preventDefault();

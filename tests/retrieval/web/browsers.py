@@ -40,6 +40,10 @@ FIREFOX_PREFERENCES = {
     "browser.startup.page": 0,
     "dom.ipc.processPrelaunch.enabled": False,
     "fission.autostart": False,
+    "focusmanager.testmode": True,
+    "layout.frame_rate": 10,  # there is no GPU, so each frame is costly
+    "ui.caretBlinkTime": 0,
+    "ui.prefersReducedMotion": 1,
 }
 WEBDRIVER_KEYS = {
     **{"Tab": "\ue004", "Enter": "\ue006", "Shift": "\ue008", "Control": "\ue009"},
@@ -47,6 +51,12 @@ WEBDRIVER_KEYS = {
     **{"ArrowLeft": "\ue012", "ArrowUp": "\ue013", "ArrowRight": "\ue014", "ArrowDown": "\ue015"},
     "Delete": "\ue017",
 }
+AWAITED = """(async (value, wanted, end) => {
+  while (JSON.stringify(value()) !== JSON.stringify(wanted) && Date.now() < end) {
+    await new Promise((done) => setTimeout(done, 40));
+  }
+  return value();
+})(() => %s, %s, Date.now() + %d)"""
 SHOWN = "[...document.querySelectorAll({})].filter((one) => one.checkVisibility())"
 
 
@@ -56,11 +66,8 @@ class Tab:
 
     def until(self, expression, wanted=True):
         """Wait for a JavaScript expression to have a value."""
-        deadline = time.monotonic() + PATIENCE
-        while (found := self.run(expression)) != wanted:
-            assert not self.problems
-            assert time.monotonic() < deadline, f"{expression} is {found!r}, not {wanted!r}"
-            time.sleep(0.05)
+        found = self.run(AWAITED % (expression, json.dumps(wanted), 500 * PATIENCE))
+        assert (found, self.problems) == (wanted, []), expression
 
     def all(self, selector):
         """An expression for the visible elements that match."""
@@ -141,7 +148,7 @@ class FirefoxTab(Tab):
         self.portal, self.socket, self.numbers, self.problems = portal, socket, count(), []
         wishes = {"alwaysMatch": {"unhandledPromptBehavior": {"default": "accept"}}}
         self.send("session.new", capabilities=wishes)
-        self.context = self.send("browsingContext.getTree")["contexts"][0]["context"]
+        self.context = self.send("browsingContext.create", type="tab")["context"]
         self.send("session.subscribe", events=["log.entryAdded"])
 
     def send(self, method, **parameters):
@@ -238,10 +245,8 @@ def firefox(profile):
                 )
                 time.sleep(0.1)
             socket = portal.call(connect, json.loads(announced.read_text())["ws_port"])
-            tab = FirefoxTab(portal, socket)
-            yield tab
-            tab.send("browser.close")
+            yield FirefoxTab(portal, socket)
+            portal.call(socket.close)
             portal.call(socket.read_message)  # the connection's end
-            process.wait(PATIENCE)
         finally:
-            process.kill()
+            process.terminate()
