@@ -1,6 +1,6 @@
-"""The page under use: stroke to hits on screen, many clients at once, and thin strokes on mnist.
+"""The page under use: from a key or a stroke to the screen, many clients, thin strokes on mnist.
 
-`--parts` chooses among latency, load and strokes. Each starts its own `shapemover serve` on
+`--parts` chooses among labelling, latency, load and strokes. Each starts its own `shapemover serve` on
 127.0.0.1. The browser is the `chromium` on PATH. The clients keep on for `--seconds`, and each
 digit is drawn `--rounds` times.
 """
@@ -11,7 +11,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -21,6 +21,7 @@ import httpx
 import numpy as np
 import psutil
 from harness import SHAPEMOVER, arguments, fresh, print_table
+from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 from scipy.interpolate import make_interp_spline
 
@@ -28,6 +29,7 @@ from retrieval import Index
 from retrieval.demo.glyphs import GLYPHS
 
 CLIENTS = 8
+SHEET, CELL, COLUMNS, ROWS = (2480, 3508), (96, 86), 25, 40  # A4 at 300 dpi, with 1,000 digits
 STROKE_POINTS = 3  # mouse positions for each point of a stroke
 # Strokes through points in a box of 10 by 10, as in GLYPHS, which has the other digits.
 # fmt: off
@@ -56,13 +58,28 @@ STOPWATCH = """() => addEventListener("pointerup", ({timeStamp}) => {
     }).observe(hits, {childList: true});
   });
 }, true)"""
+# Times the next key until the frame after which a condition holds and the images in sight are whole.
+KEY_WATCH = """() => void (window.shown = new Promise((done) => {
+  const text = (id) => document.getElementById(id).textContent;
+  const first = (selector) => document.querySelector(selector);
+  const whole = (image) => image.complete || !image.checkVisibility()
+    || image.getBoundingClientRect().top > innerHeight;
+  addEventListener("keydown", ({timeStamp}) => {
+    const value = () => %s, before = value();
+    const ready = () => value() !== before && [...document.images].every(whole)
+      && ![...document.querySelectorAll("[aria-busy=true]")].some((one) => one.checkVisibility());
+    const look = () => ready()
+      ? setTimeout(() => done(performance.now() - timeStamp)) : requestAnimationFrame(look);
+    requestAnimationFrame(look);
+  }, {capture: true, once: true});
+}))"""
 
 
 @contextmanager
-def serving(images: Path, indexes: Path) -> Iterator[tuple[str, psutil.Process, int]]:
+def serving(images: Path, indexes: Path, **options) -> Iterator[tuple[str, psutil.Process, int]]:
     """A server of `images`: its address, its process and the number of images."""
-    index = Index.build(images, fresh(indexes / "web-index"))
-    command = [*SHAPEMOVER, "serve", "--port", "0"]
+    index = Index.build(images, fresh(indexes / "web-index"), **options)
+    command = [*SHAPEMOVER, "serve", "--edit", "--port", "0"]
     with subprocess.Popen(
         [*command, "--index", index.folder.path], stdout=subprocess.PIPE, text=True
     ) as server:
@@ -79,10 +96,12 @@ def serving(images: Path, indexes: Path) -> Iterator[tuple[str, psutil.Process, 
 def browsing(url: str) -> Iterator[Page]:
     chromium = shutil.which("chromium") or sys.exit("there is no chromium on PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-gpu", "--disable-background-networking"]
+        )
         page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.goto(url)
-        page.locator("#summary", has_text="images").wait_for()
+        page.locator("#summary", has_text="items").wait_for()
         page.evaluate(STOPWATCH)
         page.wait_for_timeout(1000)  # the browser itself is still starting
         yield page
@@ -129,6 +148,66 @@ def report_latency(images: Path, indexes: Path, rounds: int) -> None:
     print_table(
         [*header, "first", "median", "95th percentile", "slowest"],
         [row + [f"{figure:.0f}" for figure in figures]],
+    )
+
+
+def write_sheets(images: Path, folder: Path) -> Path:
+    """Paste a set's images onto scanned sheets. Return their label file, which labels half."""
+    files = sorted(images.glob("*/*"))
+    random.Random(0).shuffle(files)
+    (folder / "scans").mkdir(parents=True)
+    rows = ["path,x,y,width,height,label"]
+    for start in range(0, len(files), COLUMNS * ROWS):
+        name, sheet = f"{start // (COLUMNS * ROWS) + 1}.jpg", Image.new("L", SHEET, 255)
+        for at, file in enumerate(files[start : start + COLUMNS * ROWS]):
+            x, y = 40 + at % COLUMNS * CELL[0], 30 + at // COLUMNS * CELL[1]
+            with Image.open(file) as image:
+                sheet.paste(image.convert("L"), (x + 6, y + 6))
+                label = file.parent.name if at % 2 else ""
+                rows.append(f"{name},{x},{y},{image.width + 12},{image.height + 12},{label}")
+        sheet.save(folder / "scans" / name, quality=90)
+    (folder / "boxes.csv").write_text("\n".join(rows))
+    return folder / "boxes.csv"
+
+
+def timed_key(page: Page, key: str, changing: str) -> float:
+    """The milliseconds from a key until a JavaScript expression has changed and all is shown."""
+    page.wait_for_timeout(300)  # as a quick person would
+    page.evaluate(KEY_WATCH % changing)
+    page.keyboard.press(key)
+    return page.evaluate("window.shown")
+
+
+def report_labelling(images: Path, indexes: Path, rounds: int) -> None:
+    labels, times = write_sheets(images, fresh(indexes / "web-sheets")), defaultdict(list)
+    options = {"labels": labels, "preset": "handwriting"}
+    with (
+        serving(labels.with_name("scans"), indexes, **options) as (url, _, count),
+        browsing(url) as page,
+    ):
+        page.goto(f"{url}#page?id=1")
+        page.locator("#sheet[aria-busy=false]").wait_for()
+        for turn in range(3 * rounds):
+            times["search from an item"].append(timed_key(page, "Enter", "first('#hits li')"))
+            for key in ("h", "a", "l", *f"new{turn}"):
+                page.keyboard.press(key)
+            times["label its 12 hits"].append(timed_key(page, "Enter", "text('hits')"))
+            page.keyboard.press("h")
+            turning = "n" if turn // 15 % 2 == 0 else "p"
+            times["turn a scanned page"].append(
+                timed_key(page, turning, "first('#sheet').dataset.page")
+            )
+        page.goto(f"{url}#images")
+        page.locator("#listing li").first.wait_for()
+        for _ in range(3 * rounds):
+            times["turn a page of the list"].append(timed_key(page, "n", "text('pager-place')"))
+    print(f"\nFrom a key until its outcome is on screen, among {count:,} items on sheets, in ms.\n")
+    print_table(
+        ["action", "times", "first", "median", "slowest"],
+        [
+            [name, len(ms), *(round(f) for f in (ms[0], np.median(ms), max(ms)))]
+            for name, ms in times.items()
+        ],
     )
 
 
@@ -204,8 +283,11 @@ def report_strokes(images: Path, indexes: Path, rounds: int) -> None:
 
 
 def main() -> None:
-    given = arguments(__doc__, parts=("latency", "load", "strokes"), seconds=60.0, rounds=5)
+    given = arguments(
+        __doc__, parts=("labelling", "latency", "load", "strokes"), seconds=60.0, rounds=5
+    )
     for part, report, name, amount in (
+        ("labelling", report_labelling, "persian-digits", given.rounds),
         ("latency", report_latency, "persian-digits", given.rounds),
         ("load", report_load, "persian-digits", given.seconds),
         ("strokes", report_strokes, "mnist", given.rounds),

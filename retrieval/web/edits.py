@@ -74,7 +74,8 @@ class Editor:
             else:
                 self._index.relabel(ids, label)
             self._last_edit |= {item: before[item].edit for item in ids}
-        return len(untouched), len(before) - len(untouched)
+        kept = sum(now.get(item) not in (before[item], after.get(item)) for item in before)
+        return len(before) - kept, kept
 
     def _labellings(self, ids: Iterable[int]) -> dict[int, _Labelling]:
         with self._index.folder.read() as catalogue:

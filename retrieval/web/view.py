@@ -86,6 +86,7 @@ class PinnedIndex(Index):
         self.identity: str = snapshot.derived.facts["identity"]
         self.scans = scans or Scans()
         self._thumbnails: dict[str | None, bytes] = earlier._thumbnails if earlier else {}  # by key
+        self._last_box: tuple[object, Shape] | None = earlier._last_box if earlier else None
 
     @property
     def snapshot(self) -> Snapshot:
@@ -133,6 +134,13 @@ class PinnedIndex(Index):
         most = self.snapshot.options.max_pixels if region.box else self.limits.pixels
         readings = read_image(image, self.snapshot.settings, region=region, max_pixels=most)
         return nearer_reading(self.snapshot, readings.shapes)
+
+    def shape_on_page(self, file: Path, region: Region) -> Shape:
+        """The Shape of a box. Reading it analyses its whole page, so the last one is kept."""
+        asked, last = (self.contents, file, region), self._last_box
+        if last is None or last[0] != asked:
+            last = self._last_box = asked, self.read_shape(file, region)
+        return last[1]
 
     def search(
         self,

@@ -1,6 +1,7 @@
 """Searching, and showing why a hit matches."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -65,6 +66,8 @@ class _Asked:
         subject, region = self.subject(view)
         if isinstance(subject, Member):
             return view.stored_shape(subject.id)
+        if isinstance(subject, Path):
+            return view.shape_on_page(subject, region)
         return subject if isinstance(subject, Shape) else view.read_shape(subject, region)
 
 

@@ -20,7 +20,7 @@ let check = null;
 
 /** Act on a finding, and move to the next that is still open. */
 function settle(finding, act) {
-  if (!finding || finding.outdated || finding.settled) return;
+  if (finding.outdated || finding.settled) return;
   finding.settled = true;
   act(finding);
   const from = findings.items.indexOf(finding);
@@ -28,8 +28,7 @@ function settle(finding, act) {
   findings.moveTo(next < 0 ? from : next);
 }
 
-const accept = (finding) =>
-  finding?.suggested && settle(finding, ({ ids, suggested }) => relabel(ids, suggested));
+const accept = (finding) => settle(finding, ({ ids, suggested }) => relabel(ids, suggested));
 const reject = (finding) => settle(finding, ({ ids }) => dismiss(ids, finding.check));
 
 function exhibit(image) {
@@ -127,18 +126,22 @@ function nextCheck() {
   go(linkTo("audit", { check: names[(names.indexOf(check) + 1) % names.length] }));
 }
 
+const findingKeys = (finding) => [
+  { ...findings.moves(), shown: ["↑ ↓"] },
+  editing() && finding.suggested && { keys: ["a"], does: "accept", run: () => accept(finding) },
+  editing() && { keys: ["d"], does: "dismiss", run: () => reject(finding) },
+  ...selectionKeys(findings, { several: false }),
+  ...itemKeys(() => finding),
+];
+
 export const audit = {
   parts: ["audit"],
   choosers: [findings],
   show: (values) => showAudit(values),
   keys: () => [
-    { ...findings.moves(), shown: ["↑ ↓"] },
-    editing() && check === "labels" && { keys: ["a"], does: "accept", run: () => accept(findings.current) },
-    editing() && { keys: ["d"], does: "dismiss", run: () => reject(findings.current) },
-    ...selectionKeys(findings, { several: false }),
+    ...(findings.current ? findingKeys(findings.current) : []),
     { keys: ["t"], does: "next check", run: nextCheck },
     { keys: ["r"], does: "audit again", run: auditAgain },
-    ...itemKeys(() => findings.current).map((one) => ({ ...one, minor: true })),
     pagerKeys(),
   ],
 };

@@ -43,6 +43,11 @@ export class Camera {
     this.look(0, 0, 0);
   }
 
+  fitWidth() {
+    const top = this.scale <= this.least;
+    this.look(0, top ? 0 : this.y, this.size[0] / this.page.width);
+  }
+
   /** Move by some pixels of the screen. */
   pan(across, down) {
     this.look(this.x + across / this.scale, this.y + down / this.scale);

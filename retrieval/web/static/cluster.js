@@ -7,6 +7,7 @@ import { complete } from "./completion.js";
 import { aim, byId, card, complain, counted, element, fullName, number, say } from "./dom.js";
 import { relabel, undo } from "./edits.js";
 import { Grid } from "./grid.js";
+import { inField } from "./keys.js";
 import { load } from "./loading.js";
 import { turnKeys } from "./pager.js";
 import { ask, itemKeys } from "./query.js";
@@ -82,6 +83,7 @@ function showPlan() {
 }
 
 function focusField() {
+  members.list.classList.add("typing");
   field.focus({ preventScroll: true });
   field.select();
 }
@@ -99,35 +101,32 @@ function apply() {
   go(unnamed === null ? linkTo("clusters", { count }) : clusterLink(unnamed, count));
 }
 
-function fieldKeys() {
-  const turn = turnKeys(earlier, later, "next, previous");
-  const undoEdit = () => (typed && field.value ? false : undo());
-  return [
-    { keys: ["Enter"], does: "name it and go on", run: apply },
-    { keys: ["ArrowDown", "Escape"], does: "take out strays", run: () => members.moveTo(members.at) },
-    { ...turn, keys: ["PageDown", "PageUp"] },
-    { keys: ["Ctrl+z"], does: "undo", run: undoEdit },
-  ].map((binding) => ({ ...binding, typing: true }));
+/** Among the members, letters still go to the name, unless Escape has made them commands. */
+function toMembers({ typing }) {
+  members.list.classList.toggle("typing", typing);
+  members.moveTo(members.at);
 }
 
-function gridKeys() {
-  const moves = members.moves({ marking: editing() });
+function namingKeys() {
+  const moves = members.moves({ marking: true });
   const upOrOut = (event, key) =>
     key === "ArrowUp" && members.beyond(-1) < 0 ? focusField() : moves.run(event, key);
-  const markRest = () => members.markTo(members.items.length - 1);
-  const naming = [
+  const inMembers = [
     { ...moves, run: upOrOut },
     { keys: [" "], does: "take out, put back", run: () => members.toggle() },
-    { keys: ["e"], does: "take out from here on", run: markRest },
-    { keys: ["a"], does: "put all back", minor: true, run: () => members.mark(members.items, false) },
-    { keys: ["l"], does: "type the name", run: focusField },
-    { keys: ["Enter"], does: "name it", run: apply },
+    { keys: ["Shift"], shown: ["Shift", "End"], does: "take out from here on" },
+  ];
+  const down = { keys: ["ArrowDown"], does: "take out strays", run: () => toMembers({ typing: true }) };
+  const whileTyping = [
+    { ...turnKeys(earlier, later, "next, previous"), keys: ["PageDown", "PageUp"] },
+    { keys: ["Ctrl+z"], does: "undo", run: () => (typed && field.value ? false : undo()) },
+    { keys: ["Escape"], does: "other keys", run: () => toMembers({ typing: false }) },
   ];
   return [
-    ...(editing() ? naming : [moves]),
-    turnKeys(earlier, later, "next, previous"),
-    ...itemKeys(() => members.current).map((one) => ({ ...one, minor: one.minor || editing() })),
-  ];
+    { keys: ["Enter"], does: "name it and go on", run: apply },
+    ...(document.activeElement === field ? [down] : inMembers),
+    ...(inField() ? whileTyping : [{ keys: ["l", "Escape"], does: "type the name", run: focusField }]),
+  ].map((binding) => ({ ...binding, typing: true }));
 }
 
 export const cluster = {
@@ -135,6 +134,7 @@ export const cluster = {
   choosers: [],
   show(values, { arrived }) {
     byId("naming").hidden = !editing();
+    if (!editing()) members.list.classList.remove("typing");
     const link = clusterLink(values.with, values.count);
     const moved = arrived || link !== asked;
     if (moved) {
@@ -161,12 +161,23 @@ export const cluster = {
       },
     });
   },
-  keys: () => (document.activeElement === field ? fieldKeys() : gridKeys()),
+  keys: () => [
+    ...(editing() ? namingKeys() : [members.moves()]),
+    turnKeys(earlier, later, "next, previous"),
+    ...itemKeys(() => members.current),
+  ],
 };
 
 choosers.addEventListener("change", showPlan);
 field.addEventListener("input", () => {
   typed = true;
   showPlan();
+});
+field.addEventListener("focus", () => members.list.classList.add("typing"));
+members.list.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
+  const writes = /^(\S|Backspace|Dead|Process)$/u.test(key) && !ctrlKey && !metaKey;
+  if (!writes || !inField()) return;
+  field.focus({ preventScroll: true }); // the key then takes effect there
+  if (!typed) field.select();
 });
 byId("name-apply").onclick = apply;

@@ -22,8 +22,9 @@ export function showHeader() {
 
 /** Mark the tab of a view. The search tab leads back to the last search. */
 export function showPlace(view) {
+  const name = view === "page" && !collection.summary.pages ? "images" : view;
   for (const tab of tabs) {
-    const current = tab.dataset.views.split(" ").includes(view);
+    const current = tab.dataset.views.split(" ").includes(name);
     tab.ariaCurrent = current ? "page" : null;
     if (current) document.title = `${tab.textContent} · shapemover`;
   }

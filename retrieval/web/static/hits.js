@@ -20,6 +20,8 @@ let shown = { name: null, query: null, found: [] };
 export const hits = new Grid(byId("hits"), (hit) => (hit.rank ? openMatch(hit) : hits.toggle()));
 
 const countOf = ({ k }) => Math.min(Math.max(parseInt(k) || FIRST_HITS, 1), MOST_HITS);
+/** An item that was searched from is listed first, to be labelled with its hits. */
+const itselfIn = (query) => (editing() && query?.item ? [query.item] : []);
 const more = () => amend({ k: 2 * countOf(here().values) }, { replace: true });
 
 /** Search, unless the hits are on show already. `onQuery` is given the query, or null. */
@@ -33,36 +35,43 @@ export function showHits(values, onQuery) {
   if (name === shown.name) {
     searching(null);
     hits.list.ariaBusy = "false";
-    return showMatch(shown.query, shown.found);
+    return followMatch();
   }
   hits.list.ariaBusy = "true";
-  const search = (one) => one && post("search", one, { k, ...filters, inline: true });
+  if (values.on && scope !== shown.scope) say(status, "Reading the box…");
+  const search = (one) => one && post("search", one, { k: k - itselfIn(one).length || 1, ...filters, inline: true });
   searching(
     Promise.all([query, query.then(search)]),
     ([one, results]) => {
-      show({ name, query: one, found: results?.hits ?? [] }, scope, results?.classes, values.label);
-      byId("more").hidden = shown.found.length !== k || k >= MOST_HITS;
+      show({ name, scope, query: one, found: results?.hits ?? [] }, results?.classes, values.label);
+      byId("more").hidden = hits.items.length < k || k >= MOST_HITS;
       byId("nothing").hidden = one !== null;
       say(status, results ? verdict(results) : "");
     },
     (message) => {
       asked = { name: null, query: null };
-      show({ name: null, query: null, found: [] }, "nothing");
+      show({ name: null, scope: "nothing", query: null, found: [] });
       byId("nothing").hidden = byId("more").hidden = true;
       complain(status, message);
     },
   );
 }
 
-function show(state, scope, classes = [], label = null) {
-  const { query, found } = (shown = state);
-  const itself = editing() && query?.item ? [query.item] : []; // it is labelled with its hits
-  hits.show([...itself, ...found], hitCard, { scope, markable: editing() });
+function show(state, classes = [], label = null) {
+  const { scope, query, found } = (shown = state);
+  hits.show([...itselfIn(query), ...found], hitCard, { scope, markable: editing() });
   hits.list.ariaBusy = "false";
   const chips = classes.map((near) => classChip(near, label));
   byId("nearest").replaceChildren(...(chips.length ? ["Looks like", ...chips] : []));
   explain(found[0]?.strength);
-  showMatch(query, found);
+  followMatch();
+}
+
+/** The cursor follows the hit whose match is shown. */
+function followMatch() {
+  const at = hits.items.findIndex(({ id }) => String(id) === here().values.hit);
+  if (at >= 0) hits.place(at);
+  showMatch(shown.query, shown.found);
 }
 
 function verdict({ hits: found, milliseconds }) {
@@ -115,8 +124,9 @@ export const hitKeys = () =>
         { keys: ["Enter"], does: "why it matches", run: () => hits.activate() },
         ...selectionKeys(hits),
         ...itemKeys(() => hits.current),
-        !byId("more").hidden && { keys: ["m"], does: "more hits", run: more },
+        !byId("more").hidden && { keys: ["m"], does: "more", run: more },
       ]
     : [];
 
 byId("more").onclick = more;
+byId("match").addEventListener("close", () => hits.list.checkVisibility() && hits.focus());

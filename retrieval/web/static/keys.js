@@ -17,7 +17,8 @@ export function bind(source) {
   present = () => source().filter(Boolean);
 }
 
-const inField = () => document.activeElement?.matches("input, select");
+/** Whether letters are text at the moment, and not commands. */
+export const inField = () => document.activeElement?.matches("input, select, .typing *");
 
 function keyOf({ key, code, ctrlKey, metaKey }) {
   // On a keyboard for another script, a letter's key is known by its place.

@@ -57,7 +57,7 @@ function adorn() {
   const { image, on, box } = here().values;
   const find = (id) => viewer.items.find((item) => String(item.id) === id);
   const onThisPage = on && (find(on) || String(viewer.sheet?.id) === on);
-  const query = onThisPage ? box?.split(",").map(Number) : find(image)?.box;
+  const query = onThisPage ? box?.split(",").map(Number) : viewer.sheet?.number && find(image)?.box;
   const found = hits.items.filter(({ rank }) => rank).map(({ id }) => id);
   viewer.adorn({ query: query?.length === 4 ? query : null, hits: new Set(found) });
 }
@@ -144,6 +144,7 @@ export const page = {
       does: "zoom",
       run: (_, key) => zoomBy(key === "-" ? 1 / ZOOM_STEP : ZOOM_STEP),
     },
+    { keys: ["w"], does: "the page's width", minor: true, run: () => camera.fitWidth() },
     { keys: ["0"], does: "the whole page", minor: true, run: () => camera.fit() },
     {
       keys: ["Left", "Right", "Up", "Down"].map((side) => `Ctrl+Arrow${side}`),
@@ -153,7 +154,7 @@ export const page = {
       run: pan,
     },
     { keys: ["b"], does: "hide or show the boxes", minor: true, run: () => showBoxes(!viewer.extras.boxes) },
-    turnKeys(earlier, later, "next, previous page"),
+    viewer.sheet?.number && turnKeys(earlier, later, "turn the page"),
   ],
 };
 

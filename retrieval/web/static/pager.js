@@ -2,6 +2,7 @@
 
 import { amended, go } from "./address.js";
 import { aim, byId, number } from "./dom.js";
+import { inField } from "./keys.js";
 
 const PAGE = 48;
 const [earlier, later] = ["earlier", "later"].map(byId);
@@ -28,7 +29,7 @@ export function showPager(values, total) {
 /** The keys that follow two links. */
 export const turnKeys = (back, forth, does) => ({
   keys: ["PageDown", "PageUp", "n", "p"],
-  shown: document.activeElement.matches("input") ? ["PgDn", "PgUp"] : ["N", "P"],
+  shown: inField() ? ["PgDn", "PgUp"] : ["N", "P"],
   does,
   run(_, key) {
     const link = (key === "n" || key === "PageDown" ? forth : back).getAttribute("href");

@@ -46,6 +46,8 @@ export function itemKeys(current) {
   ];
 }
 
+const cropOf = (id, box) => `/api/pages/${parseInt(id)}/crop?${parameters({ box })}`;
+
 async function uploaded(name) {
   const { caption, size, content } = (await keptUpload(name)) ?? {};
   const limit = collection.summary.max_upload_bytes;
@@ -67,12 +69,10 @@ async function prototypeOf(label, number) {
 export async function queryOf({ image, prototype, of, drawing, file, on, box }) {
   if (image) {
     const item = await get(`images/${parseInt(image)}`);
-    return { values: { image }, caption: fullName(item), picture: item.thumbnail, item };
+    const picture = item.box ? cropOf(item.id, item.box.join()) : item.thumbnail;
+    return { values: { image }, caption: fullName(item), picture, item };
   }
-  if (on) {
-    const picture = `/api/pages/${parseInt(on)}/crop?${parameters({ box })}`;
-    return { values: { on, box }, caption: "A box on a page", picture };
-  }
+  if (on) return { values: { on, box }, caption: "A box on a page", picture: cropOf(on, box) };
   if (prototype) return prototypeOf(of, prototype);
   if (file) return uploaded(file);
   const strokes = decode(drawing);

@@ -86,7 +86,8 @@ export class Viewer extends Chooser {
     context.fillStyle = COLOURS.paper;
     context.fillRect(0, 0, sheet.width, sheet.height);
     canvas.ariaBusy = String(!paintTiles(context, sheet, sight, scale, () => this.paint()));
-    this.#paintBoxes(context, this.items.filter(({ box }) => overlap(box, sight)));
+    const boxed = sheet.number === null ? [] : this.items; // a whole image needs no box
+    this.#paintBoxes(context, boxed.filter(({ box }) => overlap(box, sight)));
   }
 
   #paintBoxes(context, seen) {
@@ -104,7 +105,7 @@ export class Viewer extends Chooser {
     draw(seen.filter(({ id }) => this.marks.has(id)), COLOURS.marked, 0);
     draw([query, dragged].filter(Boolean).map((box) => ({ box })), COLOURS.query, 2.5);
     if (hovered) draw([hovered], COLOURS.cursor, 1.5);
-    if (this.current) {
+    if (seen.includes(this.current)) {
       const [x, y, width, height] = this.current.box;
       const box = [x - 3 * pixel, y - 3 * pixel, width + 6 * pixel, height + 6 * pixel];
       draw([{ box }], COLOURS.cursor, document.activeElement === this.canvas ? 3 : 1.5);

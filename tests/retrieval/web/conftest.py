@@ -68,10 +68,10 @@ def labelled(tmp_path):
 @pytest.fixture(scope="session")
 def scanned(tmp_path_factory):
     """Four unlabelled pages of twelve boxed glyphs, in `scans`, and their `index`. Two of the pages
-    are a PDF's. Each column holds one of b, d, 6 and 9, and each row has a `hand`."""
+    are a PDF's. Each column holds one of b, d, 6 and 9, and each row has a `shelf`."""
     folder, rng = tmp_path_factory.mktemp("scanned"), np.random.default_rng(3)
     (folder / "scans").mkdir()
-    rows, pages = ["path,page,x,y,width,height,label,hand"], []
+    rows, pages = ["path,page,x,y,width,height,label,shelf"], []
     for path, number in (("book.pdf", 1), ("book.pdf", 2), ("2.png", ""), ("10.png", "")):
         pages.append(page := Image.new("L", (1300, 700), 255))
         for row, column in np.ndindex(3, 4):

@@ -55,9 +55,9 @@ def test_a_box_on_a_page_of_a_pdf_is_searched_as_a_crop_is(sheets, scanned):
 
 
 def test_where_filters_searches_lists_and_pages(sheets):
-    where = {"where": ["hand=B", "path=10.png", "path=book.pdf"]}
+    where = {"where": ["shelf=B", "path=10.png", "path=book.pdf"]}
     hits = sheets.post("/api/search", params={"image": 1, "k": 48, **where}).json()["hits"]
-    assert {(hit["meta"]["hand"], hit["path"]) for hit in hits} == {
+    assert {(hit["meta"]["shelf"], hit["path"]) for hit in hits} == {
         ("B", "10.png"),
         ("B", "book.pdf"),
     }
@@ -66,7 +66,7 @@ def test_where_filters_searches_lists_and_pages(sheets):
     sheet = opened(sheets, "10.png", **where)
     assert ([item["wanted"] for item in sheet["items"]].count(True), sheet["previous"]) == (4, None)
     assert sheets.get("/api/values?key=path").json()["values"] == ["2.png", "10.png", "book.pdf"]
-    assert sheets.get("/api/index").json()["keys"] == ["label", "path", "page", "hand"]
+    assert sheets.get("/api/index").json()["keys"] == ["label", "path", "page", "shelf"]
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_where_filters_searches_lists_and_pages(sheets):
         ("GET /api/pages/1/tiles/-1/0/0", 400),
         ("GET /api/pages/1/tiles/0/0/0?key=other", 409),
         ("GET /api/pages/1/crop?box=1,2,3", 400),
-        ("GET /api/pages?where=hand", 400),
+        ("GET /api/pages?where=shelf", 400),
         ("POST /api/search?on=1", 400),
         ("POST /api/search?on=1&box=0,0,0,0", 400),
         ("POST /api/search?on=1&box=9000,0,9,9", 422),
