@@ -1,6 +1,6 @@
 """The page under use: from a key or a stroke to the screen, many clients, thin strokes on mnist.
 
-`--parts` chooses among labelling, latency, load and strokes. Each starts its own `shapemover serve` on
+`--parts` chooses among labelling, latency, load and strokes. Each starts its own server on
 127.0.0.1. The browser is the `chromium` on PATH. The clients keep on for `--seconds`, and each
 digit is drawn `--rounds` times.
 """
@@ -29,6 +29,11 @@ from retrieval import Index
 from retrieval.demo.glyphs import GLYPHS
 
 CLIENTS = 8
+CHROMIUM_OPTIONS = [
+    "--disable-gpu",
+    "--disable-background-networking",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 SHEET, CELL, COLUMNS, ROWS = (2480, 3508), (96, 86), 25, 40  # A4 at 300 dpi, with 1,000 digits
 STROKE_POINTS = 3  # mouse positions for each point of a stroke
 # Strokes through points in a box of 10 by 10, as in GLYPHS, which has the other digits.
@@ -58,7 +63,7 @@ STOPWATCH = """() => addEventListener("pointerup", ({timeStamp}) => {
     }).observe(hits, {childList: true});
   });
 }, true)"""
-# Times the next key until the frame after which a condition holds and the images in sight are whole.
+# Times the next key until the frame in which a value has changed and the images in sight are whole.
 KEY_WATCH = """() => void (window.shown = new Promise((done) => {
   const text = (id) => document.getElementById(id).textContent;
   const first = (selector) => document.querySelector(selector);
@@ -96,9 +101,7 @@ def serving(images: Path, indexes: Path, **options) -> Iterator[tuple[str, psuti
 def browsing(url: str) -> Iterator[Page]:
     chromium = shutil.which("chromium") or sys.exit("there is no chromium on PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-gpu", "--disable-background-networking"]
-        )
+        browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_OPTIONS)
         page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.goto(url)
         page.locator("#summary", has_text="items").wait_for()
