@@ -2,7 +2,7 @@
 
 import { go, here, linkTo } from "./address.js";
 import { editing } from "./api.js";
-import { button, byId, card, complain, element, fullName, isolated, number, say, sentence } from "./dom.js";
+import { button, byId, card, complain, element, fill, fullName, isolated, number, say, sentence } from "./dom.js";
 import { dismiss, relabel } from "./edits.js";
 import { Grid } from "./grid.js";
 import { load } from "./loading.js";
@@ -49,7 +49,7 @@ function actions(finding) {
   if (!editing()) return command && element("code", {}, command);
   const pressed = (act) => (event) => {
     event.stopPropagation();
-    act(finding);
+    act(findings.items.find((one) => one.number === finding.number));
   };
   return element(
     "div",
@@ -89,7 +89,7 @@ function show(reply, values) {
       `${title} ${number(reply.open[name])}`,
     ),
   );
-  byId("checks").replaceChildren(...tabs);
+  fill(byId("checks"), tabs);
   const items = reply.findings.map((finding) => {
     const ids = finding.images.filter(({ role }) => role === "subject").map(({ id }) => id);
     return { ...finding, id: ids[0], ids };

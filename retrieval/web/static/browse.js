@@ -143,6 +143,8 @@ export const clusters = listing("clusters", {
       does: start.textContent.toLowerCase(),
       run: () => go(start.getAttribute("href")),
     },
+    { keys: ["/"], does: "how many", minor: true, run: () => count.focus() },
+    document.activeElement === count && { keys: ["Enter"], does: "find them", typing: true, run: () => count.blur() },
   ],
 });
 

@@ -4,7 +4,7 @@ import { go, here, linkTo } from "./address.js";
 import { collection, editing, get } from "./api.js";
 import { choosers } from "./chooser.js";
 import { complete } from "./completion.js";
-import { aim, byId, card, complain, counted, element, fullName, number, say } from "./dom.js";
+import { aim, byId, card, complain, counted, element, fill, fullName, number, say } from "./dom.js";
 import { relabel, undo } from "./edits.js";
 import { Grid } from "./grid.js";
 import { inField } from "./keys.js";
@@ -53,7 +53,7 @@ function show(reply, { count }) {
   const cards = around.map((one) =>
     Object.assign(clusterCard(one, count), { ariaCurrent: String(one.id === own.id), tabIndex: -1 }),
   );
-  byId("around").replaceChildren(...cards.map((one) => element("li", {}, one)));
+  fill(byId("around"), cards.map((one) => element("li", {}, one)));
   if (!typed && field.value !== (own.label ?? "")) {
     field.value = own.label ?? "";
     if (document.activeElement === field) field.select();

@@ -9,6 +9,14 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
+/** Give `parent` these children. If it has their like, those stay, with any focus or press. */
+export function fill(parent, children) {
+  const made = element("div", {}, ...children);
+  const [nodes, present] = [[...made.childNodes], parent.childNodes];
+  const same = nodes.length === present.length && nodes.every((one, at) => one.isEqualNode(present[at]));
+  if (!same) parent.replaceChildren(...nodes);
+}
+
 /** A user's text, which keeps its own direction among ours. */
 export const isolated = (text) => element("bdi", {}, text);
 

@@ -3,6 +3,7 @@
 import { go } from "./address.js";
 import { ApiError, STALE, adopt, collection, request } from "./api.js";
 import { button, byId, counted, element, isolated, sentence } from "./dom.js";
+import { showKeys } from "./keys.js";
 import { ofThisTab } from "./memory.js";
 
 const [GONE, BUSY] = [410, 423];
@@ -66,10 +67,17 @@ function showFailure(about, { message, status }, again) {
     "li",
     { className: "row" },
     element("span", {}, "Not confirmed: ", ...told(about), `. ${sentence(message)}`),
-    status !== STALE && button({ onclick: retry }, "Try again"),
+    status !== STALE && button({ className: "retry", onclick: retry }, "Try again"),
     button({ onclick: () => notice.remove() }, "Discard"),
   );
   byId("failures").append(notice);
+  showKeys();
+}
+
+export function failureKeys() {
+  const buttons = [...byId("failures").querySelectorAll(".retry")];
+  const run = () => buttons.forEach((one) => one.click());
+  return buttons.length ? [{ keys: ["Ctrl+Enter"], does: "try again", typing: true, run }] : [];
 }
 
 function edit(path, body, about) {

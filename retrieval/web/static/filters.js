@@ -12,6 +12,8 @@ export const filtersOf = (values) => only(values, FILTERS);
 
 export const setFilters = (changes) => amend({ ...changes, page: null, hit: null });
 
+const onlyUnlabelled = () => setFilters({ unlabelled: true, label: null });
+
 function chip(kind, value, changes) {
   const title = `Remove the filter ${kind} ${value ?? ""}`.trim();
   return button(
@@ -58,6 +60,7 @@ function add() {
 export const filterKeys = () => [
   form.contains(document.activeElement) && { keys: ["Enter"], does: "filter", typing: true },
   { keys: ["/"], does: "filter", minor: true, run: () => field.focus() },
+  !byId("only-unlabelled").hidden && { keys: ["v"], does: "only unlabelled", minor: true, run: onlyUnlabelled },
   form.matches(".active") && {
     keys: ["x"],
     does: "clear the filters",
@@ -74,4 +77,4 @@ field.oninput = ({ inputType }) => {
   const picked = !inputType || inputType === "insertReplacementText"; // from the list
   return picked ? add() : suggest();
 };
-byId("only-unlabelled").onclick = () => setFilters({ unlabelled: true, label: null });
+byId("only-unlabelled").onclick = onlyUnlabelled;

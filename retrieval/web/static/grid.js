@@ -6,6 +6,7 @@ import { element } from "./dom.js";
 export class Grid extends Chooser {
   #faces = [];
   #markable = false;
+  #drawn = null;
 
   /** `open(item)` is called when a card that is no link is clicked. */
   constructor(list, open) {
@@ -20,13 +21,18 @@ export class Grid extends Chooser {
     const free = focused === document.body || this.list.contains(focused) || !focused.offsetParent;
     const { arrived, visited } = this.hold(items, scope, marks);
     if (arrived && !visited && first > 0) this.at = first;
-    [this.#faces, this.#markable] = [items.map(face), markable];
-    const tick = () => markable && element("span", { className: "tick", title: "Select" });
-    this.list.replaceChildren(...this.#faces.map((one) => element("li", {}, one, tick())));
-    for (const one of this.#faces) one.classList.add("choice");
+    // A revision that leaves the list as it is must not take a card from under a pressed button.
+    const drawn = JSON.stringify([scope, markable, items]);
+    const changed = drawn !== this.#drawn;
+    if (changed) {
+      [this.#faces, this.#markable, this.#drawn] = [items.map(face), markable, drawn];
+      const tick = () => markable && element("span", { className: "tick", title: "Select" });
+      this.list.replaceChildren(...this.#faces.map((one) => element("li", {}, one, tick())));
+      for (const one of this.#faces) one.classList.add("choice");
+    }
     if (this.at) this.place(this.at);
     this.paint();
-    if (free) this.focus();
+    if (free && (changed || !this.list.contains(focused))) this.focus();
     if (arrived && this.at) this.reveal();
   }
 

@@ -31,10 +31,17 @@ export function showPlace(view) {
   if (view === "search") tabs[0].href = amended({ hit: null });
 }
 
-export const tabKeys = () =>
-  visible().map((tab, at) => ({
+export const headerKeys = () => [
+  ...visible().map((tab, at) => ({
     keys: [String(at + 1)],
     does: tab.textContent,
     minor: true,
     run: () => go(tab.getAttribute("href")),
-  }));
+  })),
+  !byId("progress").hidden && {
+    keys: ["e"],
+    does: "download the labels",
+    minor: true,
+    run: () => byId("download").click(),
+  },
+];

@@ -7,9 +7,9 @@ import { classes, clusters, images, pages } from "./browse.js";
 import { choosers } from "./chooser.js";
 import { cluster } from "./cluster.js";
 import { byId, sentence } from "./dom.js";
-import { undo } from "./edits.js";
+import { failureKeys, undo } from "./edits.js";
 import { filterKeys, showFilters } from "./filters.js";
-import { showHeader, showPlace, tabKeys } from "./header.js";
+import { headerKeys, showHeader, showPlace } from "./header.js";
 import { bind, showAllKeys, showKeys } from "./keys.js";
 import { matchKeys } from "./match.js";
 import { lasting } from "./memory.js";
@@ -62,6 +62,7 @@ bind(() => {
   if (!shown) return [];
   if (byId("match").open) return matchKeys();
   return [
+    ...failureKeys(),
     ...shown.keys(),
     ...(shown.parts.includes("filters") ? filterKeys() : []),
     editing() && { keys: ["u", "Ctrl+z"], does: "undo", run: undo },
@@ -71,7 +72,7 @@ bind(() => {
       typing: true,
       run: leaveField,
     },
-    ...tabKeys(),
+    ...headerKeys(),
     { keys: ["?"], does: "all keys", minor: true, run: showAllKeys },
   ];
 });

@@ -4,7 +4,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import count, cycle
+from itertools import chain, count, cycle
 from unittest.mock import Mock
 
 import httpx
@@ -12,8 +12,8 @@ import pytest
 
 from indexer.errors import InvalidInputError
 from retrieval import Index
+from retrieval.cli import app
 from retrieval.cli.serving import SECRET_VARIABLE
-from retrieval.cli.serving import serve as serve_command
 from retrieval.web.guard import SECRET_HEADER
 from retrieval.web.server import Server
 
@@ -226,15 +226,16 @@ def test_editing_behind_a_proxy_needs_the_secret(serve, scans):
         Server(scans, edit=True, secret="short")
 
 
-@pytest.mark.parametrize("options", [{"host": "0.0.0.0"}, {"allow_host": ["shapes.example"]}])
+@pytest.mark.parametrize("options", [{"--host": "0.0.0.0"}, {"--allow-host": "shapes.example"}])
 def test_a_server_that_others_reach_makes_a_secret(scans, monkeypatch, capsys, options):
-    servers, address = [], (options.get("host", "127.0.0.1"), 8123)
+    servers, address = [], (options.get("--host", "127.0.0.1"), 8123)
     monkeypatch.delenv(SECRET_VARIABLE, raising=False)
     monkeypatch.setattr(
         "retrieval.web.server._listen", lambda *_: Mock(getsockname=lambda: address)
     )
     monkeypatch.setattr(Server, "run", lambda server: servers.append(server))
-    serve_command(scans.directory, edit=True, **options)
+    words = ["serve", "--edit", "--index", str(scans.directory), *chain(*options.items())]
+    app(words, standalone_mode=False)
     (secret,) = re.findall(r"#secret=(\S{20,})", capsys.readouterr().out)
     access = servers[0].service.access
     assert access.refusal_of({}) and not access.refusal_of({SECRET_HEADER: secret})

@@ -1,3 +1,4 @@
+import csv
 import re
 
 import numpy as np
@@ -221,3 +222,37 @@ def test_a_long_label_is_whole_and_a_query_leaves_the_tabs_in_sight(visit, serve
         "all => all.every(n => n.scrollWidth <= n.clientWidth && n.scrollHeight <= n.clientHeight)"
     )
     assert page.evaluate("[scrollY, document.documentElement.scrollWidth]") == [0, 375]
+
+
+def test_new_prototypes_disturb_neither_typing_nor_a_click(visit, serve, glyphs):
+    page = visit(client := serve(glyphs, edit=True))
+    page.goto(f"{client.base_url}#cluster?with=1&count=4")
+    member = page.locator("#members .card").nth(1)
+    member.hover()
+    page.keyboard.type("si")
+    page.mouse.down()
+    with page.expect_response(re.compile("/api/clusters/1[?]")) as reloaded:
+        glyphs.build_prototypes()
+    assert reloaded.value.json()["revision"] == glyphs.snapshot.revision
+    page.evaluate("fetch('/api/index').then(reply => reply.text())")  # the reply is dealt with
+    page.mouse.up()
+    expect(member).to_have_attribute("aria-pressed", "true")
+    page.keyboard.type("x\n")
+    expect(page.locator("#saved")).to_contain_text("items as “six”")
+
+
+def test_edits_wait_for_another_writer_and_are_then_downloaded(visit, serve, scans):
+    page = visit(serve(scans, edit=True))
+    page.keyboard.press("5")
+    expect(page.locator("#listing .card")).to_have_count(48)
+    with scans.folder.locked():
+        for key in ("l", "x", "Enter", "ArrowRight", "l", "y", "Enter"):
+            page.keyboard.press(key)
+        expect(page.locator("#saved")).to_contain_text("2 edits not saved")
+    expect(page.locator("#labelled")).to_have_text("2 of 48 labelled")
+    page.keyboard.press("v")
+    expect(page.locator("#listing .card")).to_have_count(46)
+    with page.expect_download() as download:
+        page.keyboard.press("e")
+    with download.value.path().open(encoding="utf-8-sig") as file:
+        assert {row["label"] for row in csv.DictReader(file)} == {"x", "y", ""}

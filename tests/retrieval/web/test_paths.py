@@ -200,7 +200,7 @@ def test_the_secret_unlocks_editing_and_a_failed_edit_is_never_called_saved(visi
     tab.sees("#failures", "Not confirmed: 1 item as “x”")
     assert tab.run("document.getElementById('saved').textContent") == ""
     tab.run("void (window.fetch = online)")
-    tab.click("#failures button")
+    tab.press("Control+Enter")
     tab.sees("#saved", "Saved: 1 item")
     assert len(scans.members(label="x")) == 1
 
