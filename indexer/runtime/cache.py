@@ -1,4 +1,4 @@
-"""Numba's cache of compiled kernels, kept fresh, tidy and quick to load."""
+"""Numba's cache of compiled kernels, kept fresh and tidy."""
 
 import re
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from typing import Any
 
 from indexer.errors import ShapemoverError
 from indexer.runtime.dependencies import FINGERPRINT_DIGITS, fingerprint
+from indexer.runtime.loading import load_without_compiler
 
 # Numba's names are `module.qualified_name-line.py311.nbi`, and `.1.nbc` and so on for the code.
 _FILE_NAME = re.compile(
@@ -33,7 +34,7 @@ def cached(function: Callable[..., Any], jit: Callable[..., Any]) -> Callable[..
     with suppress(AttributeError):
         _folders[function] = compiled.stats.cache_path
     with suppress(AttributeError):
-        _load_without_compiler(compiled._cache)
+        load_without_compiler(compiled._cache)
     return compiled
 
 
@@ -55,25 +56,3 @@ def remove_stale(function: Callable[..., Any]) -> None:
         if stale:
             with suppress(OSError):  # another process has deleted it or, on Windows, has it open
                 file.unlink()
-
-
-def _load_without_compiler(cache: Any) -> None:
-    """Skip numba's loading of its whole compiler, which a cached kernel does not need.
-
-    That takes a quarter of a second in every process. The short cut uses private parts of numba,
-    so whenever it gives no kernel, for whatever reason, numba's own way is taken.
-    """
-    numbas_way = cache.load_overload
-
-    def load(*arguments: Any, **options: Any) -> Any:
-        with suppress(Exception):
-            from numba.core.runtime import rtsys
-
-            signature, context = arguments
-            rtsys.initialize(context)
-            loaded = cache._load_overload(signature, context, **options)
-            if loaded.entry_point:
-                return loaded
-        return numbas_way(*arguments, **options)
-
-    cache.load_overload = load

@@ -30,11 +30,14 @@ def run(x):
     return callee.step(x)
 """,
     "unrelated": """
+import numpy as np
 from indexer.runtime.kernel import kernel
 
 @kernel
 def run(x):
-    return -x
+    held = np.empty(1, np.int64)
+    held[0] = -x
+    return held[0]
 """,
 }
 REPORT = """
@@ -46,7 +49,7 @@ from indexer import caller, unrelated
 print(json.dumps({
     "answers": [caller.run(10), unrelated.run(10)],
     "compiled": [bool(module.run.stats.cache_misses) for module in (caller, unrelated)],
-    "compiler loaded": "numba.np.linalg" in sys.modules,
+    "compiler loaded": "numba.np.arrayobj" in sys.modules,
     "notices": len(notices),
     "collecting": gc.isenabled(),
 }))
@@ -57,11 +60,11 @@ from numba.core import caching, ccallback
 from numba.np.ufunc import ufuncbuilder
 del caching.FunctionCache
 """
-CHANGED_METHOD = """
-from numba.core.caching import Cache
-load = Cache._load_overload
-Cache._load_overload = lambda self, request: load(self, *request)
-Cache.load_overload = lambda self, *request: request[1].refresh() or self._load_overload(request)
+CHANGED_LIBRARY = """
+from numba.core.codegen import CPUCodeLibrary
+CPUCodeLibrary._shared_module = property(
+    lambda self: self._for_linking, lambda self, module: setattr(self, "_for_linking", module)
+)
 """
 RENAMED_ATTRIBUTE = """
 import inspect, textwrap
@@ -130,6 +133,17 @@ def test_cached_kernels_load_without_the_compiler_or_a_notice(package):
     assert (report["notices"], report["compiler loaded"]) == (0, False)
 
 
+def test_a_kernel_compiled_against_a_cached_one_holds_its_code(package):
+    (package / "later.py").write_text(
+        "from indexer import unrelated\n"
+        "from indexer.runtime.kernel import kernel\n"
+        "run = kernel(lambda x: unrelated.run(x) + 1)\n"
+    )
+    calls = "from indexer import later\nassert later.run(10) == -9\n"
+    assert run(package, calls)["compiled"] == [False, False]
+    assert not run(package, calls)["compiler loaded"]
+
+
 def test_a_change_two_imports_away_recompiles_only_the_kernel_that_reaches_it(package):
     change_constant(package)
     report = run(package)
@@ -150,8 +164,8 @@ def test_compiling_deletes_stale_cache_files_and_no_others(package):
 
 @pytest.mark.parametrize(
     "change",
-    [RENAMED_CLASS + CHANGED_METHOD, RENAMED_ATTRIBUTE],
-    ids=["class and method", "attribute"],
+    [RENAMED_CLASS + CHANGED_LIBRARY, RENAMED_ATTRIBUTE],
+    ids=["class and library", "attribute"],
 )
 def test_kernels_are_cached_and_fresh_when_private_parts_of_numba_change(package, change):
     files = len(cache_files(package))
