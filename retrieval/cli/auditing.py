@@ -66,7 +66,7 @@ def audit(
 ) -> None:
     """Find wrong labels, near duplicates and outliers.
 
-    Nothing is changed: each finding comes with advice on what to do.
+    Nothing is changed: each finding comes with advice, and often a command that acts on it.
     """
     from retrieval.audit import saved
 
@@ -97,7 +97,10 @@ def audit(
 @shared.index
 @option("--undo", is_flag=True, help="Let audits list it again.")
 def dismiss(check: str, ids: Sequence[int], directory: Path, undo: bool) -> None:
-    """Keep a finding out of later audits, until its label changes."""
+    """Keep a finding that you disagree with out of later audits.
+
+    It can return if the label of its item changes.
+    """
     with opened(directory) as index:
         images = counted(index.dismiss(ids, check, undo=undo), "image")
     note(f"the check of {check} {'may again' if undo else 'will not'} list {images}")

@@ -73,7 +73,12 @@ CONFUSIONS_SHOWN = 5
 @heading("Output")
 @shared.output
 @shared.html
-@option("--trec", type=PATH, metavar="DIR", help="Write whole rankings for trec_eval.")
+@option(
+    "--trec",
+    type=PATH,
+    metavar="DIR",
+    help="Write whole rankings for trec_eval. This implies `--full-map`.",
+)
 def evaluate(
     directory: Path,
     jobs: int | None,

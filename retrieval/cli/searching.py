@@ -177,7 +177,7 @@ def prototypes(
 ) -> None:
     """List or draw each class's prototypes: its typical shapes.
 
-    A class is the items that share a label. Missing prototypes are built.
+    Any that are missing are built first. `classify` compares images with them.
     """
     with opened(directory, jobs) as index:
         found = index.build_prototypes(per_class)

@@ -46,7 +46,10 @@ def serve(
     max_pixels: int | None,
     jobs: int | None,
 ) -> None:
-    """Search, browse and label in a browser, or through a JSON API."""
+    """Search, browse and label in a browser, or through a JSON API.
+
+    If others can reach it, edits need a secret: SHAPEMOVER_SECRET, or else a random one.
+    """
     try:
         from retrieval.web.server import Server
         from retrieval.web.view import Limits

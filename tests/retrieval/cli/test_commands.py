@@ -7,27 +7,38 @@ import sys
 
 import pytest
 
-HEAVY = """
+SLOW = "cv2 faiss jinja2 loky numba numpy ot PIL pydantic rich.console scipy.ndimage sqlalchemy"
+LIST_MODULES = """
 import sys
 from retrieval.cli import main
 try:
     main()
 finally:
-    print("loaded:", *sorted({"numba", "faiss", "ot", "sqlalchemy"} & sys.modules.keys()))
+    print("loaded:", *sys.modules)
 """
 
 
-def loaded_by(*arguments):
-    done = subprocess.run([sys.executable, "-c", HEAVY, *arguments], capture_output=True, text=True)
+@pytest.mark.parametrize(
+    ("words", "needed"),
+    [
+        ("query --help", ""),
+        ("index .", "numpy sqlalchemy"),
+        ("info", "numpy sqlalchemy"),
+        ("query b/01.png", "faiss numba numpy PIL"),
+        ("classify b/01.png", "faiss numba numpy PIL"),
+    ],
+)
+def test_commands_import_only_what_they_need(glyph_index, glyph_folder, words, needed):
+    command, *rest = words.split()
+    paths = [word if word.startswith("-") else glyph_folder / word for word in rest]
+    done = subprocess.run(
+        [sys.executable, "-c", LIST_MODULES, command, *paths, "--index", glyph_index.directory],
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 0, done.stderr
-    return done.stdout.rpartition("loaded:")[2].split()
-
-
-def test_commands_import_only_what_they_need(glyph_index, glyph_folder):
-    where = ("--index", glyph_index.folder.path)
-    assert loaded_by("--help") == []
-    assert loaded_by("index", glyph_folder, *where) == ["sqlalchemy"]
-    assert loaded_by("query", glyph_folder / "b/01.png", *where) == ["faiss", "numba"]
+    loaded = done.stdout.rpartition("loaded:")[2].split()
+    assert [name for name in SLOW.split() if name in loaded] == needed.split()
 
 
 def test_images_that_a_label_file_leaves_out_are_counted(shapemover, own_glyphs, tmp_path):
