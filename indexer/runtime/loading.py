@@ -45,7 +45,7 @@ def _load(store: Any, signature: Any, context: Any) -> Any:
     loaded = store._impl.rebuild(context, ((name, kind, code), function, *rest))
     library = loaded.library
     del library._shared_module
-    library.__class__, library.bitcode = _parsing_on_demand(type(library)), bitcode
+    library.__class__, library.bitcode = _parsing_on_demand(library.__class__), bitcode
     return loaded if library.get_pointer_to_function(function.llvm_cpython_wrapper_name) else None
 
 
