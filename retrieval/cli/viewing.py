@@ -19,7 +19,7 @@ from retrieval.cli.terminal import note, progress_bars
 
 if TYPE_CHECKING:
     from retrieval.index import Index
-    from retrieval.pictures.inspection import Finding
+    from retrieval.pictures.inspection import Examination
 
 
 @app.command(examples=["scans -o found.html"])
@@ -166,7 +166,7 @@ def check_page(file: Path | None, inputs: Iterable[object]) -> None:
         page_path(file, inputs)
 
 
-def _as_cells(finding: "Finding") -> dict[str, object]:
+def _as_cells(finding: "Examination") -> dict[str, object]:
     """The fields that a table cannot hold as they are."""
     return {
         "box": finding.box and box_text(finding.box),

@@ -49,7 +49,7 @@ KEY = "Blue is the foreground; orange, the points; purple, what was set aside."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Finding:
+class Examination:
     """What became of one image: a `shape` from the ink in `box`, or else the `cause` of none.
 
     `size` and `box` are in the pixels of the image, or of its region if it was cropped.
@@ -102,13 +102,13 @@ class Finding:
 class Inspection(Viewable):
     """The `findings` for some of the `images` that were given or found, in that order."""
 
-    findings: list[Finding]
+    findings: list[Examination]
     inspector: Inspector
     images: list[ImageLike] = field(repr=False)
     options: dict[str, Any] = field(repr=False)
 
     @property
-    def doubtful_first(self) -> list[Finding]:
+    def doubtful_first(self) -> list[Examination]:
         """The findings as they are shown: failures, then doubtful ones, then the rest."""
         return sorted(self.findings, key=lambda one: (one.cause is None, one.doubt is None))
 
@@ -229,7 +229,7 @@ def _contents(image: ImageLike, part: Region) -> list[tuple[ImageLike, Region]]:
     return [(file, region) for file in files for region in on_pages([part], page_count(Path(file)))]
 
 
-def _examine(inspector: Inspector, given: Given, side: int) -> Finding:
+def _examine(inspector: Inspector, given: Given, side: int) -> Examination:
     """Only drawings are kept, so a folder of large scans takes the memory of one."""
     small, picture = round(side * SOURCE_SHARE), None
     try:
@@ -241,13 +241,13 @@ def _examine(inspector: Inspector, given: Given, side: int) -> Finding:
         reading = Reading(picture, parts[0].foreground, inspector.settings)
         found, overlay = reading.foreground, overlay_drawing(reading, side)
     except ImageError as error:
-        return Finding(
+        return Examination(
             name=given.name,
             tile=_tile(picture, None, _failure(str(error), side), small),
             size=(picture.width, picture.height) if picture else None,
             cause=str(error),
         )
-    return Finding(
+    return Examination(
         name=given.name,
         tile=_tile(picture, found, overlay, small),
         size=(picture.width, picture.height),
@@ -259,11 +259,13 @@ def _examine(inspector: Inspector, given: Given, side: int) -> Finding:
     )
 
 
-def _found_on(page: Picture, parts: list[PagePart], name: str, split: str, side: int) -> Finding:
+def _found_on(
+    page: Picture, parts: list[PagePart], name: str, split: str, side: int
+) -> Examination:
     """The page's best reading, without alternatives."""
     parts = [part for part in parts if part.origin == Origin.FOUND]
     drawn = parts_drawing(page, parts, side, traced=SPLITS[split].traced)
-    return Finding(
+    return Examination(
         name=name,
         tile=drawn,
         size=(page.width, page.height),
