@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from indexer.shape import Shape
 from indexer.shapes.recipe import Recipe
-from indexer.transport.nearest import Probe, distances, floors
-from indexer.transport.packed import pack, unpack
+from indexer.transport.nearest import Stored, distances, floors
+from indexer.transport.packed import WEIGHT_UNITS, pack, unpack
+from indexer.transport.probe import Probe, probe_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,27 +57,43 @@ class Stack:
 
     def probe(self, query: Shape) -> Probe:
         """Prepare a Shape of this recipe and size for `distances`."""
-        n, (_, pairs, width, _) = self.points, self.packed.shape
-        posed = self.recipe.posed_points(query).transpose(0, 2, 1)
-        columns = np.zeros((len(posed), 2 * pairs, width), np.float32)
-        columns[:, : posed.shape[1], :n] = posed / self.recipe.step
-        columns[:, :, n:] = columns[:, :, n - 1 : n]
-        mass = np.zeros(width, np.float32)
-        mass[:n] = query.weights
-        return Probe(columns, mass)
+        posed = self.recipe.posed_points(query) / self.recipe.step
+        return probe_of(posed[None], query.weights[None])
+
+    def posed(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Some rows' (N, P, n, d) points in every pose, in stored steps, and their weights."""
+        (codes, weights), poses = self.codes(rows), self.recipe.poses
+        points = codes[:, None]
+        if len(poses) > 1:
+            centre = self.recipe.centre / self.recipe.step
+            points = (points - centre) @ poses.transpose(0, 2, 1) + centre
+        return points, None if weights is None else weights / WEIGHT_UNITS
+
+    def probes(self, rows: np.ndarray) -> Probe:
+        """The Shapes in `rows`, as a batch of queries."""
+        points, weights = self.posed(rows)
+        return probe_of(points, np.array(1 / self.points) if weights is None else weights)
+
+    @cached_property
+    def stored(self) -> Stored:
+        """The Shapes as `transport.nearest` takes them."""
+        return Stored.of(self.points, self.packed, self.weights)
 
     def distances(
-        self, probe: Probe, rows: np.ndarray, k: int, cutoff: float = math.inf, jobs: int | None = 1
+        self,
+        probe: Probe,
+        rows: np.ndarray,
+        k: int,
+        cutoff: float = math.inf,
+        jobs: int | None = 1,
+        poses: np.ndarray | None = None,
     ) -> np.ndarray:
-        """The least EMD over the poses to each of `rows`, or infinity.
+        """The least EMD to each of `rows`, or infinity, over all poses or those in `poses` (C, P).
 
         Infinity means that a row is beyond `cutoff`, or that k of these rows are strictly nearer.
-        Putting likely rows first makes this quicker, and changes nothing among the k nearest.
         """
         step = self.recipe.step
-        found = distances(
-            probe, self.points, self.packed, self.weights, rows, k, cutoff / step, jobs
-        )
+        found = distances(probe, self.stored, rows, k, cutoff / step, jobs, poses)
         found *= step
         found[found > cutoff] = math.inf
         return found
@@ -83,5 +101,5 @@ class Stack:
     def floors(self, probe: Probe, jobs: int | None = 1) -> np.ndarray:
         """A lower bound on the distance to every row."""
         rows = np.arange(len(self))
-        steps = floors(probe, self.points, self.packed, self.weights, rows, math.inf, jobs)
+        steps = floors(probe, self.stored, rows, math.inf, jobs)
         return steps * self.recipe.step

@@ -23,7 +23,7 @@ from zlib_ng import zlib_ng
 from indexer.runtime.filesystem import delete, replacing
 
 STAMP = "stamp.json"
-LAYOUT = 5  # of the derived files; those of another layout are rebuilt
+LAYOUT = 6  # of the derived files; those of another layout are rebuilt
 LARGEST_COPIED = 64 << 20  # bytes; reading more at the start would delay a single query
 
 

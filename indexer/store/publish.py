@@ -13,7 +13,7 @@ from indexer.embeddings.sketcher import FIT_SAMPLE, Sketcher
 from indexer.runtime.progress import Progress, silent
 from indexer.runtime.threads import spans
 from indexer.runtime.workers import open_workers
-from indexer.shapes.projection_bound import principal_axes, projected_codes
+from indexer.shapes.pivots import Pivots
 from indexer.store.catalogue import Catalogue
 from indexer.store.derived import Derived, Draft, sweep
 from indexer.store.names import Names
@@ -24,7 +24,7 @@ from indexer.store.vectors import SketchIndex, list_count, training_size
 
 MOST_REMOVED = 0.25  # the share of dead rows at which the files are written afresh
 STAGE, BATCH = "Sketching", 1024
-GROWING = ("shapes", "weights", "projections", "sketches")  # files with a row for each Shape
+GROWING = ("shapes", "weights", "codes", "sketches")  # files with a row for each Shape
 
 
 def fit_sketcher(catalogue: Catalogue) -> Sketcher:
@@ -72,7 +72,7 @@ def publish(
     draft.write("fitted", ".bin", buffer.getbuffer())
     _write_prototypes(catalogue, draft, names.values["label"], rows["label"])
     if old and not len(fresh):
-        draft.parts |= {role: old.parts[role] for role in (*GROWING, "axes", "faiss")}
+        draft.parts |= {role: old.parts[role] for role in (*GROWING, "pivots", "faiss")}
     else:
         _write_shapes(catalogue, draft, old, fresh, sketcher, jobs, progress)
     draft.commit(facts)
@@ -87,6 +87,7 @@ def _can_grow(old: Derived, facts: dict[str, Any], size: int) -> bool:
     """Whether the Shapes and sketches of `old` still serve, once they have `size` rows."""
     same = all(old.facts[name] == facts[name] for name in ("identity", "fit"))
     outgrown = list_count(len(old.memory["rows"]) // ROW.itemsize) == 1 < list_count(size)
+    outgrown |= Pivots.load(old.memory["pivots"]).is_outgrown(size)
     return same and not outgrown and facts["items"] >= (1 - MOST_REMOVED) * size
 
 
@@ -125,19 +126,20 @@ def _write_shapes(
     settings = catalogue.settings
     if old:
         index = SketchIndex.load(old.memory["faiss"])
-        axes = old.memory["axes"].view("<f4").reshape(settings.recipe.dimensions, -1)
+        pivots = Pivots.load(old.memory["pivots"])
     else:
         sample = stack_of(catalogue.shapes(catalogue.sample(training_size(len(ids)))), settings)
-        index = SketchIndex.trained(sketcher.sketch_stack(sample, jobs), len(ids))
-        axes = principal_axes(sample.take(slice(FIT_SAMPLE)))
-        del sample
+        sketched = sketcher.sketch_stack(sample, jobs)
+        index = SketchIndex.trained(sketched, len(ids))
+        pivots = Pivots.fit(sample, sketched, len(ids))
+        del sample, sketched
 
     def rows_of(shapes: list[StoredShape]) -> tuple[Any, ...]:
         """What the Shapes add to each of the GROWING files."""
         stack = stack_of(shapes, settings)
         weights = b"" if stack.weights is None else stack.weights
-        projections = projected_codes(stack, axes) if axes.size else b""
-        return stack.packed, weights, projections, sketcher.sketch_stack(stack)
+        sketches = sketcher.sketch_stack(stack)
+        return stack.packed, weights, pivots.encode(stack, sketches), sketches
 
     with ExitStack() as files, open_workers(jobs) as workers:
         writers = [
@@ -151,5 +153,5 @@ def _write_shapes(
                 write(part)
             index.add(parts[-1])
             progress(STAGE, span.stop, len(ids))
-    draft.write("axes", ".bin", axes.tobytes())
+    draft.write("pivots", ".bin", pivots.saved())
     draft.write("faiss", ".faiss", index.saved())

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from indexer.embeddings.protocol import embedding_of
 from indexer.embeddings.sketcher import Sketcher
 from indexer.errors import InvalidInputError, StoreError
-from indexer.shapes.projection_bound import AXES, ProjectionBound
 from indexer.shapes.settings import NO_SPLIT, Settings
 from indexer.shapes.stack import Stack
 from indexer.sources.entry import meta_keys, meta_of
@@ -23,6 +22,9 @@ from indexer.store.records import ID_LIMIT, Member, Origin, StoredShape
 from indexer.store.rows import NONE, ROW, RowSet, are_distinct
 from indexer.store.vectors import SketchIndex
 from indexer.transport.packed import pack, packed_shape
+
+if TYPE_CHECKING:
+    from indexer.shapes.pivots import PivotBound
 
 # In a very large collection, ever more sketches lie as near as those of the true neighbours.
 CROWDED_FROM, CROWDING_POWER = 200_000, 0.5
@@ -131,14 +133,11 @@ class Snapshot:
         return SketchIndex.load(self.derived.memory["faiss"])
 
     @cached_property
-    def projection_bound(self) -> ProjectionBound:
-        memory, dimensions = self.derived.memory, self.settings.recipe.dimensions
-        packed = (
-            memory["projections"].view(np.int8).reshape(-1, *packed_shape(self.stack.points, AXES))
-        )
-        return ProjectionBound(
-            self.stack, memory["axes"].view("<f4").reshape(dimensions, -1), packed
-        )
+    def pivot_bound(self) -> "PivotBound":
+        from indexer.shapes.pivots import PivotBound, Pivots
+
+        memory = self.derived.memory
+        return PivotBound(self.stack, Pivots.load(memory["pivots"]), memory["codes"])
 
     @cached_property
     def prototypes(self) -> Prototypes:

@@ -12,20 +12,19 @@ import numpy as np
 from indexer.runtime.kernel import inlined, kernel, routine
 from indexer.runtime.lanes import (
     WIDTH,
-    larger,
     least,
     load,
     root,
     smaller,
     spread,
     store,
-    to_floats,
     truncate,
 )
 
 MAX_POINTS = 512  # beyond this, too few bits are left for the costs
 TOP = 2**29 - 2**12  # no cost is larger, so a sum of four cannot overflow
-SETTLED = 2**31 - 1  # OR-ed into a column's key, so that the minimum never picks it again
+LARGEST = 2**31 - 1  # more than any key, to start a minimum
+PASSED = 2**30  # added to a column's key, so that the minimum never picks it again
 ROWS = 4  # cost rows filled together, which share their loads
 
 # The rows of the solver's working memory.
@@ -72,7 +71,7 @@ def cost_unit(n: int, span: float) -> float:
 @routine
 def fill_costs(a: np.ndarray, b: np.ndarray, n: int, unit: float, costs: np.ndarray) -> None:
     """Rounded distances from each point of `a` to each of `b`, both float32 (d, padded n)."""
-    dimensions, width = a.shape
+    dimensions, width = b.shape
     scale, half, bits = spread(1 / unit), spread(0.5), spread(index_bits(n))
     for i in range(0, n, ROWS):
         for j in range(0, width, WIDTH):
@@ -89,20 +88,12 @@ def fill_costs(a: np.ndarray, b: np.ndarray, n: int, unit: float, costs: np.ndar
             store(costs, (i + 1) * width + j, truncate(root(s1) * scale + half) << bits)
             store(costs, (i + 2) * width + j, truncate(root(s2) * scale + half) << bits)
             store(costs, (i + 3) * width + j, truncate(root(s3) * scale + half) << bits)
-    _pad(costs, n)
+    pad_costs(costs, n)
 
 
 @routine
-def root_costs(costs: np.ndarray, n: int, unit: float) -> None:
-    """`fill_costs` in place, from whole squared distances, at a fraction of the price."""
-    scale, half, bits = spread(1 / unit), spread(0.5), spread(index_bits(n))
-    for at in range(0, n * costs.shape[1], WIDTH):
-        store(costs, at, truncate(root(to_floats(load(costs, at))) * scale + half) << bits)
-    _pad(costs, n)
-
-
-@routine
-def _pad(costs: np.ndarray, n: int) -> None:
+def pad_costs(costs: np.ndarray, n: int) -> None:
+    """Put the padding columns out of reach."""
     for j in range(n, costs.shape[1]):
         for i in range(n):
             costs[i, j] = TOP
@@ -131,7 +122,7 @@ def _reduce(costs: np.ndarray, n: int, low: int, work: np.ndarray) -> int:
     """Start the duals at the column minima and then the row minima; match what that makes free."""
     width = costs.shape[1]
     for j in range(width):
-        work[COLUMNS, j] = j if j < n else SETTLED
+        work[COLUMNS, j] = j if j < n else PASSED
         work[COLUMN_OF, j] = work[ROW_OF, j] = -1
     for j in range(0, width, WIDTH):
         minimum = load(costs, j)
@@ -139,18 +130,24 @@ def _reduce(costs: np.ndarray, n: int, low: int, work: np.ndarray) -> int:
             minimum = smaller(minimum, load(costs, i * width + j))
         store(work, V * width + j, minimum)
     for j in range(n, width):
-        work[V, j] = 0  # with its cost of TOP, a padding column is never nearer than a real one
-    dual = 0
-    for i in range(n):
-        keys = spread(SETTLED)
+        work[V, j] = TOP  # so a padding column's key is PASSED, or a little more
+    for j in range(0, width, WIDTH):
+        store(work, TAG * width + j, load(work, COLUMNS * width + j) - load(work, V * width + j))
+    for i in range(0, n, 2):  # two rows at once share their loads
+        first = second = spread(LARGEST)
         for j in range(0, width, WIDTH):
-            reduced = load(costs, i * width + j) - load(work, V * width + j)
-            keys = smaller(keys, reduced | load(work, COLUMNS * width + j))
-        key = least(keys)
-        work[U, i], column = key & ~low, key & low
+            tag = load(work, TAG * width + j)
+            first = smaller(first, load(costs, i * width + j) + tag)
+            second = smaller(second, load(costs, (i + 1) * width + j) + tag)
+        work[U, i], work[U, i + 1] = least(first), least(second)
+    dual = 0
+    for i in range(n):  # a loop of its own, where a branch that is guessed wrong costs little
+        column = np.uint64(work[U, i] & low)
+        work[U, i] &= ~low
         dual += work[U, i] + work[V, i]
-        if work[ROW_OF, column] < 0:
-            work[ROW_OF, column], work[COLUMN_OF, i] = i, column
+        holder = work[ROW_OF, column]
+        work[ROW_OF, column] = i if holder < 0 else holder
+        work[COLUMN_OF, i] = np.int64(column) if holder < 0 else -1
     return dual
 
 
@@ -158,42 +155,42 @@ def _reduce(costs: np.ndarray, n: int, low: int, work: np.ndarray) -> int:
 def _augment(costs: np.ndarray, width: int, low: int, start: int, work: np.ndarray) -> int:
     """Match row `start` along a shortest path (Dijkstra). Return the dual's gain.
 
-    The low bits of a column's reach say at which step it was reached. Steps only grow, so a tie
-    keeps the earlier one and the path back has no loop.
+    A column's reach is kept with its price added, and its tag takes that off again. The low bits
+    of a reach say at which step it was reached. Steps only grow, so a tie keeps the earlier one
+    and the path back has no loop.
     """
     v, reach, tag = V * width, REACH * width, TAG * width
     high = spread(~low)
     for j in range(0, width, WIDTH):
-        store(work, reach + j, spread(SETTLED))
-        store(work, tag + j, load(work, COLUMNS * width + j))
+        store(work, reach + j, spread(LARGEST))
+        store(work, tag + j, load(work, COLUMNS * width + j) - load(work, v + j))
     i, nearest, step = start, 0, 0
     while True:
         work[VISITED, np.uint64(step)] = i
-        offset, keys = spread(nearest + step - work[U, np.uint64(i)]), spread(SETTLED)
+        offset, keys = spread(nearest + step - work[U, np.uint64(i)]), spread(LARGEST)
         for j in range(0, width, WIDTH):
-            through = load(costs, i * width + j) - load(work, v + j) + offset
-            through = smaller(through, load(work, reach + j))
+            through = smaller(load(costs, i * width + j) + offset, load(work, reach + j))
             store(work, reach + j, through)
-            keys = smaller(keys, (through & high) | load(work, tag + j))
+            keys = smaller(keys, (through & high) + load(work, tag + j))
         key = least(keys)
         column, nearest = key & low, key & ~low
         i = work[ROW_OF, np.uint64(column)]
         if i < 0:
             break
-        work[TAG, np.uint64(column)] = SETTLED
+        work[TAG, np.uint64(column)] += PASSED
         step += 1
 
     work[U, start] += nearest
     for k in range(1, step + 1):
         row = np.uint64(work[VISITED, k])
-        work[U, row] += nearest - (work[REACH, np.uint64(work[COLUMN_OF, row])] & ~low)
-    for j in range(0, width, WIDTH):
-        slack = larger(spread(nearest) - (load(work, reach + j) & high), spread(0))
-        store(work, v + j, load(work, v + j) - slack)
+        own = np.uint64(work[COLUMN_OF, row])
+        slack = nearest - (work[REACH, own] & ~low) + work[V, own]
+        work[U, row] += slack
+        work[V, own] -= slack
 
     while True:
-        i = work[VISITED, work[REACH, column] & low]
-        work[ROW_OF, column] = i
-        column, work[COLUMN_OF, i] = work[COLUMN_OF, i], column
+        i = work[VISITED, np.uint64(work[REACH, np.uint64(column)] & low)]
+        work[ROW_OF, np.uint64(column)] = i
+        column, work[COLUMN_OF, np.uint64(i)] = work[COLUMN_OF, np.uint64(i)], column
         if i == start:
             return nearest

@@ -16,7 +16,7 @@ from indexer.shape import Shape
 from indexer.store.rows import NONE, RowSet, firsts
 from indexer.store.snapshot import Prototypes, Snapshot
 from indexer.store.vectors import l1_distances
-from indexer.transport.nearest import Probe
+from indexer.transport.probe import Probe
 
 SHORTLIST_A_HIT = 8  # more candidates for each hit past the tenth
 FEW_ROWS = 1200  # no more allowed rows than this are measured one by one, quicker than by FAISS
@@ -84,7 +84,7 @@ class Query:
 
     def candidates(self, k: int) -> np.ndarray:
         """The shortlist, likeliest first. It holds all rows whose sketches tie with the k-th."""
-        usual = self.snapshot.shortlist + SHORTLIST_A_HIT * max(k - 10, 0)
+        usual = usual_shortlist(self.snapshot, k)
         size = wanted = max(self.shortlist or usual, k)
         while self.allowed.count > max(FEW_ROWS, 2 * wanted):
             rows, distances = self.snapshot.sketch_index.nearest(
@@ -99,9 +99,11 @@ class Query:
             rows, distances = self.allowed.rows[order], distances[order]
         return rows[distances <= distances[:size][-1]]
 
-    def solve(self, rows: np.ndarray, k: int, cutoff: float = math.inf) -> Ranking:
-        """The exact k nearest of `rows`, which should come likeliest first."""
-        distances = self.snapshot.stack.distances(self.probe, rows, k, cutoff, self.jobs)
+    def solve(
+        self, rows: np.ndarray, k: int, cutoff: float = math.inf, poses: np.ndarray | None = None
+    ) -> Ranking:
+        """The exact k nearest of `rows`, in all poses or those marked in `poses` (C, P)."""
+        distances = self.snapshot.stack.distances(self.probe, rows, k, cutoff, self.jobs, poses)
         return self.best(rows, distances, k)
 
     def nearest_classes(self, count: int) -> Ranking:
@@ -128,6 +130,11 @@ class Query:
         return replace(self, allowed=allowed)
 
 
+def usual_shortlist(snapshot: Snapshot, k: int) -> int:
+    """How many candidates `rerank` takes for k hits, unless it is told."""
+    return snapshot.shortlist + SHORTLIST_A_HIT * max(k - 10, 0)
+
+
 def rerank(query: Query, k: int, cutoff: float) -> Ranking:
     """The exact EMD over the sketch's shortlist."""
     return query.solve(query.candidates(k), k, cutoff)
@@ -141,10 +148,10 @@ def exact(query: Query, k: int, cutoff: float) -> Ranking:
         cutoff = found.distances[-1]
     rest = query.allowed.mask.copy()
     rest[first] = False
-    possible = query.snapshot.projection_bound.passing(
+    possible, poses = query.snapshot.pivot_bound.passing(
         query.probe, np.flatnonzero(rest), cutoff, query.jobs
     )
-    others = query.solve(possible, k, cutoff)
+    others = query.solve(possible, k, cutoff, poses)
     rows, distances = (np.concatenate(both) for both in zip(found, others, strict=True))
     return query.best(rows, distances, k)
 

@@ -1,14 +1,18 @@
+import numba
 import numpy as np
 import ot
 import pytest
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from indexer import Shape
+from indexer.runtime import short_lanes
+from indexer.runtime.lanes import load, store
 from indexer.shape import PLAIN
-from indexer.shapes.projection_bound import ProjectionBound, principal_axes, projected_codes
+from indexer.shapes import pivots
 from indexer.shapes.recipe import Recipe
 from indexer.shapes.stack import Stack
-from indexer.transport.bounds import dual_bound
+from indexer.transport.sinkhorn_bound import dual_bound
 
 
 def recipe_of(dimensions, turns, weighted):
@@ -53,23 +57,71 @@ def test_pruned_search_equals_a_pot_scan(n, d, turns, weighted):
     assert np.array_equal(stack.distances(probe, rows, 100, cutoff) < np.inf, scan <= cutoff)
 
 
-@pytest.mark.parametrize("reach", [0.01, 0.5, 2.5])  # rounding counts, and then clipping
-@pytest.mark.parametrize(("n", "d", "turns"), [(1, 16, 1), (20, 17, 3), (64, 24, 1)])
-def test_the_screen_passes_every_row_within_the_cutoff_and_few_others(n, d, turns, reach):
+def families(n, d, turns, reach):
+    """A stack of ten families of six, and a query from the first."""
     rng = np.random.default_rng(n)
-    recipe, span = recipe_of(d, turns, False), np.linalg.qr(rng.normal(size=(d, 6)))[0].T
-    centres = rng.normal(0, reach, (10, n, 6)) @ span
-    stack = Stack.of(recipe, [Shape(c + rng.normal(0, 0.01, (n, d))) for c in [*centres] * 6])
-    axes, rows = principal_axes(stack), np.arange(len(stack))
-    screen, probe = (
-        ProjectionBound(stack, axes, projected_codes(stack, axes)),
-        stack.probe(Shape(centres[0])),
-    )
-    distances = stack.distances(probe, rows, len(rows))
-    for cutoff in distances:
-        assert set(rows[distances <= cutoff]) <= set(screen.passing(probe, rows, cutoff, 2))
-    if reach == 0.5:
-        assert screen.passing(probe, rows, np.sort(distances)[5]).tolist() == [*range(0, 60, 10)]
+    centres = rng.normal(0, reach, (10, n, d))
+    shapes = [Shape(c + rng.normal(0, reach / 20, (n, d))) for c in [*centres] * 6]
+    stack = Stack.of(recipe_of(d, turns, False), shapes)
+    query = Shape(centres[0].clip(-3.5, 3.5))
+    return stack, stack.probe(query), query
+
+
+def scanned(stack, query):
+    """(N, P) EMDs by SciPy."""
+    poses = stack.recipe.posed(query)
+    costs = [[cdist(q.points, stack.shape(row).points) for q in poses] for row in range(len(stack))]
+    return np.array([[c[linear_sum_assignment(c)].mean() for c in each] for each in costs])
+
+
+SIZES = [(1, 16, 1), (20, 2, 4), (37, 17, 3), (64, 24, 1), (48, 86, 2)]
+REACHES = [0.02, 0.35, 2.5]  # rounding counts; then nothing does; then clipping and overflow do
+
+
+@pytest.mark.parametrize("reach", REACHES)
+@pytest.mark.parametrize(("n", "d", "turns"), SIZES)
+def test_floors_never_pass_the_emd(n, d, turns, reach):
+    stack, probe, query = families(n, d, turns, reach)
+    for asked, prepared in ((query, probe), (stack.shape(3), stack.probes(np.array([3])))):
+        floors, scan = stack.floors(prepared), scanned(stack, asked).min(1)
+        assert (floors <= scan).all()
+        assert reach != 0.35 or floors.sum() > 0.6 * scan.sum()
+        found = stack.distances(prepared, np.arange(len(stack)), 7, jobs=2)
+        np.testing.assert_allclose(np.sort(found)[:7], np.sort(scan)[:7], atol=1e-5)
+
+
+@pytest.mark.parametrize("reach", REACHES)
+@pytest.mark.parametrize(("n", "d", "turns"), SIZES)
+def test_pivots_pass_every_pose_within_the_cutoff_and_few_others(n, d, turns, reach, monkeypatch):
+    monkeypatch.setattr(pivots, "PIVOT_WORK", 0)
+    stack, probe, query = families(n, d, turns, reach)
+    sketches = np.eye(10, dtype=np.float32)[np.arange(60) % 10]
+    fitted = pivots.Pivots.fit(stack.take(slice(30)), sketches[:30], 6400)
+    bound = pivots.PivotBound(stack, fitted, fitted.encode(stack, sketches).ravel())
+    scan, rows = scanned(stack, query), np.arange(len(stack))
+    for cutoff in scan.min(1):
+        passed, poses = bound.passing(probe, rows, cutoff, 2)
+        within = np.zeros(scan.shape, bool)
+        within[passed] = poses
+        assert within[scan <= cutoff].all()
+    if reach == 0.35 and d > 2:
+        passed, _ = bound.passing(probe, rows, np.sort(scan.min(1))[5])
+        assert passed.tolist() == [*range(0, 60, 10)]
+
+
+@pytest.mark.parametrize("native", [True, False])
+def test_byte_products_are_right_on_any_processor(native, monkeypatch):
+    if not native:
+        monkeypatch.setattr(short_lanes, "_has_avx2", lambda context: False)
+
+    @numba.njit
+    def products(a, b, result):
+        store(result, 0, short_lanes.byte_products(load(a, 0), load(b, 0)))
+
+    rng, result = np.random.default_rng(0), np.empty(32, np.int16)
+    a, b = rng.integers(0, 181, 64, np.uint8), rng.integers(-90, 91, 64, np.int8)
+    products(a, b, result)
+    assert result.tolist() == (a.astype(int) * b).reshape(-1, 2).sum(1).tolist()
 
 
 def test_weighted_bound_is_true_and_tight():

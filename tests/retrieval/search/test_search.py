@@ -1,6 +1,7 @@
 import math
 import pickle
 import shutil
+from itertools import product
 
 import numpy as np
 import ot
@@ -9,6 +10,7 @@ from PIL import Image, ImageDraw
 from scipy.spatial.distance import cdist
 
 from indexer import ImageError, InvalidInputError, Shape, UnlabelledError, align, emd
+from indexer.shapes import pivots
 from indexer.shapes.settings import PRESETS
 from indexer.transport import nearest
 from retrieval import Index
@@ -58,6 +60,38 @@ def test_exact_equals_a_pot_scan_whatever_the_shortlist(
         first = index.query(glyph_folder / "6/04.png", 3, method)[0]
         assert (first.path, first.rank) == ("6/04.png", 1)
         assert first.distance == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("invariance", ["none", "mirror"])
+def test_exact_by_pivots_equals_a_scan_as_the_index_changes(
+    own_glyphs, tmp_path, monkeypatch, invariance
+):
+    for name, value in (("LEAST_SIZE", 50), ("PIVOT_WORK", 0), ("PIVOTS_A_ROOT", 0.5)):
+        monkeypatch.setattr(pivots, name, value)
+
+    def updated():
+        return Index.build(own_glyphs, tmp_path / "i", invariance=invariance, prototypes=False)
+
+    assert not len(updated().snapshot.pivot_bound.pivots)
+    for number in range(3):
+        shutil.copy(own_glyphs / "b/01.png", own_glyphs / f"d/copy{number}.png")
+    assert len(updated().snapshot.pivot_bound.pivots) > 1
+    (own_glyphs / "b/02.png").unlink()
+    glyph("d", 7).save(own_glyphs / "d/new.png")
+    index = updated()
+    assert index.snapshot.alive.count < len(index.snapshot.rows)
+    for image in (
+        glyph(),
+        glyph("9").transpose(Image.Transpose.FLIP_LEFT_RIGHT),
+        own_glyphs / "b/01.png",
+    ):
+        scan = index.query(image, 100, "exact")
+        assert [hit.distance for hit in scan] == pytest.approx(
+            [d for d, _ in pot_scan(index, image)], abs=1e-5
+        )
+        for k, label in product((1, 2, 9), (None, "d")):
+            hits = index.query(image, k, "exact", shortlist=1, label=label)
+            assert [h.id for h in hits] == [h.id for h in scan if label in (None, h.label)][:k]
 
 
 def test_under_an_invariance_a_turned_copy_comes_first_from_either_side(glyph_folder, tmp_path):
