@@ -53,6 +53,15 @@ class Sketcher:
         """The sketches of some vectors."""
         return product(vectors, self.fitted["sketch"])
 
+    def sketch_poses(self, stack: Stack, rows: np.ndarray) -> np.ndarray:
+        """The (N, P, size) sketches of stored Shapes in every pose."""
+        posed, weights = stack.posed(rows)
+        count, poses, *each = posed.shape
+        points = np.ascontiguousarray(posed.reshape(-1, *each) * stack.recipe.step, np.float32)
+        weights = None if weights is None else weights.repeat(poses, 0)
+        vectors = embedding_of(self.settings).embed(points, weights, self.fitted)
+        return self.sketch(vectors).reshape(count, poses, -1)
+
     def sketch_stack(self, stack: Stack, jobs: int | None = 1) -> np.ndarray:
         """The sketches of all stored Shapes of a stack."""
 

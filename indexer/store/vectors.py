@@ -78,11 +78,22 @@ class SketchIndex:
     def nearest(
         self, sketches: np.ndarray, k: int, allowed: RowSet, *, effort: float = 1.0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The k allowed rows nearest to any of `sketches`, nearest first, with their distances.
+        """The k allowed rows nearest to any of `sketches`, nearest first, with their distances."""
+        rows, distances = map(np.ravel, self.nearest_each(sketches, k, allowed, effort=effort))
+        if len(sketches) == 1:
+            return rows, distances
+        order = np.argsort(distances, kind="stable")
+        first = order[firsts(rows[order])[:k]]
+        return rows[first], distances[first]
+
+    def nearest_each(
+        self, sketches: np.ndarray, k: int, allowed: RowSet, *, effort: float = 1.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each of `sketches`, its own k allowed rows, nearest first, and their distances.
 
         A partitioned index reads `effort` times its usual number of sketches; infinity reads all.
         """
-        k = min(k, allowed.count)
+        k = min(int(k), allowed.count)
         wanted = max(PROBES * self._index.ntotal / self.lists, 8 * k)
         share = effort * wanted / allowed.count
         options = faiss.SearchParametersIVF(nprobe=math.ceil(min(share, 1) * self.lists))
@@ -91,14 +102,11 @@ class SketchIndex:
             options.sel = selector
         with _one_thread():
             distances, rows = self._index.search(sketches, k, params=options)
-        found = rows >= 0
-        rows, distances = rows[found], distances[found]
-        if len(sketches) > 1:
-            order = np.argsort(distances, kind="stable")
-            first = order[firsts(rows[order])[:k]]
-            rows, distances = rows[first], distances[first]
-        if len(rows) < k and math.isfinite(effort):  # the allowed rows lie in other partitions
-            return self.nearest(sketches, k, allowed, effort=math.inf)
+        short = rows[:, -1] < 0  # the allowed rows lie in other partitions
+        if math.isfinite(effort) and short.any():
+            rows[short], distances[short] = self.nearest_each(
+                sketches[short], k, allowed, effort=math.inf
+            )
         return rows, distances
 
 

@@ -3,25 +3,27 @@
 import threading
 from collections.abc import Callable
 from functools import partial, wraps
+from itertools import groupby, repeat
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from indexer.runtime.progress import Progress, silent
-from indexer.runtime.threads import map_threads, spans
+from indexer.runtime.threads import map_threads
 from indexer.shapes.stack import Stack
 from indexer.store.rows import NONE, RowSet, find
 from indexer.store.snapshot import Snapshot
-from retrieval.search.methods import Query, rerank
-from retrieval.search.places import distinct_hits
+from retrieval.search.batch import Batch
+from retrieval.search.lists import Lists, Pairs
+from retrieval.search.methods import Query, rerank, usual_shortlist
+from retrieval.search.places import SPARE, at_distinct_places, distinct_hits
 
 if TYPE_CHECKING:
     from retrieval.search.diffusion import Diffusion
 
 Kept = TypeVar("Kept")
 
-REPORT_EVERY = 512
 GRAPH = "graph"
 REDO_FROM = 0.2  # the share of new images at which the graph is built afresh
 GRAPH_SHORTLIST = 0.5  # of a query's: diffusion does not feel one neighbour in a hundred astray
@@ -60,26 +62,56 @@ def nearest_others(
 
     `allowed(i)` limits what `rows[i]` may find. With `outside`, `rows` are rows of that stack.
     """
-    stack = snapshot.stack if outside is None else outside
-    neighbours = np.full((len(rows), k), NONE, np.int32)
-    distances = np.full((len(rows), k), np.inf, np.float32)
+    lists, done = Lists.empty(len(rows), k), 0
+    stack, rows = snapshot.stack if outside is None else outside, np.asarray(rows, np.int64)
 
-    def fill(at: int) -> None:
-        row, among = rows[at], allowed(at) if allowed else snapshot.alive
-        if not among.count:
-            return
-        itself = outside is None and bool(among.mask[row])
-        query = Query(
-            snapshot, stack.shape(row), among, shortlist, row=row if outside is None else NONE
-        )
+    def report(count: int) -> None:
+        progress(stage, done + count, len(rows))
+
+    sets = map(allowed, range(len(rows))) if allowed else repeat(snapshot.alive, len(rows))
+    for among, run in groupby(sets):  # rows in a run with one RowSet are searched together
+        lines = slice(done, done + sum(1 for _ in run))
+        if among.count:
+            queries, places = np.unique(rows[lines], return_inverse=True)
+            found = _nearest_among(snapshot, stack, queries, among, k, shortlist, jobs, report)
+            lists.rows[lines], lists.distances[lines] = (array[places] for array in found)
+        done = lines.stop
+        report(0)
+    return lists
+
+
+def _nearest_among(
+    snapshot: Snapshot,
+    stack: Stack,
+    rows: np.ndarray,
+    among: RowSet,
+    k: int,
+    shortlist: int | None,
+    jobs: int | None,
+    report: Callable[[int], None],
+) -> Lists:
+    """One batch, and then a search of its own for each row whose list that leaves in doubt."""
+    inside = stack is snapshot.stack
+    own = np.where(among.mask[rows], rows, NONE) if inside else np.full(len(rows), NONE)
+    depth = (k + 1) * SPARE if snapshot.has_alternatives else k
+    size = max(shortlist or usual_shortlist(snapshot, depth + 1), depth + 2)
+    lists, doubtful = Batch(snapshot, stack, rows, among, depth, size).search(jobs, report)
+    if snapshot.has_alternatives:
+        deep, lists = lists, Lists.empty(len(rows), k)
+        for line, (near, apart) in enumerate(zip(*deep, strict=True)):
+            kept = np.flatnonzero(at_distinct_places(snapshot, near[near != NONE], own[line]))[:k]
+            lists.put(line, near[kept], apart[kept])
+        short = (lists.rows[:, -1] == NONE) & (deep.rows[:, -1] != NONE)
+        doubtful = np.union1d(doubtful, np.flatnonzero(short))
+
+    def search(line: int) -> None:
+        row = rows[line]
+        query = Query(snapshot, stack.shape(row), among, shortlist, row=row if inside else NONE)
         rank = partial(rerank, query, cutoff=np.inf)
-        found = distinct_hits(snapshot, rank, k, among.count, row if itself else NONE)
-        neighbours[at, : len(found.rows)], distances[at, : len(found.rows)] = found
+        lists.put(line, *distinct_hits(snapshot, rank, k, among.count, own[line]))
 
-    for span in spans(len(rows), REPORT_EVERY):
-        map_threads(fill, range(span.start, span.stop), jobs)
-        progress(stage, span.stop, len(rows))
-    return neighbours, distances
+    map_threads(search, doubtful.tolist(), jobs)
+    return lists
 
 
 @once_a_snapshot
@@ -108,7 +140,9 @@ def neighbour_graph(
         found = nearest_others(
             snapshot, new, REVERSE_REACH * NEIGHBOURS, jobs=jobs, progress=progress
         )
-        _offer(new, *found, neighbours, distances, snapshot.keys)
+        line, rank = np.nonzero(found[0] != NONE)
+        offers = Pairs(found[0][line, rank], new[line], found[1][line, rank])
+        Lists(neighbours, distances).enter(offers, snapshot.keys)
         neighbours[new], distances[new] = (array[:, :NEIGHBOURS] for array in found)
     shortlist = round(GRAPH_SHORTLIST * snapshot.shortlist)
     neighbours[broken], distances[broken] = nearest_others(
@@ -139,20 +173,3 @@ def _restore(
     )
     lost = ((neighbours == NONE) & (distances < np.inf)).any(1)
     return np.flatnonzero(alive.mask & ~known), np.flatnonzero(lost)
-
-
-def _offer(
-    new: np.ndarray,
-    near: np.ndarray,
-    apart: np.ndarray,
-    neighbours: np.ndarray,
-    distances: np.ndarray,
-    keys: np.ndarray,
-) -> None:
-    """Enter each new row in the lists of those of its `near` rows to which it is near enough."""
-    for at, place in np.argwhere((near != NONE) & (apart <= distances[near, -1])):
-        other = near[at, place]
-        rows = np.append(neighbours[other], new[at])
-        lengths = np.append(distances[other], apart[at, place])
-        order = np.lexsort((keys[rows], lengths))[:-1]
-        neighbours[other], distances[other] = rows[order], lengths[order]
