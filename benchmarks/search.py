@@ -1,19 +1,27 @@
-"""One query from an image file through Python, beside POT given every core (in processes)."""
+"""Search beside its peers: a query from an image file, one EMD, and the neighbour graph.
+
+POT and FAISS get every core, and so does shapemover. One EMD takes one core on both sides.
+"""
 
 import os
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from multiprocessing import get_context
 
+import hog
 import numpy as np
-import ot
+import peers
 from harness import arguments, mean_seconds, print_table, timed
-from scipy.spatial.distance import cdist
+from solver import pair_seconds, random_pairs, with_pot
 
 from retrieval import Index
+from retrieval.search.diffusion import NEIGHBOURS
 from retrieval.search.methods import Query
+from retrieval.search.neighbours import GRAPH_SHORTLIST, nearest_others
 
-K, QUERIES, SCANS = 10, 300, 3
+K, SHORTLISTS = 10, 10
 CORES = os.cpu_count()
 
 
@@ -26,63 +34,88 @@ def stored_shapes(directory):
 def pot_distances(task):
     directory, query, rows = task
     shapes = stored_shapes(directory)
-    return [
-        ot.emd2(query.weights, shapes[r].weights, cdist(query.points, shapes[r].points))
-        for r in rows
-    ]
+    return [with_pot((query, shapes[row])) for row in rows]
 
 
-def rows_for(source, directory, preset, pool):
-    index = Index.build(source, directory, preset=preset)
+def query_rows(given, index, source, pool):
     snapshot, files = index.snapshot, sorted(source.glob("*/*"))
-    files = [files[at] for at in np.random.default_rng(0).choice(len(files), QUERIES)]
+    files = [files[at] for at in np.random.default_rng(0).choice(len(files), given.queries)]
 
-    def with_pot(file, shortlisted):
+    def by_pot(file, shortlisted):
         shape = index.shape_of(file)
         query = Query(snapshot, shape, snapshot.alive)
         rows = query.candidates(K) if shortlisted else snapshot.alive.rows
-        tasks = [(directory, shape, part) for part in np.array_split(rows, CORES)]
+        tasks = [(index.folder.path, shape, part) for part in np.array_split(rows, CORES)]
         return np.sort(np.concatenate(list(pool.map(pot_distances, tasks))))[:K]
 
     rerank, exact = (
         mean_seconds(lambda file, method=method: index.query(file, K, method), files)
         for method in ("rerank", "exact")
     )
-    with_pot(files[0], False)  # each worker loads the Shapes once, off the clock
-    shortlist = mean_seconds(lambda file: with_pot(file, True), files[:30])
-    scanned, seconds = timed(lambda: [with_pot(file, False) for file in files[:SCANS]])
-    scan = seconds / SCANS
-    ours = [[hit.distance for hit in index.query(file, K, "exact")] for file in files[:SCANS]]
+    for file in files[:SHORTLISTS]:  # each worker loads the Shapes once, off the clock
+        by_pot(file, True)
+    shortlist = mean_seconds(lambda file: by_pot(file, True), files[:SHORTLISTS])
+    scanned, seconds = timed(lambda: [by_pot(file, False) for file in files[: given.scans]])
+    ours = [[hit.distance for hit in index.query(f, K, "exact")] for f in files[: given.scans]]
     np.testing.assert_allclose(ours, scanned, atol=1e-5)
-    recall = index.evaluate(sample=QUERIES, recall=True)[0].recall
-    for job, time, peer, peer_time in (
-        (f"`rerank`, recall {recall:.3f}", rerank, "a POT scan", scan),
-        ("`rerank`", rerank, "our shortlist, solved by POT", shortlist),
-        ("`exact`", exact, "a POT scan", scan),
+    recall = index.evaluate(sample=given.queries, recall=True)[0].recall
+    yield "`exact`", exact, "a POT scan", seconds / given.scans
+    yield f"`rerank`, recall {recall:.3f}", rerank, "a POT scan", seconds / given.scans
+    yield "`rerank`", rerank, "our shortlist, solved by POT", shortlist
+
+
+def emd_row(index):
+    ours, pot = pair_seconds(random_pairs(index.snapshot.stack), with_pot)
+    return "one EMD", ours, "POT", pot
+
+
+def graph_row(index, source, folder):
+    """Both sides start from what their indexes hold. HOG's features are kept in `folder`."""
+    snapshot = index.snapshot
+    folder.mkdir(exist_ok=True)
+    if not (folder / "hog.faiss").exists():
+        subprocess.run([sys.executable, hog.__file__, source, folder / "hog.faiss"], check=True)
+    np.save(folder / "labels.npy", np.zeros(len(index)))
+
+    def graph(rows):
+        shortlist = round(GRAPH_SHORTLIST * snapshot.shortlist)
+        return nearest_others(snapshot, rows, NEIGHBOURS, shortlist=shortlist)
+
+    graph(snapshot.alive.rows[:2])
+    ours, theirs = timed(graph, snapshot.alive.rows)[1], timed(peers.neighbours(folder))[1]
+    return "the neighbour graph", ours, "HOG's graph", theirs
+
+
+def rows_for(given, name, preset, pool):
+    source = given.data / name
+    directory = given.work / (name if preset == "handwriting" else f"{name}-{preset}")
+    index = Index.build(source, directory, preset=preset)
+    for job, seconds, peer, peer_seconds in (
+        *query_rows(given, index, source, pool),
+        emd_row(index),
+        graph_row(index, source, given.work / f"{name}-hog"),
     ):
-        times = (
-            f"{time * 1e3:.2f}",
-            peer,
-            f"{peer_time * 1e3:,.0f}",
-            f"{peer_time / time:,.{int(peer_time < 100 * time)}f}x",
-        )
-        yield f"{source.name}, {preset}", job, *times
+        ratio = peer_seconds / seconds
+        times = duration(seconds), peer, duration(peer_seconds)
+        yield f"{name}, {preset}", job, *times, f"{ratio:,.{int(ratio < 100)}f}x"
+
+
+def duration(seconds):
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{seconds * scale:.1f} {unit}"
 
 
 if __name__ == "__main__":
-    given = arguments(__doc__, sets=("persian-digits",), presets=("handwriting", "ink-clusters"))
+    options = arguments(
+        __doc__, sets=("persian-digits",), presets=("handwriting",), queries=300, scans=3
+    )
     with ProcessPoolExecutor(CORES, get_context("spawn")) as workers:
         print_table(
-            ["collection", "method", "ms", "beside", "ms", "ratio"],
+            ["collection", "job", "time", "beside", "time", "ratio"],
             (
                 row
-                for name in given.sets
-                for preset in given.presets
-                for row in rows_for(
-                    given.data / name,
-                    given.work / (name if preset == "handwriting" else f"{name}-{preset}"),
-                    preset,
-                    workers,
-                )
+                for name in options.sets
+                for preset in options.presets
+                for row in rows_for(options, name, preset, workers)
             ),
         )

@@ -25,15 +25,23 @@ def with_scipy(pair):
     return costs[linear_sum_assignment(costs)].mean()
 
 
-def row(source, directory):
-    index = Index.build(source, directory)
-    stack = index.snapshot.stack
+def random_pairs(stack):
     rows = np.random.default_rng(0).integers(len(stack), size=(PAIRS, 2))
-    pairs = [(stack.shape(a), stack.shape(b)) for a, b in rows]
-    solvers = (lambda pair: emd(*pair), with_pot, with_scipy)
-    ours, pot, scipy = np.median(
+    return [(stack.shape(a), stack.shape(b)) for a, b in rows]
+
+
+def pair_seconds(pairs, *peers):
+    """The time for one pair: that of `emd`, and then each peer's. They take turns."""
+    solvers = (lambda pair: emd(*pair), *peers)
+    return np.median(
         [[mean_seconds(solver, pairs) for solver in solvers] for _ in range(ROUNDS)], 0
     )
+
+
+def row(source, directory):
+    stack = Index.build(source, directory).snapshot.stack
+    pairs = random_pairs(stack)
+    ours, pot, scipy = pair_seconds(pairs, with_pot, with_scipy)
     error = max(abs(emd(*pair) - with_pot(pair)) for pair in pairs)
     return (
         source.name,
