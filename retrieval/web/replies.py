@@ -191,7 +191,8 @@ class Working:
 class ClusterCard:
     """A cluster, known by the `id` of its most typical member.
 
-    label: the commonest among its members. It is `named` once more than half of them have it.
+    label: the commonest among its members. It is `named` once more than half of them have it, or
+        all have some label.
     """
 
     id: int

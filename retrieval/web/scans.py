@@ -20,6 +20,7 @@ from indexer.store.records import Item
 from retrieval.pictures.originals import original_file
 
 TILE, QUALITY = 1024, 88
+MAGNIFIED_SIDE = 512  # a smaller picture is shown enlarged, where JPEG's faults would stand out
 KEPT_BYTES = 300_000_000  # the latest page is kept, however large
 GROUND = (176, 180, 188)  # under a transparent sheet, whose ink may be dark or light
 LOCKS = 64
@@ -116,5 +117,6 @@ def _jpeg(image: Image.Image) -> bytes:
         ground = Image.new("RGB", image.size, GROUND)
         ground.paste(image, mask=image)
         image = ground
-    image.save(content := io.BytesIO(), "JPEG", quality=QUALITY)
+    quality, subsampling = (98, "4:4:4") if max(image.size) < MAGNIFIED_SIDE else (QUALITY, "4:2:0")
+    image.save(content := io.BytesIO(), "JPEG", quality=quality, subsampling=subsampling)
     return content.getvalue()

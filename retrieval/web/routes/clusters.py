@@ -21,7 +21,10 @@ router = APIRouter(prefix="/clusters")
 
 
 class _Naming:
-    """Clusters, which labels do not alter, under the labels of one state of the index."""
+    """Clusters, which labels do not alter, under the labels of one state of the index.
+
+    A cluster is named once most of its members share a label, or none is left without one.
+    """
 
     def __init__(self, view: PinnedIndex, clusters: list[np.ndarray]) -> None:
         self.view, self.clusters = view, clusters
@@ -35,6 +38,7 @@ class _Naming:
         self.codes, self.named = np.full(len(clusters), NONE), np.zeros(len(clusters), bool)
         self.codes[owners] = pairs[order[firsts]] % kinds
         self.named[owners] = 2 * votes[order[firsts]] > sizes[owners]
+        self.named |= np.bincount(self.owners[codes == NONE], minlength=len(clusters)) == 0
 
     def card(self, at: int) -> replies.ClusterCard:
         snapshot, code = self.view.snapshot, self.codes[at]

@@ -62,7 +62,7 @@ export const classes = listing("classes", {
   asked: ({ containing }) => ({ containing }),
   face: ({ label, images, thumbnail, prototypes }) =>
     card({
-      picture: (collection.summary.preset === "artwork" ? null : prototypes[0]?.picture) ?? thumbnail,
+      picture: (collection.summary.preset === "handwriting" && prototypes[0]?.picture) || thumbnail,
       name: label,
       note: counted(images, "item"),
       description: `${label}: ${counted(images, "item")}, ${counted(prototypes.length, "prototype")}`,

@@ -7,6 +7,8 @@ export class Camera {
   x = 0;
   y = 0;
   scale = 1;
+  /** Whether the whole page shows. It then goes on doing so when the canvas is resized. */
+  whole = true;
   page = { width: 1, height: 1 };
 
   constructor(canvas, onMove) {
@@ -32,6 +34,7 @@ export class Camera {
   /** Look at a point, as far as the page then stays in sight. */
   look(x, y, scale = this.scale) {
     this.scale = Math.min(Math.max(scale, this.least), MOST_SCALE);
+    this.whole = this.scale <= this.least;
     const within = (value, seen, whole) =>
       seen >= whole ? whole / 2 : Math.min(Math.max(value, seen / 2), whole - seen / 2);
     const [, , width, height] = this.sight;
@@ -43,9 +46,12 @@ export class Camera {
     this.look(0, 0, 0);
   }
 
+  onResize() {
+    this.look(this.x, this.y, this.whole ? 0 : this.scale);
+  }
+
   fitWidth() {
-    const top = this.scale <= this.least;
-    this.look(0, top ? 0 : this.y, this.size[0] / this.page.width);
+    this.look(0, this.whole ? 0 : this.y, this.size[0] / this.page.width);
   }
 
   /** Move by some pixels of the screen. */

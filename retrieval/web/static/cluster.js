@@ -7,7 +7,7 @@ import { complete } from "./completion.js";
 import { aim, byId, card, complain, counted, element, fill, fullName, number, say } from "./dom.js";
 import { relabel, undo } from "./edits.js";
 import { Grid } from "./grid.js";
-import { inField } from "./keys.js";
+import { inField, showKeys } from "./keys.js";
 import { load } from "./loading.js";
 import { turnKeys } from "./pager.js";
 import { ask, itemKeys } from "./query.js";
@@ -59,6 +59,7 @@ function show(reply, { count }) {
     if (document.activeElement === field) field.select();
   }
   showPlan();
+  showKeys();
 }
 
 async function fetchAhead({ unnamed }, { count }) {
@@ -92,12 +93,18 @@ function focusField() {
 function apply() {
   const name = field.value.trim();
   if (!shown || !name) return focusField();
-  const { cluster: own, unnamed } = shown;
+  const { cluster: own } = shown;
   const strays = members.marked.filter(({ label }) => own.named && label === own.label);
-  const [ids, { count }] = [kept().map(({ id }) => id), here().values];
+  const ids = kept().map(({ id }) => id);
   if (ids.length + strays.length) {
     relabel(ids, name, { strays: strays.map(({ id }) => id), back: location.hash });
   }
+  goOn();
+}
+
+/** Go to the next cluster without a name, or to the list if there is none. */
+function goOn() {
+  const [{ unnamed }, { count }] = [shown, here().values];
   go(unnamed === null ? linkTo("clusters", { count }) : clusterLink(unnamed, count));
 }
 
@@ -123,7 +130,9 @@ function namingKeys() {
     { keys: ["Escape"], does: "other keys", run: () => toMembers({ typing: false }) },
   ];
   return [
-    { keys: ["Enter"], does: "name it and go on", run: apply },
+    shown && !field.value.trim()
+      ? { keys: ["Enter"], does: "skip it", run: goOn }
+      : { keys: ["Enter"], does: "name it and go on", run: apply },
     ...(document.activeElement === field ? [down] : inMembers),
     ...(inField() ? whileTyping : [{ keys: ["l", "Escape"], does: "type the name", run: focusField }]),
   ].map((binding) => ({ ...binding, typing: true }));

@@ -20,6 +20,10 @@ export function fill(parent, children) {
 /** A user's text, which keeps its own direction among ours. */
 export const isolated = (text) => element("bdi", {}, text);
 
+/** The same, but its line may also break after an underscore. */
+const wrapping = (text) =>
+  element("bdi", {}, ...text.split(/(?<=_)/).flatMap((part, at) => [at && element("wbr"), part]));
+
 export const button = (properties, ...children) =>
   element("button", { type: "button", ...properties }, ...children);
 
@@ -35,7 +39,7 @@ export function card({ picture, name, note, description, href, extra, classes = 
       ...(href ? { href } : { type: "button" }),
     },
     element("img", { className: "tile", loading, src: picture, alt: "", draggable: false }),
-    name && element("b", { className: "name" }, isolated(name)),
+    name && element("b", { className: "name" }, wrapping(name)),
     (note || extra) && element("span", { className: "note" }, element("span", {}, note), extra),
   );
 }

@@ -35,8 +35,8 @@ const aimOf = ({ id, at, zoom }) => [id, at, zoom].join(" ");
 function recordZoom() {
   const { view, values } = here();
   if (view !== "page" || aimOf(values) !== aimed) return;
-  const { x, y, scale, least } = camera;
-  const whole = scale <= least && !values.at;
+  const { x, y, scale } = camera;
+  const whole = camera.whole && !values.at;
   const zoom = whole ? undefined : [Math.round(x), Math.round(y), +scale.toPrecision(3)].join();
   aimed = aimOf({ ...values, zoom });
   amend({ zoom }, { replace: true, quiet: true });
@@ -65,7 +65,7 @@ function adorn() {
 function show(sheet, values) {
   viewer.show(sheet, `page ${sheet.id}`);
   byId("sheet-title").replaceChildren(...pathParts(fullName(sheet)));
-  byId("sheet-turns").hidden = sheet.number === null;
+  byId("sheet-turns").hidden = byId("boxes").hidden = sheet.number === null;
   byId("sheet-place").textContent = `${number(sheet.number ?? 1)} of ${number(sheet.total)}`;
   aim(earlier, sheet.previous && amended({ id: sheet.previous, at: null, zoom: null }));
   aim(later, sheet.next && amended({ id: sheet.next, at: null, zoom: null }));

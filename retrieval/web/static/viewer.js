@@ -28,10 +28,7 @@ export class Viewer extends Chooser {
       this.paint();
       onMove();
     });
-    new ResizeObserver(() => {
-      const { x, y } = this.camera;
-      if (canvas.clientWidth && this.sheet) this.camera.look(x, y);
-    }).observe(canvas);
+    new ResizeObserver(() => canvas.clientWidth && this.sheet && this.camera.onResize()).observe(canvas);
     for (const type of ["focus", "blur"]) canvas.addEventListener(type, () => this.paint());
   }
 

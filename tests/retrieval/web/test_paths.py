@@ -142,6 +142,8 @@ def test_clusters_are_named_from_the_keyboard(visit, serve, scans):
     tab.sees("#labelled", f"{len(first) + len(second) - 1} of 48 labelled")
     tab.reload()
     tab.sees("#cluster-title", "Cluster 3 of 4")
+    tab.press("Enter")  # without a name, it is skipped
+    tab.sees("#cluster-title", "Cluster 4 of 4")
     tab.press("Control+z")
     tab.sees("#saved", "Undone")
     tab.sees("#cluster-title", "Cluster 2 of 4")

@@ -27,6 +27,14 @@ def test_clusters_are_those_of_the_index_and_know_their_names(serve, scans):
     assert finished(client, f"/api/clusters/{firsts[-1]}", count=4)["unnamed"] == firsts[1]
 
 
+def test_a_cluster_that_is_shared_out_among_labels_is_not_offered_again(serve, scans):
+    members = scans.clusters(4)[0].members
+    for part, name in enumerate("xyz"):
+        scans.relabel(members[part::3], name)
+    listed = finished(serve(scans), "/api/clusters", count=4)
+    assert [one["named"] for one in listed["clusters"]] == [True, False, False, False]
+
+
 def test_searches_and_edits_go_on_while_clusters_are_found(serve, scans, monkeypatch):
     started, go_on, original = (
         threading.Event(),
