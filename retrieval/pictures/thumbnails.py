@@ -76,6 +76,10 @@ class Thumbnails:
                 return snapshot.stack.shape(row)
         return None
 
+    def item(self, member: Member) -> Item | None:
+        """The record; None if the member has gone."""
+        return self._items.get(member.id)
+
     def origin(self, member: Member) -> int:
         """The `Origin` of a member that is still there."""
         return self._items[member.id].origin

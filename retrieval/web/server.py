@@ -5,6 +5,7 @@ import ipaddress
 import re
 import secrets
 import socket
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 
@@ -18,12 +19,14 @@ from retrieval.index import Index
 from retrieval.pictures import hit_svg, shape_svg
 from retrieval.web.app import create_app
 from retrieval.web.guard import EditAccess, Hosts
+from retrieval.web.scans import KEPT_BYTES
 from retrieval.web.service import Service
 from retrieval.web.view import Limits, PinnedIndex
 
 LOOPBACK = "127.0.0.1"
 MOST_THREADS = 4  # each may hold a decoded upload
 SHUTDOWN_SECONDS = 3
+DECODING_SECONDS = 1.5  # spent on pages before the first request
 SECRET_FORM = r"[A-Za-z0-9_-]{16,}"  # it stands in an address and in a header
 
 
@@ -107,6 +110,18 @@ def warm_up(view: PinnedIndex) -> None:
             hit_svg(view, file, view.member(hit.id), shape=shape)
     if len(view.snapshot.prototypes.stack):
         shape_svg(view.written_prototype(1))
+    _decode_pages(view)
+
+
+def _decode_pages(view: PinnedIndex) -> None:
+    """The hits of one search lie on many pages, and each must be decoded to show them."""
+    deadline, room = time.thread_time() + DECODING_SECONDS, KEPT_BYTES
+    for row in view.layout.firsts:
+        with suppress(InvalidInputError):  # a writer has just replaced the item
+            scan = view.scan_of(view.item(int(view.snapshot.rows["id"][row])))
+            room -= scan.bytes if scan else 0
+        if room < 0 or time.thread_time() > deadline:
+            return
 
 
 def _sample_files() -> Iterator[bytes]:

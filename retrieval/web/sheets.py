@@ -32,8 +32,7 @@ class PageOf:
 
     @cached_property
     def original(self) -> Scan | None:
-        view = self.view
-        return view.scans.original(view.source, self.item, view.snapshot.options.max_pixels)
+        return self.view.scan_of(self.item)
 
     @cached_property
     def scan(self) -> Scan:

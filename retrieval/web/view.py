@@ -3,7 +3,6 @@
 import time
 import unicodedata
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 
 from indexer.drawing.printable import printable
 from indexer.drawing.svg import data_uri, png_bytes
-from indexer.errors import InvalidInputError, StoreError
+from indexer.errors import InvalidInputError
 from indexer.ordering import natural_key
 from indexer.pipeline.extraction import read_image
 from indexer.reading.decode import ImageLike
@@ -31,13 +30,13 @@ from retrieval.search.request import Where, parse_where
 from retrieval.search.results import MEANINGS
 from retrieval.web import replies
 from retrieval.web.layout import PageLayout
-from retrieval.web.scans import Scans
+from retrieval.web.scans import Scan, Scans
 
 THUMBNAIL_SIDE = 160
 KEPT_THUMBNAILS = 2048
-# Hits wait for this much work on their thumbnails, and the rest are fetched by URL. It is CPU time:
+# Lists wait for this much work on thumbnails, and the rest are fetched by URL. It is CPU time:
 # on a busy machine, a request for each thumbnail would only be slower still.
-INLINE_SECONDS = 0.05
+INLINE_SECONDS = 0.08
 NEAR_CLASSES = 3
 
 
@@ -152,28 +151,24 @@ class PinnedIndex(Index):
         without: int | None = None,
         inline: bool = False,
     ) -> replies.Results:
-        """The k nearest images but the one with the id `without`.
-
-        With `inline`, thumbnails come as data URLs, which spares a browser a request for each.
-        """
+        """The k nearest images but the one with the id `without`."""
         started = time.perf_counter()
         label, where = self._stored(filters)
         hits = self.query(shape, k + (without is not None), method, label=label, where=where)
         classes = self.classify(shape, NEAR_CLASSES) if len(self.snapshot.prototypes.stack) else []
-        searched, deadline = time.perf_counter(), time.thread_time() + INLINE_SECONDS
-        shown, found = [hit for hit in hits if hit.id != without][:k], []
-        thumbnails = Thumbnails(self, shown if inline else ())
-        for rank, hit in enumerate(shown, 1):
-            in_time = inline and time.thread_time() < deadline
-            found.append(
-                replies.FoundImage(
-                    **vars(self.image(hit, self.thumbnail(hit, thumbnails) if in_time else None)),
-                    rank=rank,
-                    distance=hit.distance,
-                    percentile=hit.percentile,
-                    strength=hit.strength,
-                )
+        searched, shown = time.perf_counter(), [hit for hit in hits if hit.id != without][:k]
+        found = [
+            replies.FoundImage(
+                **vars(image),
+                rank=rank,
+                distance=hit.distance,
+                percentile=hit.percentile,
+                strength=hit.strength,
             )
+            for rank, (hit, image) in enumerate(
+                zip(shown, self.images_of(shown, inline=inline), strict=True), 1
+            )
+        ]
         return replies.Results(
             revision=self.revision,
             hits=found,
@@ -200,14 +195,14 @@ class PinnedIndex(Index):
         ]
         return replies.ClassPage(revision=self.revision, total=len(codes), classes=classes)
 
-    def image_page(self, filters: Filters, page: slice) -> replies.ImagePage:
+    def image_page(self, filters: Filters, page: slice, *, inline: bool) -> replies.ImagePage:
         """Some of the images that pass `filters`, in the order in which they were indexed."""
         snapshot, rows = self.snapshot, self.filtered(filters)
         of_class = filters.label is not None and len(rows)
         return replies.ImagePage(
             revision=self.revision,
             total=len(rows),
-            images=[self.image(member) for member in snapshot.members(rows[page])],
+            images=self.images_of(snapshot.members(rows[page]), inline=inline),
             prototypes=self._medians(int(snapshot.label_codes[rows[0]])) if of_class else [],
         )
 
@@ -243,6 +238,10 @@ class PinnedIndex(Index):
             raise InvalidInputError(f"no indexed image has the id {number}")
         return item
 
+    def scan_of(self, item: Item) -> Scan | None:
+        """The page that an item lies on. None if its original has gone or changed."""
+        return self.scans.original(self.source, item, self.snapshot.options.max_pixels)
+
     def image(self, member: Member, png: bytes | None = None) -> replies.Image:
         """An image, with the URL of its thumbnail or with `png` in its place."""
         return replies.Image(
@@ -256,13 +255,26 @@ class PinnedIndex(Index):
             thumbnail=data_uri(png) if png else self.thumbnail_url(member.id),
         )
 
+    def images_of(self, members: Sequence[Member], *, inline: bool) -> list[replies.Image]:
+        """With `inline`, thumbnails come as data URLs, which spares a request for each."""
+        if not inline:
+            return [self.image(member) for member in members]
+        pngs = {member.id: self._thumbnails.get(self.key_of(member.id)) for member in members}
+        new = [member for member in members if pngs[member.id] is None]
+        thumbnails, deadline = Thumbnails(self, new), time.thread_time() + INLINE_SECONDS
+        for member in new:
+            if time.thread_time() < deadline:
+                pngs[member.id] = self.thumbnail(member, thumbnails)
+        return [self.image(member, pngs[member.id]) for member in members]
+
     def thumbnail(self, member: Member, thumbnails: Thumbnails | None = None) -> bytes:
         """A PNG, kept until there are too many."""
         key = self.key_of(member.id)
         png = self._thumbnails.get(key)
         if png is None:
-            png = self._cut_from_scan(member) if member.box else None
-            png = png or (thumbnails or Thumbnails(self, [member])).png(member, THUMBNAIL_SIDE)
+            thumbnails = thumbnails or Thumbnails(self, [member])
+            png = self._cut_from_scan(thumbnails.item(member))
+            png = png or thumbnails.png(member, THUMBNAIL_SIDE)
             if png is None:
                 raise InvalidInputError(f"no indexed image has the id {member.id}")
             if len(self._thumbnails) >= KEPT_THUMBNAILS:
@@ -298,12 +310,10 @@ class PinnedIndex(Index):
             for number, row in enumerate(np.flatnonzero(stored.labels == code).tolist(), 1)
         ]
 
-    def _cut_from_scan(self, member: Member) -> bytes | None:
+    def _cut_from_scan(self, item: Item | None) -> bytes | None:
         """The items of a cluster lie on many pages, and the viewer's cache holds many."""
-        with suppress(InvalidInputError, StoreError):
-            item, most = self.item(member.id), self.snapshot.options.max_pixels
-            if member.box and (scan := self.scans.original(self.source, item, most)):
-                return png_bytes(scan.picture.crop(member.box).preview(THUMBNAIL_SIDE))
+        if item and (box := item.region.box) and (scan := self.scan_of(item)):
+            return png_bytes(scan.picture.crop(box).preview(THUMBNAIL_SIDE))
         return None
 
     def _stored(self, filters: Filters) -> tuple[str | None, Where]:

@@ -45,9 +45,9 @@ def values(view: Current, page: Page, key: str, containing: str = "") -> replies
 
 
 @router.get("/images")
-def images(view: Current, page: Page, filters: Filtered) -> replies.ImagePage:
+def images(view: Current, page: Page, filters: Filtered, inline: bool = False) -> replies.ImagePage:
     """A page of the images that pass the filters."""
-    return view.image_page(filters, page)
+    return view.image_page(filters, page, inline=inline)
 
 
 @router.get("/images/{item}")

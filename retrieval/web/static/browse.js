@@ -81,7 +81,7 @@ export const classes = listing("classes", {
 export const images = listing("images", {
   parts: ["filters"],
   title: ({ label }) => (label === undefined ? ["Items"] : ["Class ", isolated(label)]),
-  asked: filtersOf,
+  asked: (values) => ({ ...filtersOf(values), inline: true }),
   face: (image) =>
     card({
       picture: image.thumbnail,

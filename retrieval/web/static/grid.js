@@ -1,5 +1,6 @@
 // A list of cards that the arrow keys move through.
 
+import { collection } from "./api.js";
 import { Chooser } from "./chooser.js";
 import { element } from "./dom.js";
 
@@ -22,7 +23,9 @@ export class Grid extends Chooser {
     const { arrived, visited } = this.hold(items, scope, marks);
     if (arrived && !visited && first > 0) this.at = first;
     // A revision that leaves the list as it is must not take a card from under a pressed button.
-    const drawn = JSON.stringify([scope, markable, items]);
+    // The same thumbnail may come as an address or as its content.
+    const facts = [collection.summary.identity, scope, markable, items];
+    const drawn = JSON.stringify(facts, (key, value) => (key === "thumbnail" ? null : value));
     const changed = drawn !== this.#drawn;
     if (changed) {
       [this.#faces, this.#markable, this.#drawn] = [items.map(face), markable, drawn];

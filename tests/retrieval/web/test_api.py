@@ -66,7 +66,7 @@ def test_a_match_and_a_query_are_drawn(client, glyph_index, glyph_file):
     assert client.post("/api/shape", content=file).text == shape_svg(shape)
 
 
-def test_thumbnails_show_the_originals_by_url_or_inline(client, glyph_folder, monkeypatch):
+def test_thumbnails_show_the_originals_by_url_or_inline(client, glyph_folder):
     def first_hit(**options):
         return client.post("/api/search", params={"image": 1, **options}).json()["hits"][0]
 
@@ -74,8 +74,19 @@ def test_thumbnails_show_the_originals_by_url_or_inline(client, glyph_folder, mo
     png = client.get(hit["thumbnail"]).content
     assert pixels(png) == pixels((glyph_folder / hit["path"]).read_bytes())
     assert b64decode(first_hit(inline=True)["thumbnail"].partition(",")[2]) == png
+
+
+def test_a_list_waits_only_so_long_for_its_thumbnails(serve, glyph_index, monkeypatch):
+    def inline():
+        images = client.get("/api/images?limit=3&inline=true").json()["images"]
+        return [image["thumbnail"].startswith("data:") for image in images]
+
+    client = serve(glyph_index)
     monkeypatch.setattr(view, "INLINE_SECONDS", 0)
-    assert first_hit(inline=True) == hit
+    client.get(client.get("/api/images").json()["images"][1]["thumbnail"])
+    assert inline() == [False, True, False]
+    monkeypatch.setattr(view, "INLINE_SECONDS", 60)
+    assert inline() == [True] * 3
 
 
 def test_kept_thumbnails_are_bounded(glyph_index, monkeypatch):
