@@ -7,7 +7,7 @@ import pytest
 from indexer.fitting.learn import examples_of, model_of
 from indexer.fitting.rewriting import rewritten
 from indexer.fitting.spelling import spelling_slopes, spellings
-from indexer.shapes.settings import Settings
+from indexer.shapes.settings import OPEN, Settings
 
 TEXTS = ["a", "to", "the", "hand", "words", "letters"]
 RECIPES = [
@@ -106,3 +106,11 @@ def test_specks_and_hairlines_give_finite_points(preset, invariance):
     examples = model.with_labels(examples_of(model, settings, inks), list("aabb"))
     points, backward = model.forward(model.inputs(examples, np.random.default_rng(0)))
     assert all(np.isfinite(one).all() for one in (points, *backward(points).values()))
+
+
+@pytest.mark.parametrize(("preset", "invariance"), RECIPES)
+def test_open_weights_suit_their_recipe_and_name_no_research_data(preset, invariance):
+    settings = Settings.asked(preset=preset, invariance=invariance, weights_from=OPEN)
+    settings.recipe_source.check(settings.weights_file)
+    assert settings.weights_file.origin
+    assert "research" not in " ".join(settings.weights_file.origin)
