@@ -15,7 +15,7 @@ from indexer.shapes.words import POINTS, is_column
 
 STRIPS = POINTS // ROWS
 DROPOUT = 0.1
-CERTAINTY = 2.0  # the scale of the letters' scores
+CERTAINTY = 8.0  # the scale of the letters' scores
 LETTERS = "letters"  # the parameter that scores them, which is no part of the recipe
 
 
@@ -27,7 +27,7 @@ class Word(NamedTuple):
 
 
 class Words(NamedTuple):
-    """A batch: (count, POINTS, FEATURES) features, spellings, and a factor for each component."""
+    """A batch: (count, n, FEATURES) features, spellings, and a factor for each component."""
 
     features: np.ndarray
     spelled: list[np.ndarray]
@@ -37,8 +37,9 @@ class Words(NamedTuple):
 class WordModel(Model):
     """`WordWeights.points_of` for a batch. It describes points singly, so any number suits it."""
 
-    schedule = Schedule(steps=450, rate=0.012, passes=24, batches=2, batch=36, examples=3)
+    schedule = Schedule(steps=480, rate=0.012, passes=30, batches=2, batch=36, examples=3)
     unvaried = 0.1  # the share of a batch that is left as it was written
+    row_step = 2  # a strip's rows see much the same strokes, so a batch takes every second one
     evenness = 0.02  # a penalty, without which too few dimensions are kept for words not yet seen
     spelling = 3.0  # the weight of the letters' loss
 
@@ -60,12 +61,13 @@ class WordModel(Model):
 
     def inputs(self, examples: Sequence[Word], rng: np.random.Generator | None) -> Words:
         inks, spelled = map(list, zip(*examples, strict=True))
-        kept: np.ndarray | np.float32 = np.float32(1)
-        if rng is not None:
-            inks = [ink if rng.random() < self.unvaried else rewritten(ink, rng) for ink in inks]
-            size = len(inks) * POINTS, len(self.parameters["first"])
-            kept = (rng.integers(0, 256, size, np.uint8) >= 256 * DROPOUT) / np.float32(1 - DROPOUT)
-        return Words(np.array([word_points(ink, POINTS).features for ink in inks]), spelled, kept)
+        if rng is None:
+            return Words(_features(inks), spelled, np.float32(1))
+        inks = [ink if rng.random() < self.unvaried else rewritten(ink, rng) for ink in inks]
+        features = _features(inks)[:, rng.integers(self.row_step) :: self.row_step]
+        size = len(inks) * features.shape[1], len(self.parameters["first"])
+        kept = rng.integers(0, 256, size, np.uint8) >= 256 * DROPOUT
+        return Words(features, spelled, kept / np.float32(1 - DROPOUT))
 
     def forward(self, inputs: Words) -> tuple[np.ndarray, Backward]:
         features, spelled, kept = inputs
@@ -86,12 +88,14 @@ class WordModel(Model):
             by_values = values @ (values.T @ values * (4 * self.evenness * width / rows**2))
             by_values += by_points.reshape(rows, -1)[:, 2:]
             if LETTERS in weights:
-                strips = CERTAINTY * values.reshape(-1, ROWS, width).sum(1)
+                per_strip = rows // (count * STRIPS)
+                strips = CERTAINTY * values.reshape(-1, per_strip, width).mean(1)
                 scores = (strips @ weights[LETTERS]).reshape(count, STRIPS, -1)
                 by_scores = spelling_slopes(scores, spelled).reshape(len(strips), -1)
                 by_scores *= self.spelling / len(strips)
                 gradients[LETTERS] = strips.T @ by_scores
-                by_values += (CERTAINTY * by_scores @ weights[LETTERS].T).repeat(ROWS, 0)
+                by_strips = by_scores @ weights[LETTERS].T
+                by_values += (CERTAINTY / per_strip * by_strips).repeat(per_strip, 0)
             by_values -= values * np.vecdot(values, by_values)[:, None]
             by_values /= lengths
             by_second = by_values @ deep.T
@@ -110,7 +114,7 @@ class WordModel(Model):
             }
 
         places = features[..., :2] * self.position
-        return np.concatenate([places, values.reshape(count, POINTS, -1)], 2), backward
+        return np.concatenate([places, values.reshape(*places.shape[:2], -1)], 2), backward
 
     def arrays(self) -> Arrays:
         every = self.parameters | {"mean": self.mean, "position": self.position}
@@ -118,8 +122,12 @@ class WordModel(Model):
 
     def sketch(self, points: np.ndarray) -> np.ndarray:
         """Points come in reading order, so overlapping runs of them stand for a word."""
-        strips = points.reshape(len(points), STRIPS, ROWS, -1).sum(2)
+        strips = points.reshape(len(points), STRIPS, -1, points.shape[2]).sum(2)
         return (strips[:, :-1] + strips[:, 1:]).reshape(len(points), -1)
+
+
+def _features(inks: list[np.ndarray]) -> np.ndarray:
+    return np.array([word_points(ink, POINTS).features for ink in inks])
 
 
 def _rectified(sums: np.ndarray, bias: np.ndarray) -> np.ndarray:
