@@ -103,6 +103,8 @@ EXPERIMENTS = {
     "washington-numbered": replace(WASHINGTON, split=partial(numbered, WASHINGTON.split)),
     "greek": replace(WASHINGTON, name="greek"),
     "icons": ICONS,
+    "omniglot-as-artwork": replace(ICONS, name="omniglot"),
+    "greek-unlabelled": replace(WASHINGTON, name="greek", use_labels=False),
 }
 
 

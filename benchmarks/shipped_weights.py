@@ -42,6 +42,7 @@ SHIPPED = {
     ),
     "silhouette": ("silhouette", "both", "silhouette.npz", "silhouette_weights.default_weights"),
     "words-open": ("words", "none", "words-open.npz", "word_weights.open_weights"),
+    "words": ("words", "none", "words.npz", "word_weights.default_weights"),
     "artwork": ("artwork", "none", "artwork.npz", "artwork_weights.default_weights"),
 }
 REPORTS = 20

@@ -6,14 +6,20 @@ of washington, greek and fraktur, whose labels are not used.
 """
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 from harness import remembered
 from synthetic_words import COPIES, WORDS, Scribe
 
 from indexer.fitting.batches import Source
+from indexer.fitting.guessing import guessed_classes
 from indexer.fitting.model import Schedule
 from indexer.fitting.words import WordModel
+from indexer.reading.decode import decode
+from indexer.segmentation.page import Page
+from indexer.segmentation.words import find_words
+from indexer.shapes.settings import OPEN, Settings
 from indexer.shapes.word_features import FEATURES, word_points
 from indexer.shapes.words import DIMENSIONS, POINTS
 
@@ -25,12 +31,19 @@ SYNTHETIC = (
     "Fitted on synthetic words in Debian's free fonts and in Omniglot's background letters "
     "(MIT licence)."
 )
+PAGES = "washington", "greek", "fraktur"
+SYNTHETIC_SHARE = 1.5  # beside 1 for each set of pages
+ON_PAGES = replace(FROM_NOTHING, steps=1200, rate=0.004, examples=3)
+REAL = (
+    "Then fitted on those again, and without labels on pages of the Washington, Trikoupi and OCR-D "
+    "collections, of which the first two are for research use only."
+)
 
 
 class AnyHand(WordModel):
     """Weights for every script must lean less on the letters of some."""
 
-    unvaried, evenness, spelling = 0.6, 0.05, 0.5
+    unvaried, row_step, evenness, spelling = 0.6, 1, 0.05, 0.5
 
 
 class Families(Source):
@@ -83,3 +96,20 @@ def open_weights(data, work, fit):
     model = AnyHand(unfitted(inks[:: FAMILY + 1], np.random.default_rng(0)), "none")
     fit(model, [families(model, inks, texts)], FROM_NOTHING)
     return model.arrays(), (SYNTHETIC,)
+
+
+def found_words(model, recipe, folder):
+    """The words that are found on a folder of pages, in the classes that the model guesses."""
+    pages = (Page.of(decode(path, whole=True)) for path in sorted(folder.iterdir()))
+    words = (word for page in pages for word in find_words(page) if not word.alternative)
+    examples = [model.example(word.ink, POINTS) for word in words]
+    classes, kin = guessed_classes(model, examples, recipe)
+    return Source(examples, classes, families=kin)
+
+
+def default_weights(data, work, fit):
+    start = Settings.asked(preset="words", weights_from=OPEN)
+    model = AnyHand(start.weights_file.arrays, "none")
+    sources = [found_words(model, start.recipe, data / name / "pages") for name in PAGES]
+    fit(model, [families(model, *synthetic_words(data, work), SYNTHETIC_SHARE), *sources], ON_PAGES)
+    return model.arrays(), (*start.weights_file.origin, REAL)

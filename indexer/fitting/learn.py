@@ -8,7 +8,8 @@ import numpy as np
 
 from indexer.errors import UnlabelledError
 from indexer.fitting.batches import Source
-from indexer.fitting.learners import learner_of
+from indexer.fitting.guessing import guessed_classes
+from indexer.fitting.learners import Learner, learner_of
 from indexer.fitting.loop import train
 from indexer.fitting.model import Model
 from indexer.runtime.progress import Progress, silent
@@ -27,21 +28,30 @@ def learn(
     jobs: int | None = None,
 ) -> Arrays:
     """Weights that go on from those of `settings`. The same arguments give the same weights."""
-    learner, model = learner_of(settings), model_of(settings)
+    model = model_of(settings)
+    guessing = learner_of(settings).unlabelled and not any(labels)
+    if not guessing:
+        _check_enough(learner_of(settings), labels)
+    kept = [at for at, label in enumerate(labels) if label or guessing]
+    names = [labels[at] or "" for at in kept]
+    examples = model.with_labels(examples_of(model, settings, [inks[at] for at in kept]), names)
+    recipe = settings.with_arrays(model.arrays()).recipe  # labels may bring more columns
+    if guessing:
+        classes, families = guessed_classes(model, examples, recipe, jobs)
+        source, schedule = Source(examples, classes, families=families), model.unlabelled_schedule
+    else:
+        source, schedule = Source(examples, np.array(names)), model.schedule
+    train(model, [source], recipe.poses, schedule, np.random.default_rng(seed), progress, jobs)
+    return model.arrays()
+
+
+def _check_enough(learner: Learner, labels: Sequence[str | None]) -> None:
     sizes = [size for size in Counter(filter(None, labels)).values() if size > 1]
     if sum(sizes) < learner.fewest_labels or len(sizes) < learner.fewest_classes:
         raise UnlabelledError(
             f"fitting needs {learner.fewest_labels} labelled items in {learner.fewest_classes} or "
             f"more classes of two or more, and there are {sum(sizes)} in {len(sizes)}"
         )
-    kept = [at for at, label in enumerate(labels) if label]
-    names = [label for label in labels if label]
-    examples = model.with_labels(examples_of(model, settings, [inks[at] for at in kept]), names)
-    source = Source(examples, np.array(names))
-    poses = settings.with_arrays(model.arrays()).recipe.poses  # labels may bring more columns
-    rng = np.random.default_rng(seed)
-    train(model, [source], poses, model.schedule, rng, progress, jobs)
-    return model.arrays()
 
 
 def model_of(settings: Settings) -> Model:

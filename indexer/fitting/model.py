@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -59,6 +59,13 @@ class Model(ABC):
 
     def __init__(self, arrays: Arrays, invariance: str) -> None:
         self.speeds = {}
+
+    @property
+    def unlabelled_schedule(self) -> Schedule:
+        """For classes that were guessed. A long or quick fit would learn the wrong guesses."""
+        usual = self.schedule
+        shorter = replace(usual, steps=usual.steps // 2, passes=usual.passes / 2)
+        return replace(shorter, rate=usual.rate / 2, lenience=max(usual.lenience, 0.3))
 
     @abstractmethod
     def example(self, ink: np.ndarray, points: int) -> Any:
