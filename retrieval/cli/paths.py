@@ -14,7 +14,8 @@ import click
 
 class _HomePath(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return _with_home(Path(os.fsdecode(super().convert(value, param, ctx))))
+        checked: Any = super().convert(value, param, ctx)
+        return _with_home(Path(checked))
 
 
 PATH = _HomePath(path_type=Path)

@@ -39,6 +39,7 @@ SMALLEST_SOLID, SMALLEST_DRAWING = 40, 100  # pixels: a smaller blob is a dot or
 HATCHED_HOLES, HATCHED, ENCLOSING = 25, 0.53, 0.45
 
 WIDE, WORD_CROSSINGS, WORD_LENGTH = 1.2, 3, 5  # the length is crossings times aspect
+WIDE_ON_A_SQUARE = 2.5  # words are seldom cut out on one, and some scripts have wide letters
 
 # Icons are drawn to fill the middle of a square, and many are exactly symmetric.
 SQUARE, ICON_SPAN, CENTRED, SMALLEST_ICON = 1.35, 0.74, 0.06, 16
@@ -115,8 +116,10 @@ def _single(ink: Measures) -> Vote:
         return DESIGNED
     icon = _if(framed, Material.ARTWORK)
     if ink.thickness >= SOLID and ink.pixels >= SMALLEST_SOLID:
+        if ink.pieces[0] > 1 and not framed:  # a specimen is in one piece, and Braille is not
+            return Vote(Material.LETTERS, (Material.SOLIDS,))
         return Vote(Material.SOLIDS, icon + _if(ink.thickness < PLAINLY_SOLID, Material.LETTERS))
-    wide = ink.aspect >= WIDE
+    wide = ink.aspect >= (WIDE_ON_A_SQUARE if picture.width == picture.height else WIDE)
     written = wide and ink.thickness < STROKE and ink.crossings >= WORD_CROSSINGS
     if written and ink.crossings * ink.aspect >= WORD_LENGTH:
         return Vote(Material.WORDS, icon)

@@ -127,6 +127,16 @@ def test_each_kind_gets_its_preset_and_split(draw, number, preset, split, copy):
     assert (choice.preset, choice.split, choice.warning) == (preset, split, None)
 
 
+def test_wide_letters_on_a_square_and_cells_of_dots_are_letters():
+    wide, dots = Image.new("L", (105, 105), 255), Image.new("L", (105, 105), 255)
+    zigzag = [(12 + 10 * step, 30 + 45 * (step % 2)) for step in range(9)]
+    ImageDraw.Draw(wide).line(zigzag, 0, 3)
+    for centre in ((35, 25), (35, 70)):
+        ImageDraw.Draw(dots).circle(centre, 9, 0)
+    assert [chosen([one] * 8).preset for one in (wide, dots)] == ["handwriting"] * 2
+    assert chosen([wide.crop((8, 26, 98, 80))] * 8).preset == "words"
+
+
 def test_a_page_or_sheet_on_a_dark_table_is_still_split():
     on_table = [ImageOps.expand(image, 70, 40) for image in drawn((page, 1), (sheet, 1))]
     assert [chosen([image]).split for image in on_table] == ["words", "objects"]
