@@ -3,7 +3,9 @@
 Most imports are local. Opening an index needs neither numba nor FAISS, which are slow to import.
 """
 
+import math
 import threading
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
 
     from indexer.pipeline.batch import BatchReader, ShapeBatch
     from indexer.store.snapshot import Snapshot
+
+RETRY_SECONDS = 2.0  # between looks at whether a writer that has published nothing is still alive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +79,7 @@ class OpenIndex:
         self.progress = progress
         self._loaded: tuple[FileVersions, Snapshot] | None = None
         self._loading = threading.Lock()
+        self._retry_at = math.inf
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process opens the same folder."""
@@ -151,7 +156,8 @@ class OpenIndex:
     def snapshot(self) -> "Snapshot":
         """The latest whole state. Keep it in a variable to see one state throughout a job."""
         loaded = self._loaded
-        if loaded and loaded[0] == self.folder.version() and loaded[1].derived.is_intact:
+        same = loaded and loaded[0] == self.folder.version() and time.monotonic() < self._retry_at
+        if loaded and same and loaded[1].derived.is_intact:
             return loaded[1]
         with self._loading:
             loaded = self._loaded if self._loaded and self._loaded[1].derived.is_intact else None
@@ -168,10 +174,14 @@ class OpenIndex:
 
         if self._loaded:  # the catalogue may be one of an earlier release, such as a backup
             self.folder = upgraded(Folder(self.directory), jobs=self.jobs, progress=self.progress)
-        version = self.folder.version()
-        if earlier is not None and earlier.revision == self.folder.state().revision:
+        version, revision = self.folder.version(), self.folder.state().revision
+        if earlier is not None and earlier.revision == revision:
+            self._retry_at = math.inf
             return version, earlier
         derived = current(self.folder, postponing=self.postpones_prototypes, progress=self.progress)
+        # If the writer is killed before it publishes, no file changes to tell of that.
+        behind = derived.facts["revision"] != revision
+        self._retry_at = time.monotonic() + RETRY_SECONDS if behind else math.inf
         if earlier is not None and earlier.revision == derived.facts["revision"]:
             return version, earlier  # a writer is at work, and has published nothing yet
         if not self.for_one_query:

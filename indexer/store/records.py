@@ -84,10 +84,15 @@ class Item(NamedTuple):
 
     @property
     def key(self) -> int:
-        """A hash of name and content. It breaks ties, and finds the item in derived files."""
+        """A hash of name and content. It breaks ties, and finds the item in derived files.
+
+        So it must differ wherever the Shape may: a box that was found has other ink than the same
+        box has once a label file gives it.
+        """
         page, box, polygon = self.region
         name = ascii((self.path, box, self.stamp is None))
         name += ascii((page, polygon)) if page or polygon else ""
+        name += "found" if self.origin else ""
         return int.from_bytes(digest_of(name.encode() + self.digest)[:8], signed=True)
 
 

@@ -4,11 +4,12 @@ import shutil
 import numpy as np
 import pytest
 
-from indexer.pipeline import editable_index, prototypes, refresh
-from indexer.store import catalogue
+from indexer.pipeline import editable_index, open_index, prototypes, refresh
+from indexer.store import catalogue, publish
 from indexer.store.derived import discard
 from retrieval import Index
 from retrieval.demo.glyphs import write_collection
+from retrieval.demo.page import draw_page
 
 
 def everything(index):
@@ -120,3 +121,31 @@ def test_an_edit_while_prototypes_catch_up_is_kept_and_gets_its_own(copied, monk
         members[one.label] = members.get(one.label, 0) + one.members
     assert (members["bee"], members["wasp"]) == (7, 5)
     assert np.count_nonzero(copied.snapshot.label_codes == copied.snapshot.labels.index("bee")) == 7
+
+
+def test_a_reader_catches_up_with_a_writer_that_died_before_it_published(copied, monkeypatch):
+    monkeypatch.setattr(open_index, "RETRY_SECONDS", 0)
+    before = copied.member(1).label
+    with copied.folder.locked():
+        with copied.folder.write() as written:
+            written.change({1: {"own_label": "new"}})
+        assert copied.member(1).label == before
+    assert copied.member(1).label == "new"
+
+
+def test_a_found_box_that_a_label_file_then_names_is_searched_by_its_new_shape(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(publish, "MOST_REMOVED", 1)  # the files grow, as in a large index
+    (source := tmp_path / "scans").mkdir()
+    draw_page(np.random.default_rng(1), lines=2)[0].save(source / "1.png")
+    index = Index.build(source, tmp_path / "index", split="glyphs", prototypes=False)
+    rows = [f"1.png,word,{','.join(map(str, one.box))}" for one in index.members()]
+    (tmp_path / "boxes.csv").write_text("\n".join(["path,label,x,y,width,height", *rows]))
+    index.relabel(first := index.members()[0], "mine")
+    index = Index.build(source, index.directory, labels=tmp_path / "boxes.csv")
+    assert [one.box for one in index.members(label="mine")] == [first.box]
+    followed = {one.id: index.stored_shape(one.id) for one in index.members()}
+    discard(index.folder.derived)
+    fresh = Index.open(index.directory)
+    assert followed == {item: fresh.stored_shape(item) for item in followed}
