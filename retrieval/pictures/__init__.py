@@ -18,7 +18,7 @@ from retrieval.pictures.match_drawing import match_drawing
 from retrieval.pictures.prototypes import export_prototypes, overview
 from retrieval.pictures.thumbnails import Thumbnails, thumbnail
 from retrieval.search.answers import readings_of
-from retrieval.search.readings import nearer_reading
+from retrieval.search.readings import counted_readings
 
 __all__ = [
     "Comparison",
@@ -69,10 +69,13 @@ def hit_svg(
     snapshot = index.snapshot
     thumbnails = Thumbnails(index, [one for one in (query, hit) if isinstance(one, Member)])
     if isinstance(query, Member):
-        first = depict_item(thumbnails, query)
+        item = depict_item(thumbnails, query)
+        readings = [item] if item else []
     else:
-        shape = shape or nearer_reading(snapshot, readings_of(snapshot, query, region).shapes)
-        first = QueryDepicter().depict(index, query, shape, region)
-    if first is None or (second := depict_item(thumbnails, hit)) is None:
+        shapes = [shape] if shape else readings_of(snapshot, query, region).shapes
+        depict = QueryDepicter().depict
+        readings = [depict(index, query, one, region) for one in counted_readings(snapshot, shapes)]
+    if not readings or (second := depict_item(thumbnails, hit)) is None:
         raise InvalidInputError("an image of this match is no longer in the index")
-    return match_svg(snapshot.settings.recipe, first, second, side, align=align)
+    match = Match.nearest(snapshot.settings.recipe, readings, second, align)
+    return to_svg(match_drawing(match, side))

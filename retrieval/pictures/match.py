@@ -1,5 +1,6 @@
 """Why two images match: the pose in which they are nearest, and the plan between their points."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,6 +57,14 @@ class Match:
         )
         pose = here @ recipe.poses[best, :2, :2].T @ moved @ np.linalg.inv(there)
         return cls(a, b, transport_plan(a, b), (first, second), pose, align)
+
+    @classmethod
+    def nearest(
+        cls, recipe: Recipe, readings: Sequence[Depiction], second: Depiction, align: str | None
+    ) -> "Match":
+        """The match of whichever of a query's readings is nearest, which is what a hit keeps."""
+        matches = (cls.of(recipe, first, second, align) for first in readings)
+        return min(matches, key=lambda match: match.plan.distance)
 
     @property
     def mirrored(self) -> bool:

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from itertools import chain
 
 from indexer.choices import FAMILIES
+from indexer.drawing.svg import to_svg
 from indexer.errors import ImageError, check_choice
-from retrieval.pictures import match_svg
 from retrieval.pictures.depicting import QueryDepicter, depict_item
 from retrieval.pictures.depiction import Depiction
+from retrieval.pictures.match import Match
+from retrieval.pictures.match_drawing import match_drawing
 from retrieval.pictures.thumbnails import Thumbnails, image_thumbnail
 from retrieval.reports.page import render
 from retrieval.reports.report import Report, make_report
 from retrieval.search.results import Hit, Hits
 
-SIDE = 128
+SIDE, MATCH_WIDTH = 128, 320
 MOST_MATCHES = MOST_LINES = 300  # each adds some 10 to 25 KB to the page
 NOTEBOOK_MATCHES = 3
 
@@ -91,15 +93,16 @@ def rows_of(
     depicter = QueryDepicter()
     for number, hits in enumerate(results):
         room = matches or int(number < most_matches)
-        query = _query_depiction(hits, depicter) if room else None
+        readings = _query_depictions(hits, depicter) if room else []
         thumbnails, cards = Thumbnails(hits.found_in, hits), {}
         for at, hit in sorted(enumerate(hits), key=lambda pair: pair[1].place):  # page by page
             if (key := (hits.found_in, hit.id, hit.name)) not in drawn:
                 drawn[key] = thumbnails.png(hit, SIDE)
             match = None
-            if query and at < room and (found := depict_item(thumbnails, hit)):
+            if readings and at < room and (found := depict_item(thumbnails, hit)):
                 recipe, family = thumbnails.settings.recipe, align or hits.options["align"]
-                match = match_svg(recipe, query, found, align=family)
+                nearest = Match.nearest(recipe, readings, found, family)
+                match = to_svg(match_drawing(nearest, MATCH_WIDTH))
             line = thumbnails.in_its_line(hit) if at < lines else None
             cards[at] = Card(hit, drawn[key], match, line)
         rows.append(QueryRow(hits.query, _query_thumbnail(hits), [cards[n] for n in sorted(cards)]))
@@ -107,12 +110,12 @@ def rows_of(
     return rows
 
 
-def _query_depiction(hits: Hits, depicter: QueryDepicter) -> Depiction | None:
-    """None without hits, or if the index has been rebuilt with another kind of Shape."""
+def _query_depictions(hits: Hits, depicter: QueryDepicter) -> list[Depiction]:
+    """One for each reading; none without hits, or if the index now has another kind of Shape."""
     settings = hits.found_in.snapshot.settings
     if not hits or hits.shape.points.shape != (settings.points, settings.recipe.dimensions):
-        return None
-    return depicter.depict(hits.found_in, hits.image, hits.shape, hits.region)
+        return []
+    return [depicter.depict(hits.found_in, hits.image, one, hits.region) for one in hits.readings]
 
 
 def _query_thumbnail(hits: Hits) -> bytes:

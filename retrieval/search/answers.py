@@ -106,6 +106,7 @@ def search_all(
             image=image,
             region=part,
             shape=shapes[nearer],
+            readings=[shapes[nearer]] if request.diffuse else shapes[: len(rankings)],
             found_in=index,
             options=options,
             skipped=skipped,

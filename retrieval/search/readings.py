@@ -53,13 +53,19 @@ def nearest_ranking(rankings: Sequence[Ranking]) -> int:
     return int(np.argmin([ranking.distances.min(initial=np.inf) for ranking in rankings]))
 
 
-def nearer_reading(snapshot: Snapshot, readings: Sequence[Shape]) -> Shape:
-    """For a job that takes one Shape: the reading whose first hit is nearest."""
+def counted_readings(snapshot: Snapshot, readings: Sequence[Shape]) -> list[Shape]:
+    """The readings that a search would use, beginning with the one whose first hit is nearest."""
     if len(readings) == 1 or not len(snapshot):
-        return readings[0]
+        return [readings[0]]
     search = Search(snapshot, Request(k=1))
     rankings = that_count(snapshot, [search.rank(search.query(shape)) for shape in readings])
-    return readings[nearest_ranking(rankings)]
+    counted = list(readings[: len(rankings)])
+    return [counted.pop(nearest_ranking(rankings)), *counted]
+
+
+def nearer_reading(snapshot: Snapshot, readings: Sequence[Shape]) -> Shape:
+    """For a job that takes one Shape: the reading whose first hit is nearest."""
+    return counted_readings(snapshot, readings)[0]
 
 
 def with_nearer_readings(snapshot: Snapshot, batch: ShapeBatch) -> ShapeBatch:

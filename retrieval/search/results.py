@@ -62,7 +62,8 @@ class Hits(list[Hit]):
     """A list of hits, best first, that knows its query's name and Shape, and its index.
 
     `image` is what was asked for: a path, an array, a PIL image or a Shape, and `region` the part
-    of it. `options` are those of the search, and `skipped` is what the query's batch left out.
+    of it. `readings` are all the Shapes that were searched for, of which `shape` found the first
+    hit. `options` are those of the search, and `skipped` is what the query's batch left out.
     """
 
     def __init__(
@@ -73,13 +74,14 @@ class Hits(list[Hit]):
         image: Any,
         region: Region,
         shape: Shape,
+        readings: Sequence[Shape],
         found_in: OpenIndex,
         options: Mapping[str, Any],
         skipped: Sequence[Skipped],
     ) -> None:
         super().__init__(hits)
         self.query, self.image, self.region = query, image, region
-        self.shape, self.found_in = shape, found_in
+        self.shape, self.readings, self.found_in = shape, readings, found_in
         self.options, self.skipped = options, skipped
 
     def as_dict(self) -> dict[str, Any]:

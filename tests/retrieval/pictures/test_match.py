@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from indexer import InvalidInputError
 from indexer.drawing.marks import Bitmap
 from indexer.reading.decode import decode
 from indexer.shapes.settings import PRESETS
+from indexer.transport.distance import emd
 from retrieval import Index
 from retrieval.demo.glyphs import draw_glyph
 from retrieval.pictures import compare, hit_svg, match_svg
@@ -108,3 +110,24 @@ def test_a_prototype_is_drawn_from_its_points(glyph_index):
 def test_a_report_and_a_notebook_align_as_the_search_did(glyph_index):
     hits = glyph_index.query(glyph("b"), k=1, align="rigid")
     assert all("rigid alignment" in page for page in (query_report(hits).html, hits._repr_html_()))
+
+
+def test_each_hit_is_drawn_with_the_reading_that_found_it(tmp_path):
+    def written(name, seed, boxed):
+        page = Image.new("L", (128, 128), 255)
+        page.paste(draw_glyph(name, np.random.default_rng(seed)), (32, 32))
+        if boxed:
+            ImageDraw.Draw(page).rectangle((22, 22, 105, 105), outline=0, width=4)
+        return page
+
+    images = [written("b", 1, False), written("9", 1, True)]
+    index = Index.from_images(images, tmp_path / "index", preset="handwriting", frames="keep")
+    query = written("b", 0, True)
+    hits = index.query(query, k=2)
+    page, drawn_with = query_report(hits).html, []
+    for hit in hits:
+        reading = min(hits.readings, key=partial(emd, index.stored_shape(hit.id)))
+        drawn_with.append(reading)
+        expected = hit_svg(index, query, hit, shape=reading)
+        assert expected == hit_svg(index, query, hit) and expected in page
+    assert drawn_with[0] != drawn_with[1]
