@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from indexer.drawing.printable import printable
 from indexer.drawing.svg import data_uri
+from retrieval.search.results import MEANINGS
 
 
 def render(template_name: str, **context: Any) -> str:
@@ -31,6 +32,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"data_uri": data_uri, "svg": Markup}
+    environment.globals["meanings"] = MEANINGS
     return environment
 
 

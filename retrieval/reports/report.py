@@ -9,12 +9,13 @@ from typing import Any
 from indexer.pipeline.open_index import OpenIndex
 from indexer.store.folder import PathLike
 from indexer.store.records import Skipped
+from retrieval.audit.present import state_of
 from retrieval.pictures.files import page_path, write
 from retrieval.reports.page import render
 
 INDEX_FACTS = (
     *("source", "label_file", "label_column", "exclude", "images", "preset", "split"),
-    *("invariance", "points", "polarity", "frames", "threshold"),
+    *("invariance", "points", "polarity", "frames", "threshold", "weights_from", "is_fitted"),
 )
 
 
@@ -57,12 +58,13 @@ def make_report(
 
     options: those of the job, by their names in Python. Any that is unset is left out.
     skipped: what the job could not read, each as a `Skipped` or a message.
-    The settings of `index`, and the files that it skipped, are recorded too.
+    The state and settings of `index`, and the files that it skipped, are recorded too.
     """
     facts, not_indexed = {}, []
     if index is not None:
         info = index.info()
-        facts = {"folder": index.directory} | {name: getattr(info, name) for name in INDEX_FACTS}
+        facts = {"folder": index.directory, "state": state_of(index.snapshot)}
+        facts |= {name: getattr(info, name) for name in INDEX_FACTS}
         not_indexed = [str(Skipped(**skip)) for skip in info.skipped]
     provenance = Provenance(
         made=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),

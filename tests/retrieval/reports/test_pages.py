@@ -12,6 +12,7 @@ from retrieval.pictures import inspect
 from retrieval.reports import evaluation_report, inspection_report, query_report
 from retrieval.reports.audit import audit_report
 from retrieval.reports.page import render
+from retrieval.search.results import MEANINGS
 
 MARKUP = "\"'><marquee onstart=x>{{7*7}}&amp;"
 
@@ -100,6 +101,7 @@ def test_a_query_unlike_anything_looks_weak(glyph_index):
     weak, strong = (Page(query_report(glyph_index.query(q, k=1)).html) for q in (bars, like))
     assert weak.all("li", "weak") and "Every match is weak" in weak.text
     assert strong.all("span", "strong") and "Every match is weak" not in strong.text
+    assert all(meaning in strong.text for meaning in MEANINGS.values())
 
 
 def test_a_page_survives_missing_originals_removed_hits_and_empty_results(own_glyphs, tmp_path):
