@@ -12,7 +12,7 @@ from math import comb
 import faiss
 import hog
 import numpy as np
-from harness import arguments, fresh, print_table, timed
+from harness import arguments, copied, fresh, print_table, timed
 from PIL import Image
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
@@ -38,11 +38,7 @@ def files_of(given, name, count=None):
 
 def gathered(files, folder):
     """Copy files into a new folder, each under its class."""
-    fresh(folder)
-    for file in files:
-        (folder / file.parent.name).mkdir(parents=True, exist_ok=True)
-        shutil.copy(file, folder / file.parent.name)
-    return sorted(folder.glob("*/*"))
+    return sorted(copied(files, folder).glob("*/*"))
 
 
 def indexed(given, source, **options):
@@ -109,10 +105,10 @@ def hash_scores(files, origins):
     return max((pair_scores(each, origins) for each in groups), key=min)
 
 
-def copies_row(given, name, count, copied, each):
+def copies_row(given, name, count, with_copies, each):
     rng, folder = np.random.default_rng(given.seed), given.work / "audit-images"
     originals = gathered(files_of(given, name, count), folder)
-    for file in rng.choice(originals, copied, replace=False):
+    for file in rng.choice(originals, with_copies, replace=False):
         for number in range(each):
             plant_copy(file, file.with_name(f"{file.stem}.{number}.jpg"), rng)
     files = sorted(folder.glob("*/*"))
@@ -120,7 +116,13 @@ def copies_row(given, name, count, copied, each):
     found = audit(indexed(given, folder), only="duplicates").duplicates
     first = {folder / copy.path: folder / g.images[0].path for g in found for copy in g.images}
     scores = pair_scores([first.get(file, file) for file in files], origins)
-    return name, f"{len(originals):,}", f"{copied} x {each}", *scores, *hash_scores(files, origins)
+    return (
+        name,
+        f"{len(originals):,}",
+        f"{with_copies} x {each}",
+        *scores,
+        *hash_scores(files, origins),
+    )
 
 
 def drawings_row(given, name):

@@ -1,7 +1,8 @@
 """How right `clusters` is, how its cost grows, and whether copies move the strength of hits.
 
 `--parts` chooses among purity, growth and strength. Indexes are kept in `--work`, and made again
-with `--fresh 1`, as after a change of weights. Times are of the CPU.
+with `--fresh 1`, as after a change of weights. Growth takes `--sizes` items of the set `--grown`.
+Times are of the CPU.
 """
 
 import shutil
@@ -44,7 +45,7 @@ def purity_row(given, name):
 
 def growth_rows(given):
     """The graph is searched once for each size, so that the clustering can be timed alone."""
-    snapshot, graphs = index_of(given, "persian-digits").snapshot, {}
+    snapshot, graphs = index_of(given, given.grown).snapshot, {}
 
     class Remembering(Builder):
         def graph(self, rows):
@@ -59,7 +60,7 @@ def growth_rows(given):
         return time.process_time() - started
 
     seconds(snapshot.shuffled[:100])
-    for size in SIZES:
+    for size in given.sizes:
         first, again = (seconds(snapshot.shuffled[:size]) for _ in range(2))
         tracemalloc.start()
         seconds(snapshot.shuffled[:size])
@@ -96,6 +97,8 @@ def main():
         __doc__,
         parts=("purity", "growth", "strength"),
         sets=("omniglot", "persian-undotted", "fraktur"),
+        grown="persian-digits",
+        sizes=SIZES,
         fresh=0,
         jobs=0,
     )
