@@ -42,7 +42,7 @@ OUTPUTS = {
     "prototypes": [fields(Prototype, ("shape",))],
     "audit": fields(
         Audit,
-        ("skipped", "problems"),
+        skipped=[fields(Skipped)],
         duplicates=([fields(Duplicates, labels_differ=bool)], NoneType),
     ),
     "clusters": [Cluster],

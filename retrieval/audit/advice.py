@@ -12,6 +12,8 @@ from indexer.store.records import ID_LIMIT, Member
 from retrieval.audit.dismissals import DISMISSIBLE
 from retrieval.audit.findings import Audit, Duplicates, Finding, Outlier, WrongLabel
 
+UNCONFIRMED = "Only their stored ink could be compared: one may have a speck or a frame of its own."
+
 Action = tuple[str, str | None]
 
 
@@ -30,8 +32,13 @@ def quoted(word: object) -> str:
     text = str(word)
     if printable(text) == text:
         return shlex.quote(text)
-    spelled = (f"\\x{byte:02x}" for byte in text.encode(errors="surrogateescape"))
-    return f"$'{''.join(spelled)}'"
+    return f"$'{''.join(map(_spelled, text))}'"
+
+
+def _spelled(character: str) -> str:
+    if printable(character) == character and character not in "\\'!":
+        return character
+    return "".join(f"\\x{byte:02x}" for byte in character.encode(errors="surrogateescape"))
 
 
 def command(name: str, directory: Path, *words: object) -> str:
@@ -58,6 +65,7 @@ class _Adviser:
             advice, line = self._for_label(finding)
         elif isinstance(finding, Duplicates):
             advice, line = self._for_duplicates(finding)
+            advice = advice if finding.confirmed else f"{UNCONFIRMED} {advice}"
         elif isinstance(finding, Outlier):
             advice, line = self._for_outlier(finding)
         else:
@@ -84,6 +92,8 @@ class _Adviser:
         if kept.label and (others := [image for image in rest if image.label != kept.label]):
             line = label_command(self.directory, kept.label, others)
             return f"If they are all {kept.label}, give them that label.", line
+        if self.source is None and not any(image.box or image.page for image in rest):
+            return "With no source folder in place, `Index.remove` takes out a copy.", None
         return "Only whole files of the source can be left out: dismiss this if it is meant.", None
 
     def _for_outlier(self, odd: Outlier) -> Action:

@@ -84,10 +84,14 @@ class Copy(Member):
 
 @dataclass(frozen=True, kw_only=True)
 class Duplicates(Finding):
-    """Images of one drawing, the largest first."""
+    """Images of one drawing, the largest first.
+
+    confirmed: False if only their stored ink could be compared, which lacks specks and frames.
+    """
 
     check = "duplicates"
     images: list[Copy]
+    confirmed: bool = True
 
     @property
     def subjects(self) -> list[Member]:
@@ -204,13 +208,16 @@ class Audit:
     def as_dict(self) -> dict[str, Any]:
         """The audit as in the JSON output."""
         found = _plain(self)
-        del found["skipped"], found["problems"]
+        found["skipped"] = [skip._asdict() for skip in self.skipped]
         for group, fields in zip(self.duplicates or (), found["duplicates"] or (), strict=True):
             fields["labels_differ"] = group.labels_differ
         return found
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
-        """One row of `COLUMNS` for each image of each finding, as in the CSV output."""
+        """One row of `COLUMNS` for each image of each finding, as in the CSV output.
+
+        An outdated finding has no command, so that the whole column is safe to paste.
+        """
 
         def start(finding: str, number: int, image: Member | Shared) -> tuple[Any, ...]:
             return (
@@ -222,7 +229,7 @@ class Audit:
             )
 
         def end(finding: Finding) -> tuple[Any, ...]:
-            return finding.advice, finding.command, finding.outdated
+            return finding.advice, None if finding.outdated else finding.command, finding.outdated
 
         for number, wrong in enumerate(self.wrong_labels or (), 1):
             rest = wrong.suggested, wrong.chance, wrong.lookalike.name

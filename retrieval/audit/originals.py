@@ -50,19 +50,28 @@ class Originals:
             return True
         return mismatch(Ink.of(a), Ink.of(b), self.invariance) <= 1
 
-    def parted(self, items: Sequence[Item]) -> list[list[int]]:
-        """The places of some supposed copies, in groups whose pictures agree."""
+    def parted(self, items: Sequence[Item]) -> list[tuple[list[int], bool]]:
+        """The places of some supposed copies, in groups whose pictures agree.
+
+        With each group is whether that was seen, and not assumed for want of a picture.
+        """
         by_content: dict[object, list[int]] = {}
         for place, item in enumerate(items):
             by_content.setdefault((item.digest, item.region), []).append(place)
         if len(by_content) == 1:
-            return list(by_content.values())
-        groups: list[tuple[list[int], list[np.ndarray | None]]] = []
+            return [(places, True) for places in by_content.values()]
+        unseen: set[int] = set()
+        groups: list[tuple[list[int], list[np.ndarray]]] = []
         for places in by_content.values():
             marks = self.marks(items[places[0]])
-            agreeing = (g for g in groups if any(self.agree(marks, other) for other in g[1]))
+            unseen.update(places[:1] if marks is None else ())
+            agreeing = (g for g in groups if self._agrees_with_any(marks, g[1]))
             if not (group := next(agreeing, None)):
                 groups.append(group := ([], []))
             group[0].extend(places)
-            group[1][TRIED - 1 :] = [marks]
-        return [sorted(places) for places, _ in groups]
+            if marks is not None:
+                group[1][TRIED - 1 :] = [marks]
+        return [(sorted(places), unseen.isdisjoint(places)) for places, _ in groups]
+
+    def _agrees_with_any(self, marks: np.ndarray | None, known: list[np.ndarray]) -> bool:
+        return not known or any(self.agree(marks, other) for other in known)

@@ -85,6 +85,7 @@ def audit(
             found,
             shared=auditor.shared(other),
             against=str(other.source),
+            options={"against": str(other.source.absolute())} | found.options,
             compared=len(other.entries),
             skipped=other.skipped,
             problems=other.problems,
@@ -161,20 +162,20 @@ class _Auditor:
                 box[2:] if (box := each["box"]) else (item.width, item.height)
             )
             groups.setdefault(families[row], []).append(row)
-        confirmed = []
+        agreeing = []
         for done, family in enumerate(groups.values(), 1):
             family.sort(
                 key=lambda r: (-fields[r]["width"] * fields[r]["height"], fields[r]["path"])
             )
             parts = self.originals.parted([items[fields[row]["id"]] for row in family])
-            confirmed += [[family[at] for at in part] for part in parts if len(part) > 1]
+            agreeing += [([family[at] for at in part], seen) for part, seen in parts if part[1:]]
             self.searcher.progress("Comparing files", done, len(groups))
         found = []
-        for group in confirmed:
+        for group, seen in agreeing:
             probe = stack.probe(stack.shape(group[0]))
             distances = [0.0, *stack.distances(probe, np.array(group[1:]), len(group)).tolist()]
             images = [Copy(**fields[r], distance=d) for r, d in zip(group, distances, strict=True)]
-            found.append(Duplicates(images=images))
+            found.append(Duplicates(images=images, confirmed=seen or stack.recipe.coloured))
         return sorted(found, key=lambda g: (not g.labels_differ, -len(g.images), g.images[0].name))
 
     def outliers(self, top: int | None) -> list[Outlier]:

@@ -4,15 +4,15 @@ import base64
 import json
 import re
 import zlib
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, get_args, get_origin, get_type_hints
 
 from indexer.errors import InvalidInputError
 from indexer.pipeline.open_index import OpenIndex
 from indexer.store.folder import PathLike, user_path
-from indexer.store.records import ID_LIMIT
+from indexer.store.records import ID_LIMIT, Skipped
 from retrieval.audit.advice import advised
 from retrieval.audit.findings import Audit
 
@@ -48,9 +48,10 @@ def _typed(kind: Any, value: Any) -> Any:
     origin, parts = get_origin(kind), get_args(kind)
     if origin is UnionType:
         return None if value is None and NoneType in parts else _typed(parts[0], value)
-    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
+    if (is_dataclass(kind) or kind is Skipped) and isinstance(value, dict):
         hints = _field_types(kind)
-        return kind(**{name: _typed(hints[name], value[name]) for name in hints if name in value})
+        given = {name: _typed(hints[name], value[name]) for name in hints if name in value}
+        return kind(**given)
     if origin is list and isinstance(value, list):
         return [_typed(parts[0], each) for each in value]
     if origin is tuple:
@@ -65,4 +66,4 @@ def _typed(kind: Any, value: Any) -> Any:
 @cache
 def _field_types(kind: Any) -> dict[str, Any]:
     hints = get_type_hints(kind)
-    return {field.name: hints[field.name] for field in fields(kind)}
+    return {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}

@@ -30,7 +30,7 @@ def audit_report(index: OpenIndex, audit: Audit) -> Report:
         if isinstance(image, Member):
             return Thumbnails(index, [image]).png(image)
         try:
-            file = Path(audit.against or "", image.path)
+            file = Path(audit.options.get("against", ""), image.path)
             return image_thumbnail(
                 file, SIDE, region=Region(image.page, image.box), max_pixels=max_pixels
             )
@@ -40,8 +40,8 @@ def audit_report(index: OpenIndex, audit: Audit) -> Report:
     return make_report(
         "audit.html",
         index,
-        options={"against": audit.against} | audit.options,
-        skipped=audit.skipped,
+        options=audit.options,
+        skipped=[*audit.skipped, *audit.problems],
         audit=audit,
         packed=packed(audit),
         recheck=command("audit", index.directory, "--recheck", "PAGE", "--html", "PAGE"),

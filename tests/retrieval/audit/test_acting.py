@@ -53,7 +53,7 @@ def test_pasting_every_command_mends_every_finding_and_nothing_else(index):
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="it needs a shell")
-@pytest.mark.parametrize("word", ["", AWKWARD, "a\nb'`x`", "\x1b[0m", "\udcff"])
+@pytest.mark.parametrize("word", ["", AWKWARD, "a\nb'`x`\\né!", "\x1b[0m", "\udcff"])
 def test_the_shell_reads_a_quoted_word_back(word):
     assert quoted(word).isprintable()
     echoed = subprocess.run(["bash", "-c", f"printf %s {quoted(word)}"], capture_output=True)
@@ -90,6 +90,7 @@ def test_a_saved_audit_is_marked_where_edits_have_outdated_it(index, tmp_path):
     later = recheck(index, saved)
     assert [one.outdated for one in later.findings] == ["is now labelled nine", None, None]
     assert later.present_state != later.state
+    assert next(later.rows())[-2:] == (None, "is now labelled nine")
     table = run("audit", "--index", index.directory, "--recheck", page, "--html", page)
     for text in (table, page.read_text("utf-8")):
         assert "is now labelled nine" in text
@@ -105,3 +106,16 @@ def test_a_file_that_is_no_audit_is_refused(text, glyph_index, tmp_path):
         (tmp_path / "file").write_text(text)
     with pytest.raises(InvalidInputError, match="file"):
         recheck(glyph_index, tmp_path / "file")
+
+
+def test_a_rechecked_page_keeps_its_skipped_files_and_pictures(index, tmp_path, monkeypatch):
+    (tmp_path / "other").mkdir()
+    shutil.copy(index.source / "b/00.png", tmp_path / "other")
+    (tmp_path / "other/bad.png").write_text("no image")
+    monkeypatch.chdir(tmp_path)
+    found = index.audit(against="other", only="shared")
+    page = audit_report(index, found).save(tmp_path / "audit.html")
+    monkeypatch.chdir(index.source)
+    again = audit_report(index, recheck(index, page)).html
+    assert "bad.png: not an image" in again and "no picture" not in again
+    assert f"<dt>state</dt> <dd><bdi>{found.state}" in again

@@ -247,3 +247,15 @@ def test_drawings_that_differ_a_little_are_not_copies(preset, tmp_path):
     save_copy(folder / "speck.png", tmp_path / "b/speck.png", 1)
     shared = audit(index, against=tmp_path / "b", only="shared").shared
     assert [pair.copy.path for pair in shared] == ["speck.png"]
+
+
+def test_a_missing_original_is_owned_up_to_and_joins_no_two_drawings(tmp_path):
+    (folder := tmp_path / "a").mkdir()
+    for name, image in {"1": arrow(), "2": arrow(frame=True), "3": arrow(mark=(100, 20))}.items():
+        image.save(folder / f"{name}.png")
+    index = build(folder, preset="silhouette", split="none", frames="drop")
+    assert audit(index, only="duplicates").duplicates == []
+    (folder / "1.png").unlink()
+    (group,) = audit(index, only="duplicates").duplicates
+    assert len(group.images) == 2
+    assert not group.confirmed and "Only their stored ink" in group.advice
