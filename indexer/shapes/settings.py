@@ -74,6 +74,7 @@ class Preset:
     `ink` is the kind of ink that the recipe describes: a key of `pipeline.parts.INK_READERS`.
     `second_reading`: a query's second reading is taken if its best distance is below this share of
     the first reading's.
+    `has_rare_kinds`: most kinds of its material occur only once, so few clusters cannot cover them.
     """
 
     recipe: RecipeSource
@@ -82,6 +83,7 @@ class Preset:
     turning_recipe: RecipeSource | None = None
     ink: str = "coverage"
     second_reading: float = 1.0
+    has_rare_kinds: bool = False
     cost: int = 1  # about how many glyphs are read in the time of one of its images
     invariances: tuple[str, ...] = INVARIANCES  # those that the recipe can give
 
@@ -95,7 +97,10 @@ PRESETS = {
         RecipeSource("silhouette.recipe", 2, "silhouette.npz"), invariance="both", cost=5
     ),
     "words": Preset(
-        RecipeSource("words.recipe", 1, "words.npz"), ink="word", invariances=("none",)
+        RecipeSource("words.recipe", 1, "words.npz"),
+        ink="word",
+        has_rare_kinds=True,
+        invariances=("none",),
     ),
     "artwork": Preset(
         RecipeSource("artwork.recipe", 1, "artwork.npz"),

@@ -8,6 +8,7 @@ import numpy as np
 
 from indexer.errors import InvalidInputError, check_count
 from indexer.runtime.progress import Progress, silent
+from indexer.shapes.settings import PRESETS
 from indexer.store.records import Member, Origin
 from indexer.store.rows import RowSet
 from indexer.store.snapshot import Snapshot
@@ -17,6 +18,7 @@ SURE = 0.35  # unless a count is given, clusters are joined down to this affinit
 # They are joined further while there are too many to name. Kinds grow more slowly than items, so
 # the limit is a share of the items, or a multiple of their square root, but never under a few.
 MOST_SHARE, MOST_ROOTS, FEW = 1 / 8, 7, 100
+SURE_AMONG_RARE = 0.7  # where most items have no match, even their nearest are of other kinds
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,15 @@ def cluster_rows(
     if not len(rows):
         return []
     hierarchy = kept_hierarchy(snapshot, rows, name, jobs, progress)
-    found = hierarchy.clusters(count or _natural_count(hierarchy))
+    found = hierarchy.clusters(count or _natural_count(hierarchy, snapshot.settings.preset))
     return [rows[nodes] for nodes in sorted(found, key=len, reverse=True)]
 
 
-def _natural_count(hierarchy: Hierarchy) -> int:
-    sure = len(hierarchy.twins) - np.count_nonzero(hierarchy.joins.affinity >= SURE)
+def _natural_count(hierarchy: Hierarchy, preset: str) -> int:
+    def left_at(affinity: float) -> int:
+        return len(hierarchy.twins) - int(np.count_nonzero(hierarchy.joins.affinity >= affinity))
+
+    if PRESETS[preset].has_rare_kinds:
+        return left_at(SURE_AMONG_RARE)
     items = len(np.unique(hierarchy.twins))
-    return int(min(sure, max(min(MOST_SHARE * items, MOST_ROOTS * items**0.5), FEW)))
+    return int(min(left_at(SURE), max(min(MOST_SHARE * items, MOST_ROOTS * items**0.5), FEW)))

@@ -98,6 +98,17 @@ def test_a_place_on_a_page_is_in_one_cluster(tmp_path):
     assert index.clusters() == found
 
 
+def test_different_words_are_not_joined_to_keep_the_clusters_few(tmp_path, monkeypatch):
+    monkeypatch.setattr("retrieval.clustering.run.FEW", 1)
+    page, words = draw_page(np.random.default_rng(0), lines=4)
+    images = [page.crop((x, y, x + width, y + height)) for _, (x, y, width, height) in words]
+    labels = [word for word, _ in words]
+    index = Index.from_images(images, tmp_path / "index", labels=labels, preset="words")
+    found = index.clusters()
+    assert len(set(labels)) / 2 < len(found) < len(labels)
+    assert sum(one.labels[0][1] for one in found) >= 0.8 * len(labels)
+
+
 def test_the_command_gives_the_same_clusters_in_every_format(own_glyphs, tmp_path):
     index = Index.build(own_glyphs, tmp_path / "index", prototypes=False)
     index.relabel(index.members(label="b"), "<script>")
