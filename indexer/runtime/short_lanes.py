@@ -54,7 +54,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start to bring `array.flat[at]` into the cache. Any address is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, array, *arguments, ir.IntType(8))
+        address = _address(context, builder, array, arguments[0], arguments[1], ir.IntType(8))
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
 
     return types.void(array, types.intp), generate

@@ -171,7 +171,7 @@ def _distance(half: int) -> float:
 
 
 @routine
-def _travel(nearest: np.ndarray, stored_mass: np.ndarray, block: int) -> float:
+def _travel(nearest: np.ndarray, stored_mass: np.ndarray, block: int) -> np.float32:
     """The work of moving one block of stored points, each to the query's nearest."""
     work = np.float32(0)
     for j in range(SHORTS):
@@ -180,7 +180,9 @@ def _travel(nearest: np.ndarray, stored_mass: np.ndarray, block: int) -> float:
 
 
 @routine
-def _travel_back(halves: np.ndarray, blocks: int, mass: np.ndarray, query: int, n: int) -> float:
+def _travel_back(
+    halves: np.ndarray, blocks: int, mass: np.ndarray, query: int, n: int
+) -> np.float32:
     """The work of moving each point of the query to the nearest stored one."""
     width, work = len(halves) // blocks, np.float32(0)
     for i in range(n):
@@ -201,7 +203,7 @@ def _surcharges(
     query: int,
     n: int,
     chord: float,
-) -> float:
+) -> np.float32:
     """What the query's points pay beyond the stored points' own nearest distances.
 
     Roots are slow. Between distances v and v + `chord`, the root lies above its chord, so a
