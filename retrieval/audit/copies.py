@@ -71,7 +71,7 @@ def _ink(packed: bytes) -> Ink:
     return Ink.of(unpack_ink(packed))
 
 
-class Pairs(NamedTuple):
+class CopyPairs(NamedTuple):
     """Queries, an indexed row for each, their EMD, and the greatest mismatch that a copy has."""
 
     queries: np.ndarray
@@ -80,11 +80,11 @@ class Pairs(NamedTuple):
     limits: np.ndarray
 
     @classmethod
-    def joined(cls, parts: Sequence["Pairs"]) -> "Pairs":
+    def joined(cls, parts: Sequence["CopyPairs"]) -> "CopyPairs":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def only(self, which: np.ndarray) -> "Pairs":
-        return Pairs(*(column[which] for column in self))
+    def only(self, which: np.ndarray) -> "CopyPairs":
+        return CopyPairs(*(column[which] for column in self))
 
 
 def items_of(catalogue: Catalogue, ids: Sequence[int]) -> dict[int, Item]:
@@ -113,7 +113,9 @@ class CopyFinder:
         families, size = twins, len(twins)
         known: dict[int, float] = {}
         for depth in (1, None, None):  # the nearest alone joins most copies, and spares the rest
-            pairs = Pairs.joined([_standing_out(*each, families, depth=depth) for each in lists])
+            pairs = CopyPairs.joined(
+                [_standing_out(*each, families, depth=depth) for each in lists]
+            )
             low, high = np.sort([pairs.queries, pairs.rows], axis=0)
             keys = low * size + high
             new = np.array(sorted(set(keys.tolist()) - known.keys()), np.int64)
@@ -124,7 +126,7 @@ class CopyFinder:
             families = self._joined(families, pairs.only(order[(found <= pairs.limits)[order]]))
         return families
 
-    def _joined(self, families: np.ndarray, pairs: Pairs) -> np.ndarray:
+    def _joined(self, families: np.ndarray, pairs: CopyPairs) -> np.ndarray:
         """Join the families of each pair, unless they hold pictures of one size that differ.
 
         A poor copy can pass for either of two like drawings, and must not make them one.
@@ -153,12 +155,12 @@ class CopyFinder:
         joined[named] = [sets[family] for family in families[named]]
         return joined
 
-    def shared(self, outside: Stack, read: ReadInks) -> Pairs:
+    def shared(self, outside: Stack, read: ReadInks) -> CopyPairs:
         """Each Shape of `outside` with each of its indexed copies. `read` gives their ink."""
         queries = np.arange(len(outside))
         graph = self._search("Searching for shared images", queries, outside)
         lists = self._widened(queries, graph, outside)
-        pairs = Pairs.joined([_standing_out(*each) for each in lists])
+        pairs = CopyPairs.joined([_standing_out(*each) for each in lists])
         pairs = pairs.only(np.lexsort((-pairs.limits, pairs.rows, pairs.queries)))
         keys = pairs.queries * len(self.allowed.mask) + pairs.rows
         pairs = pairs.only(np.unique(keys, return_index=True)[1])
@@ -212,7 +214,7 @@ def _standing_out(
     families: np.ndarray | None = None,
     *,
     depth: int | None = None,
-) -> Pairs:
+) -> CopyPairs:
     """The first `depth` neighbours that come before a gap. A family counts as one neighbour."""
     farthest = graph.distances[:, -1:]
     if families is not None:
@@ -225,7 +227,7 @@ def _standing_out(
     gaps = np.minimum.accumulate(gaps[:, ::-1], axis=1)[:, ::-1]  # the widest gap that follows
     lines, _ = found = np.nonzero(gaps[:, :depth] <= GAPS[-1])
     limits = np.interp(gaps[found], GAPS, MISMATCHES)
-    return Pairs(queries[lines], graph.rows[found].astype(np.int64), distances[found], limits)
+    return CopyPairs(queries[lines], graph.rows[found].astype(np.int64), distances[found], limits)
 
 
 def _covering(queries: np.ndarray, graph: Graph, lines: np.ndarray, size: int) -> np.ndarray:

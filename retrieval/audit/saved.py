@@ -4,7 +4,6 @@ import base64
 import json
 import re
 import zlib
-from dataclasses import is_dataclass
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, ClassVar, get_args, get_origin, get_type_hints
@@ -48,7 +47,7 @@ def _typed(kind: Any, value: Any) -> Any:
     origin, parts = get_origin(kind), get_args(kind)
     if origin is UnionType:
         return None if value is None and NoneType in parts else _typed(parts[0], value)
-    if (is_dataclass(kind) or kind is Skipped) and isinstance(value, dict):
+    if (hasattr(kind, "__dataclass_fields__") or kind is Skipped) and isinstance(value, dict):
         hints = _field_types(kind)
         given = {name: _typed(hints[name], value[name]) for name in hints if name in value}
         return kind(**given)
