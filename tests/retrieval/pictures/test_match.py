@@ -120,8 +120,9 @@ def test_each_hit_is_drawn_with_the_reading_that_found_it(tmp_path):
             ImageDraw.Draw(page).rectangle((22, 22, 105, 105), outline=0, width=4)
         return page
 
-    images = [written("b", 1, False), written("9", 1, True)]
-    index = Index.from_images(images, tmp_path / "index", preset="handwriting", frames="keep")
+    written("b", 1, False).save(tmp_path / "bare.png")
+    written("9", 1, True).save(tmp_path / "boxed.png")
+    index = Index.build(tmp_path, tmp_path / "index", preset="handwriting", frames="keep")
     query = written("b", 0, True)
     hits = index.query(query, k=2)
     page, drawn_with = query_report(hits).html, []
