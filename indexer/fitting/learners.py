@@ -28,7 +28,7 @@ class Learner(NamedTuple):
 LEARNERS = {
     "handwriting.recipe": Learner("handwriting.HandwritingModel", 6000, 40),
     "silhouette.recipe": Learner("silhouette.SilhouetteModel", 2000, 40),
-    "silhouette.lettering_recipe": Learner("silhouette.LetteringModel", 2000, 40),
+    "silhouette.lettering_recipe": Learner("silhouette.LetteringModel", 1500, 40),
     "words.recipe": Learner("words.WordModel", 6000, 40, unlabelled=True, singles=True),
     "artwork.recipe": Learner("artwork.ArtworkModel", 4000, 40),
 }
