@@ -85,6 +85,7 @@ LEAVES = Experiment("leaves", build={"preset": "silhouette"}, weights="open")
 WASHINGTON = Experiment(
     "washington", partial(first_pages, 5), "words.csv", {"preset": "words"}, "open", full_map=True
 )
+GREEK = replace(WASHINGTON, name="greek")
 ICONS = Experiment("icons", build={"preset": "artwork"})
 EXPERIMENTS = {
     "mnist": Experiment("mnist"),
@@ -100,11 +101,10 @@ EXPERIMENTS = {
     "mnist-2000": Experiment("mnist", partial(drawn, 2000, 5000)),
     "leaves": LEAVES,
     "washington": WASHINGTON,
-    "washington-numbered": replace(WASHINGTON, split=partial(numbered, WASHINGTON.split)),
-    "greek": replace(WASHINGTON, name="greek"),
+    "greek-numbered": replace(GREEK, split=partial(numbered, GREEK.split)),
+    "greek-unlabelled": replace(GREEK, use_labels=False),
     "icons": ICONS,
     "omniglot-as-artwork": replace(ICONS, name="omniglot"),
-    "greek-unlabelled": replace(WASHINGTON, name="greek", use_labels=False),
 }
 
 
