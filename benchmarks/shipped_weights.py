@@ -8,6 +8,7 @@ new Shapes: raise the recipe's version in `indexer/shapes/settings.py`, and pin 
 
 import time
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -48,9 +49,11 @@ SHIPPED = {
 REPORTS = 20
 
 
-def report(stage, done, total):
+def reported(model, checkpoint, stage, done, total):
+    """Now and then, say how far the fit is, and keep the arrays that it has come to."""
     if done % max(total // REPORTS, 1) == 0:
         print(f"{stage}: {done:,} of {total:,}, {time.process_time():.0f} s", flush=True)
+        np.savez(checkpoint, **model.arrays())
 
 
 def main():
@@ -61,6 +64,7 @@ def main():
     def fit(model, sources, schedule):
         """Train `model` in place, for `--length` times the schedule's steps."""
         schedule = replace(schedule, steps=round(schedule.steps * given.length), passes=1e9)
+        report = partial(reported, model, given.work / f"checkpoint-{given.weights}.npz")
         losses = train(model, sources, settings.recipe.poses, schedule, rng, report, given.jobs)
         print("Loss:", *(f"{part.mean():.3f}" for part in np.array_split(losses, 10) if len(part)))
 

@@ -8,7 +8,7 @@ import numpy as np
 from indexer.fitting.model import Model, Schedule
 from indexer.runtime.threads import map_threads, spans
 
-NEIGHBOURS = 16  # an item's nearest of other classes, from which its rivals are drawn
+NEIGHBOURS = 24  # an item's nearest of other classes, from which its rivals are drawn
 GROUP = 4  # classes that are drawn together: one at random, and its rivals
 AT_ONCE = 64  # items that go through the network together
 

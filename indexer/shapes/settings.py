@@ -90,7 +90,7 @@ class Preset:
 
 PRESETS = {
     "handwriting": Preset(
-        RecipeSource("handwriting.recipe", 1, "context.npz"),
+        RecipeSource("handwriting.recipe", 2, "context.npz"),
         turning_recipe=RecipeSource("silhouette.lettering_recipe", 1, "lettering.npz"),
     ),
     "silhouette": Preset(

@@ -36,7 +36,7 @@ def test_shipped_weights_state_their_origin_and_choose_their_recipe(source, whic
         ({"more": np.zeros(2)}, "unknown array"),
         ({"origin": None}, "not a weights file"),
         ({"fitted_on": np.zeros((2, 3), int)}, "not a weights file"),
-        ({"recipe": np.array("words")}, "array"),
+        ({"recipe": np.array("words"), "recipe_version": np.array(1)}, "array"),
         ({"recipe": np.array("runes")}, "no runes recipe"),
         ({"recipe_version": np.array(999)}, "newer shapemover"),
         ({"recipe_version": np.array(0)}, "fit them again"),
