@@ -1,8 +1,9 @@
 """Icons and emoji: does a name drawn by one family find its namesake in another?
 
-python benchmarks/icons.py DATA [--peers hog dinov2]
+python benchmarks/icons.py DATA [--peers hog dinov2] [--queries emoji lucide ...]
 
-DATA holds icon-sets/, emoji/ and icons/. DINOv2 needs torch and transformers.
+DATA holds icon-sets/, emoji/ and icons/. DINOv2 needs `pip install '.[peers]'`. With only some of
+the `--queries`, only the first table is printed.
 """
 
 import time
@@ -23,7 +24,8 @@ from retrieval import Index
 
 TABLER, TWITTER = "icon-sets/tabler", "emoji/twitter"
 FAMILIES = ("lucide", "bootstrap", "tabler-filled", "fa-solid")
-SEARCHES = [*((f"icon-sets/{family}", TABLER) for family in FAMILIES), ("emoji/google", TWITTER)]
+SEARCHES = {family: (f"icon-sets/{family}", TABLER) for family in FAMILIES}
+SEARCHES["emoji"] = ("emoji/google", TWITTER)
 GROUNDS = (styles.on_white, styles.on_dark, styles.as_jpeg, styles.on_tile)
 RESTYLINGS = {
     "icon-sets/lucide": (*GROUNDS, styles.bold, styles.filled),
@@ -54,13 +56,18 @@ def hog_vectors(images):
     return {"HOG": np.array([hog(ndimage.gaussian_filter(g, 1), 9, (8, 8), (2, 2)) for g in greys])}
 
 
+@cache
+def dinov2():
+    from transformers import AutoModel
+
+    return AutoModel.from_pretrained("facebook/dinov2-small")
+
+
 def dinov2_vectors(images):
     import torch
-    from transformers import AutoModel
     from transformers.image_utils import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
-    model = AutoModel.from_pretrained("facebook/dinov2-small")
-    classes, grids = [], []
+    model, classes, grids = dinov2(), [], []
     for start in range(0, len(images), DINO_BATCH):
         pixels = np.array([centred(one, DINO_SIDE, 1) for one in images[start:][:DINO_BATCH]]) / 255
         pixels = torch.from_numpy((pixels - IMAGENET_DEFAULT_MEAN) / IMAGENET_DEFAULT_STD)
@@ -75,10 +82,10 @@ def dinov2_vectors(images):
 PEERS = {"hog": hog_vectors, "dinov2": dinov2_vectors}
 
 
-def peer_rows(data, describe):
+def peer_rows(data, searches, describe):
     """The first hit by cosine, after taking out the collection's mean."""
     vectors, rows = cache(lambda folder: describe(drawings(data / folder)[1])), {}
-    for queries, collection in SEARCHES:
+    for queries, collection in searches:
         for name, indexed in vectors(collection).items():
             mean = indexed.mean(axis=0)
             unit = (indexed - mean) / np.linalg.norm(indexed - mean, axis=1, keepdims=True)
@@ -94,11 +101,11 @@ def right_hits(index, names, images):
     return np.array([[hit.label for hit in hits] for hits in found]) == names[:, None]
 
 
-def artwork_rows(data, index_of):
-    right = [right_hits(index_of(among), *drawings(data / asked)) for asked, among in SEARCHES]
+def artwork_rows(data, searches, index_of):
+    right = [right_hits(index_of(among), *drawings(data / asked)) for asked, among in searches]
     yield "artwork", *(each[:, 0].mean() for each in right)
     yield "in the first ten", *(each.any(axis=1).mean() for each in right)
-    yield "`rerank`'s recall", *(recall(index_of(b), drawings(data / a)[1]) for a, b in SEARCHES)
+    yield "`rerank`'s recall", *(recall(index_of(b), drawings(data / a)[1]) for a, b in searches)
 
 
 def recall(index, images):
@@ -149,16 +156,18 @@ def milliseconds(folder, settings):
 
 
 def main():
-    given = arguments(__doc__, peers=["hog"])
-    data = given.data
+    given = arguments(__doc__, peers=["hog"], queries=list(SEARCHES))
+    data, searches = given.data, [SEARCHES[name] for name in given.queries]
 
     @cache
     def index_of(folder, preset="artwork"):
         directory = fresh(given.work / f"{preset}-{folder.replace('/', '-')}")
         return Index.build(data / folder, directory, preset=preset, prototypes=False)
 
-    peers = [row for peer in given.peers for row in peer_rows(data, PEERS[peer])]
-    print_table(["first hit", *FAMILIES, "emoji"], [*peers, *artwork_rows(data, index_of)])
+    peers = [row for peer in given.peers for row in peer_rows(data, searches, PEERS[peer])]
+    print_table(["first hit", *given.queries], [*peers, *artwork_rows(data, searches, index_of)])
+    if len(searches) < len(SEARCHES):
+        return
     print_table(["collection", "copy", "finds its original"], restyled_rows(data, index_of))
     print_table(["frames", "a bare mark finds its tile"], tiled_rows(data, given.work))
     presets = ("artwork", "handwriting", "silhouette")
