@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 Kept = TypeVar("Kept")
 
-GRAPH = "graph"
+GRAPH, STAGE = "graph", "Finding neighbours"
 REDO_FROM = 0.2  # the share of new images at which the graph is built afresh
 GRAPH_SHORTLIST = 0.5  # of a query's: diffusion does not feel one neighbour in a hundred astray
 REVERSE_REACH = 8  # a new image is offered to this many times K of its nearest
@@ -56,7 +56,7 @@ def nearest_others(
     shortlist: int | None = None,
     jobs: int | None = None,
     progress: Progress = silent,
-    stage: str = "Finding neighbours",
+    stage: str = STAGE,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each of `rows`, the k nearest at other places and their EMDs, padded with NONE and inf.
 
@@ -137,13 +137,8 @@ def neighbour_graph(
     if len(new) > REDO_FROM * snapshot.alive.count:
         new, broken = new[:0], snapshot.alive.rows
     if len(new):
-        found = nearest_others(
-            snapshot, new, REVERSE_REACH * NEIGHBOURS, jobs=jobs, progress=progress
-        )
-        line, rank = np.nonzero(found[0] != NONE)
-        offers = Pairs(found[0][line, rank], new[line], found[1][line, rank])
-        Lists(neighbours, distances).enter(offers, snapshot.keys)
-        neighbours[new], distances[new] = (array[:, :NEIGHBOURS] for array in found)
+        unsure = _admit(snapshot, new, Lists(neighbours, distances), jobs, progress)
+        broken = np.union1d(broken, unsure)
     shortlist = round(GRAPH_SHORTLIST * snapshot.shortlist)
     neighbours[broken], distances[broken] = nearest_others(
         snapshot, broken, NEIGHBOURS, shortlist=shortlist, jobs=jobs, progress=progress
@@ -153,6 +148,32 @@ def neighbour_graph(
             GRAPH, keys=snapshot.keys, neighbours=neighbours, distances=distances
         )
     return neighbours, distances
+
+
+def _admit(
+    snapshot: Snapshot, new: np.ndarray, graph: Lists, jobs: int | None, progress: Progress
+) -> np.ndarray:
+    """Enter each new row and its nearest in each other's lists. Return the lists left in doubt.
+
+    Every reading of a place must hear of a new row, so the rule of places is applied afterwards.
+    """
+    reach = REVERSE_REACH * graph.rows.shape[1]
+    size = usual_shortlist(snapshot, reach + 1)
+    batch = Batch(snapshot, snapshot.stack, new, snapshot.alive, reach, size)
+    found, tied = batch.search(jobs, lambda done: progress(STAGE, done, len(new)))
+    line, rank = np.nonzero(found.rows != NONE)
+    near, apart = found.rows[line, rank], found.distances[line, rank]
+    graph.enter(Pairs(new[line], near, apart), snapshot.keys)
+    graph.enter(Pairs(near, new[line], apart), snapshot.keys)
+    if not snapshot.has_alternatives:
+        return new[tied]
+
+    def repeats_a_place(row: int) -> bool:
+        listed = graph.rows[row]
+        return not at_distinct_places(snapshot, listed[listed != NONE], row).all()
+
+    changed = np.union1d(new, near[apart <= graph.distances[near, -1]])
+    return np.append(new[tied], changed[list(map(repeats_a_place, changed.tolist()))])
 
 
 def _restore(

@@ -10,10 +10,12 @@ from PIL import Image
 
 from indexer import InvalidInputError
 from indexer.region import overlap
+from indexer.store.rows import NONE
 from retrieval import Index
 from retrieval.demo.page import draw_page
 from retrieval.reports import query_report
-from retrieval.search import places
+from retrieval.search import neighbours, places
+from retrieval.search.diffusion import NEIGHBOURS
 
 
 @pytest.fixture(scope="module")
@@ -126,6 +128,20 @@ def test_a_page_that_is_added_is_split_as_a_scan_would(book, tmp_path):
     assert index.add([root / "scans/new.png"]) == ["new.png"]
     assert len(index) > before + 15
     assert Index.build(root / "scans", root / "index").report.added == 0
+
+
+def test_a_graph_that_gains_a_page_equals_a_fresh_one(book, monkeypatch):
+    monkeypatch.setattr(neighbours, "REDO_FROM", 1)
+    monkeypatch.setattr(neighbours, "REVERSE_REACH", 100)
+    snapshot = book[0].snapshot
+    rows, pictures = snapshot.alive.rows, snapshot.rows["picture"]
+    first = snapshot.alive & (pictures == pictures[0])
+    kept = neighbours.nearest_others(snapshot, rows, NEIGHBOURS, allowed=lambda _: first)
+    kept[0][~first.mask] = NONE
+    snapshot.derived.remember("graph", keys=snapshot.keys, neighbours=kept[0], distances=kept[1])
+    grown = neighbours.neighbour_graph(Index.open(book[0].directory).snapshot)
+    fresh = neighbours.nearest_others(snapshot, rows, NEIGHBOURS)
+    np.testing.assert_allclose(grown[1], fresh[1], atol=1e-5)
 
 
 def test_only_an_alternative_suppresses_or_is_suppressed():
