@@ -41,11 +41,28 @@ class SketchIndex:
     def __init__(self, index: faiss.Index, memory: np.ndarray | None = None) -> None:
         self._index, self._memory = index, memory
         self.lists: int = faiss.extract_index_ivf(index).nlist
+        self._probes: float = PROBES
 
     @classmethod
     def trained(cls, sample: np.ndarray, size: int) -> "SketchIndex":
         """An empty index for `size` sketches like `sample`: if many, partitioned by k-means."""
-        dimensions, lists = sample.shape[1], list_count(size)
+        return cls._empty(sample, list_count(size))
+
+    @classmethod
+    def for_batch(cls, sketches: np.ndarray, mixed: np.ndarray, reads: int) -> "SketchIndex":
+        """A partitioned index of `sketches`, trained on the first of the rows in `mixed`.
+
+        A search reads about `reads` sketches. Thousands of searches repay making it.
+        """
+        lists = min(math.isqrt(len(sketches)), len(mixed))
+        index = cls._empty(sketches[mixed[: TRAINING_A_LIST * lists]], lists)
+        index._probes = reads / len(sketches) * lists
+        index.add(sketches)
+        return index
+
+    @classmethod
+    def _empty(cls, sample: np.ndarray, lists: int) -> "SketchIndex":
+        dimensions = sample.shape[1]
         sample = sample if len(sample) else np.zeros((1, dimensions), np.float32)
         spread = sample.std(0)
         scale = (spread / (spread.max() or 1) + 1e-4) ** -WHITENING
@@ -94,7 +111,7 @@ class SketchIndex:
         A partitioned index reads `effort` times its usual number of sketches; infinity reads all.
         """
         k = min(int(k), allowed.count)
-        wanted = max(PROBES * self._index.ntotal / self.lists, 8 * k)
+        wanted = max(self._probes * self._index.ntotal / self.lists, 8 * k)
         share = effort * wanted / allowed.count
         options = faiss.SearchParametersIVF(nprobe=math.ceil(min(share, 1) * self.lists))
         if allowed.count < self._index.ntotal:

@@ -18,12 +18,13 @@ from indexer.runtime.threads import map_threads, spans
 from indexer.shapes.stack import Stack
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
+from indexer.store.vectors import SketchIndex
 from indexer.transport import nearest
 from indexer.transport.bounds import WANTED
 from indexer.transport.probe import Probe
 from retrieval.search.lists import Lists, Pairs
 from retrieval.search.pair_cache import PairCache
-from retrieval.search.shortlists import shortlists
+from retrieval.search.shortlists import index_for, shortlists
 
 # Queries of one round share nothing, so the result does not depend on the number of threads.
 LEAST_ROUND, MOST_ROUND, ROUNDS = 128, 4096, 32
@@ -67,12 +68,13 @@ class Batch:
             line_of[rows] = np.arange(len(rows))
             cache = PairCache(len(rows) * self.size // 2, len(keys))
         waiting = line_of != NONE
+        index = index_for(self.snapshot, len(rows), self.size, self.among)
         for span in spans(len(rows), min(max(len(rows) // ROUNDS, LEAST_ROUND), MOST_ROUND)):
             lines = order[span]
             if cache:
                 waiting[rows[lines]] = False
             blocks = map_threads(
-                partial(self._block, stretch=stretch, cache=cache, waiting=waiting),
+                partial(self._block, index=index, stretch=stretch, cache=cache, waiting=waiting),
                 [lines[part] for part in spans(len(lines), BLOCK)],
                 jobs,
             )
@@ -101,13 +103,18 @@ class Batch:
         return self.among.count <= self.size
 
     def _block(
-        self, lines: np.ndarray, stretch: float, cache: PairCache | None, waiting: np.ndarray
+        self,
+        lines: np.ndarray,
+        index: SketchIndex,
+        stretch: float,
+        cache: PairCache | None,
+        waiting: np.ndarray,
     ) -> _Block:
         """Search for some lines. `waiting` marks the rows that will search in a later round."""
         queries, stored, k = self.rows[lines], self.snapshot.stack.stored, self.k
         probe, unlimited = self.stack.probes(queries), np.full(len(lines), np.inf)
         rows, apart, likely = shortlists(
-            self.snapshot, self._sketches(queries), self.size, self.among
+            self.snapshot, index, self._sketches(queries), self.size, self.among
         )
         others = (rows != NONE) & ~(self._is_inside & (rows == queries[:, None]))
         one_pose, rows = likely.shape[2] == 1, np.maximum(rows, 0)

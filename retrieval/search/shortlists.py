@@ -6,10 +6,12 @@ import numpy as np
 
 from indexer.store.rows import NONE, RowSet
 from indexer.store.snapshot import Snapshot
-from indexer.store.vectors import l1_distances
+from indexer.store.vectors import SketchIndex, l1_distances
 from retrieval.search.methods import FEW_ROWS
 
 LIKELY_POSE = 1.8  # a pose is worth trying if its sketch is within this many times the nearest's
+READS_A_CANDIDATE, LEAST_READS = 40, 2500  # the sketches that a search reads, in partitions
+PARTITIONING_COST = 4000  # making partitions takes as long as reading every sketch this many times
 
 
 class Shortlists(NamedTuple):
@@ -21,13 +23,25 @@ class Shortlists(NamedTuple):
     poses: np.ndarray
 
 
-def shortlists(snapshot: Snapshot, sketches: np.ndarray, size: int, among: RowSet) -> Shortlists:
+def index_for(snapshot: Snapshot, queries: int, size: int, among: RowSet) -> SketchIndex:
+    """The index in which so many queries get shortlists of `size` soonest."""
+    searches = queries * len(snapshot.stack.recipe.poses)
+    reads = max(READS_A_CANDIDATE * size, LEAST_READS)
+    spared = searches * (1 - reads / among.count)
+    if snapshot.sketch_index.lists > 1 or spared < 2 * PARTITIONING_COST:
+        return snapshot.sketch_index
+    return SketchIndex.for_batch(snapshot.sketches, snapshot.shuffled, reads)
+
+
+def shortlists(
+    snapshot: Snapshot, index: SketchIndex, sketches: np.ndarray, size: int, among: RowSet
+) -> Shortlists:
     """For each query's (P, k) `sketches`, the `size` rows that are nearest in any pose."""
     count, poses, length = sketches.shape
     flat, size = sketches.reshape(-1, length), min(size, among.count)
     if among.count > max(FEW_ROWS, 2 * size):
         effort = max(size / snapshot.shortlist, 1)
-        rows, apart = snapshot.sketch_index.nearest_each(flat, size, among, effort=effort)
+        rows, apart = index.nearest_each(flat, size, among, effort=effort)
     else:
         apart = l1_distances(flat, snapshot.sketches[among.rows]) ** 2  # FAISS's are squares too
         places = apart.argsort(1)[:, :size]

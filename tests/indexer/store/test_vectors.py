@@ -41,6 +41,14 @@ def test_a_filter_is_met_in_full_wherever_its_rows_lie(filled):
         assert allowed.mask[rows].all()
 
 
+def test_an_index_for_a_batch_is_partitioned_and_finds_each_cluster(filled):
+    _, sketches = filled
+    index = SketchIndex.for_batch(sketches, np.arange(3000), 300)
+    assert index.lists > 30
+    rows, _ = index.nearest_each(sketches[:30], 100, RowSet(np.ones(3000, bool)))
+    assert (rows % 30 == np.arange(30)[:, None]).all()
+
+
 @pytest.mark.parametrize("size", [0, 1, 50])
 def test_sketches_that_are_all_alike_can_be_trained_on(size):
     index = SketchIndex.trained(np.ones((size, 64), np.float32), size)

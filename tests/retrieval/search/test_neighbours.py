@@ -52,10 +52,12 @@ def test_a_shortlist_of_everything_gives_the_lists_of_a_full_scan(collection):
     np.testing.assert_allclose(distances, np.take_along_axis(matrix, neighbours, 1), atol=1e-5)
 
 
-@pytest.mark.parametrize("few_rows", [0, 1000])
+@pytest.mark.parametrize(("few_rows", "reads"), [(0, 1000), (0, 160), (1000, 1000)])
 def test_short_lists_hold_true_distances_and_the_neighbours_that_rerank_finds(
-    collection, few_rows, monkeypatch
+    collection, few_rows, reads, monkeypatch
 ):
+    for name, value in (("PARTITIONING_COST", 1), ("READS_A_CANDIDATE", 0), ("LEAST_READS", reads)):
+        monkeypatch.setattr(shortlists, name, value)
     for module in (shortlists, methods):
         monkeypatch.setattr(module, "FEW_ROWS", few_rows)
     snapshot, matrix = collection
