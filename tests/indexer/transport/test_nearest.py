@@ -109,6 +109,22 @@ def test_pivots_pass_every_pose_within_the_cutoff_and_few_others(n, d, turns, re
         assert passed.tolist() == [*range(0, 60, 10)]
 
 
+@pytest.mark.parametrize(("n", "d"), [(8, 40), (17, 128), (511, 24), (512, 2)])
+def test_bounds_hold_far_from_pivots_that_were_fitted_on_copies(n, d, monkeypatch):
+    monkeypatch.setattr(pivots, "PIVOT_WORK", 0)
+    rng, recipe = np.random.default_rng(n), recipe_of(d, 1, False)
+    corner, wild = Shape(np.full((n, d), -9.0)), rng.choice([-9.0, 9.0], (n, d))
+    stack = Stack.of(recipe, [corner, corner, Shape(-corner.points), Shape(wild), Shape(wild / 9)])
+    sketches, rows = np.zeros((len(stack), 4), np.float32), np.arange(len(stack))
+    fitted = pivots.Pivots.fit(stack.take(slice(2)), sketches[:2], 6400)
+    bound = pivots.PivotBound(stack, fitted, fitted.encode(stack, sketches).ravel())
+    for query in (stack.shape(2), Shape(wild * 0.3)):
+        probe, scan = stack.probe(query), scanned(stack, query)[:, 0]
+        assert (stack.floors(probe) <= scan).all()
+        np.testing.assert_allclose(stack.distances(probe, rows, len(rows)), scan, atol=1e-4)
+        assert all(row in bound.passing(probe, rows, scan[row])[0] for row in rows)
+
+
 @pytest.mark.parametrize("native", [True, False])
 def test_byte_products_are_right_on_any_processor(native, monkeypatch):
     if not native:
