@@ -55,6 +55,8 @@ class PageOf:
         view, item, layout, rows = self.view, self.item, self.view.layout, self._rows
         snapshot, wanted = view.snapshot, view.filtered(filters)
         at, turns = int(layout.numbers[rows[0]]), np.flatnonzero(layout.counts(wanted))
+        earlier: list[int]
+        later: list[int]
         earlier, later = (
             [] if at == NONE else snapshot.rows["id"][layout.firsts[side]].tolist()
             for side in (turns[turns < at][-1:], turns[turns > at][:1])
