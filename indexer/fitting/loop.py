@@ -59,7 +59,9 @@ def train(
                 until_search[at] -= schedule.batch
             tasks = list(zip(chosen, rng.spawn(len(chosen)), strict=True))
             each, gradients = zip(*map_threads(lesson, tasks, jobs), strict=True)
-            mean: Gradients = {name: np.mean([one[name] for one in gradients], axis=0) for name in gradients[0]}
+            mean: Gradients = {
+                name: np.mean([one[name] for one in gradients], axis=0) for name in gradients[0]
+            }
             warmth = min((step + 1) / WARM_UP, 1, (1 - step / steps) / COOLING)
             optimiser.step(mean, schedule.rate * warmth)
             losses[step] = np.mean(each)

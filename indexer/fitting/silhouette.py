@@ -29,7 +29,7 @@ class Rims(NamedTuple):
     margin: np.ndarray
 
 
-Batch = tuple[Rims, dict[str, np.ndarray]]
+RimInputs = tuple[Rims, dict[str, np.ndarray]]
 """Standardised measures, and the factor of each."""
 
 
@@ -75,7 +75,7 @@ class LetteringModel(Model):
         }
         self.parameters["direction"] = np.array([self.start["direction"]], np.float32)
 
-    def inputs(self, examples: Sequence[Rims], rng: np.random.Generator | None) -> Batch:
+    def inputs(self, examples: Sequence[Rims], rng: np.random.Generator | None) -> RimInputs:
         rims, factors = self._drawn(examples, rng), {}
         rims.even[:] -= self.centre
         for name, spread in self.spreads.items():
@@ -83,7 +83,7 @@ class LetteringModel(Model):
             factors[name] = (kept / spread).astype(np.float32)[:, None]
         return rims, factors
 
-    def forward(self, inputs: Batch) -> tuple[np.ndarray, Backward]:
+    def forward(self, inputs: RimInputs) -> tuple[np.ndarray, Backward]:
         (rims, factors), weights = inputs, self.parameters
         measures = {"even": rims.even, "odd": rims.odd}
         even, odd = (one @ (weights[name] * factors[name]) for name, one in measures.items())
@@ -150,7 +150,7 @@ class SilhouetteModel(LetteringModel):
         self.speeds |= {"margin_weight": 3.0, "margin_axes": 2.0}
         return examples
 
-    def forward(self, inputs: Batch) -> tuple[np.ndarray, Backward]:
+    def forward(self, inputs: RimInputs) -> tuple[np.ndarray, Backward]:
         points, plain_backward = super().forward(inputs)
         if "margin_weight" not in self.parameters:
             return points, plain_backward

@@ -48,7 +48,7 @@ class _Block(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class JointSearch:
     """A search from `rows` of `stack`, each for the k nearest in a shortlist of `size`."""
 
     snapshot: Snapshot

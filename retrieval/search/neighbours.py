@@ -14,7 +14,7 @@ from indexer.runtime.threads import map_threads
 from indexer.shapes.stack import Stack
 from indexer.store.rows import NONE, RowSet, find
 from indexer.store.snapshot import Snapshot
-from retrieval.search.batch import Batch
+from retrieval.search.batch import JointSearch
 from retrieval.search.lists import Lists, Pairs
 from retrieval.search.methods import Query, rerank, usual_shortlist
 from retrieval.search.places import SPARE, at_distinct_places, distinct_hits
@@ -95,7 +95,7 @@ def _nearest_among(
     own = np.where(among.mask[rows], rows, NONE) if inside else np.full(len(rows), NONE)
     depth = (k + 1) * SPARE if snapshot.has_alternatives else k
     size = max(shortlist or usual_shortlist(snapshot, depth + 1), depth + 2)
-    lists, doubtful = Batch(snapshot, stack, rows, among, depth, size).search(jobs, report)
+    lists, doubtful = JointSearch(snapshot, stack, rows, among, depth, size).search(jobs, report)
     if snapshot.has_alternatives:
         deep, lists = lists, Lists.empty(len(rows), k)
         for line, (near, apart) in enumerate(zip(*deep, strict=True)):
@@ -159,7 +159,7 @@ def _admit(
     """
     reach = REVERSE_REACH * graph.rows.shape[1]
     size = usual_shortlist(snapshot, reach + 1)
-    batch = Batch(snapshot, snapshot.stack, new, snapshot.alive, reach, size)
+    batch = JointSearch(snapshot, snapshot.stack, new, snapshot.alive, reach, size)
     found, tied = batch.search(jobs, lambda done: progress(STAGE, done, len(new)))
     line, rank = np.nonzero(found.rows != NONE)
     near, apart = found.rows[line, rank], found.distances[line, rank]
