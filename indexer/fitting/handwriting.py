@@ -70,7 +70,7 @@ class HandwritingModel(Model):
             penalty = 2 * max(size - LARGEST_CONTEXT, 0) / max(size, LARGEST_CONTEXT) / (count * n)
             by_outputs = by_points[..., len(PLAIN) :] + penalty * outputs
             each = [back(by_outputs[part]) for part, back in zip(parts, ways_back, strict=True)]
-            return _tied([sum(layer) for layer in zip(*each, strict=True)])
+            return _tied([np.sum(layer, axis=0) for layer in zip(*each, strict=True)])
 
         return np.concatenate([inputs * PLAIN, outputs], 2), backward
 
