@@ -77,7 +77,7 @@ def later_recipes(monkeypatch):
 def test_a_released_index_opens_whole_and_never_reuses_an_id(file, tmp_path):
     stages = set()
     index = Index.open(unpacked(file, tmp_path / "i"), progress=lambda name, *_: stages.add(name))
-    assert "Upgrading" in stages
+    assert ("Upgrading" in stages) == (f"format-{FORMAT_VERSION}-" not in file.name)
     assert_whole(index)
     assert index.check().repaired == []
     index.add([draw_glyph("q", np.random.default_rng(0))], ["q"])
