@@ -19,7 +19,7 @@ from solver import pair_seconds, random_pairs, with_pot
 from retrieval import Index
 from retrieval.search.diffusion import NEIGHBOURS
 from retrieval.search.methods import Query
-from retrieval.search.neighbours import GRAPH_SHORTLIST, nearest_others
+from retrieval.search.neighbours import graph_shortlist, nearest_others
 
 K, SHORTLISTS = 10, 10
 CORES = os.cpu_count()
@@ -78,7 +78,7 @@ def graph_row(index, source, folder):
     np.save(folder / "labels.npy", np.zeros(len(index)))
 
     def graph(rows):
-        shortlist = round(GRAPH_SHORTLIST * snapshot.shortlist)
+        shortlist = graph_shortlist(snapshot, snapshot.alive)
         return nearest_others(snapshot, rows, NEIGHBOURS, shortlist=shortlist)
 
     graph(snapshot.alive.rows[:2])

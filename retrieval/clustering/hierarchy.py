@@ -16,7 +16,7 @@ from indexer.store.snapshot import Snapshot
 from retrieval.clustering.affinity import affinities
 from retrieval.clustering.linkage import Joins, average_linkage, cut
 from retrieval.search.diffusion import NEIGHBOURS
-from retrieval.search.neighbours import GRAPH_SHORTLIST, nearest_others, neighbour_graph
+from retrieval.search.neighbours import graph_shortlist, nearest_others, neighbour_graph
 from retrieval.search.twins import first_twins
 
 VERSION = 1  # of the method; a hierarchy that another one made is not used
@@ -107,7 +107,7 @@ class Builder:
             rows[lacking],
             NEIGHBOURS,
             allowed=lambda _: among,
-            shortlist=round(GRAPH_SHORTLIST * snapshot.shortlist),
+            shortlist=graph_shortlist(snapshot, among),
             jobs=self.jobs,
             progress=self.progress,
         )

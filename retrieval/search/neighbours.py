@@ -26,7 +26,9 @@ Kept = TypeVar("Kept")
 
 GRAPH, STAGE = "graph", "Finding neighbours"
 REDO_FROM = 0.2  # the share of new images at which the graph is built afresh
-GRAPH_SHORTLIST = 0.5  # of a query's: diffusion does not feel one neighbour in a hundred astray
+# The graph's shortlist, as a share of a query's. A large graph may miss one neighbour in twelve,
+# but others there are almost as near, so diffusion and clusters hardly feel it.
+GRAPH_SHORTLIST, LARGE_GRAPH_SHORTLIST, LARGE_FROM = 0.5, 0.2, 10_000
 REVERSE_REACH = 8  # a new image is offered to this many times K of its nearest
 
 
@@ -114,6 +116,12 @@ def _nearest_among(
     return lists
 
 
+def graph_shortlist(snapshot: Snapshot, among: RowSet) -> int:
+    """How many candidates each row takes, in a neighbour graph of the rows `among`."""
+    share = GRAPH_SHORTLIST if among.count < LARGE_FROM else LARGE_GRAPH_SHORTLIST
+    return round(share * snapshot.shortlist)
+
+
 @once_a_snapshot
 def diffusion(
     snapshot: Snapshot, *, jobs: int | None = None, progress: Progress = silent
@@ -139,7 +147,7 @@ def neighbour_graph(
     if len(new):
         unsure = _admit(snapshot, new, Lists(neighbours, distances), jobs, progress)
         broken = np.union1d(broken, unsure)
-    shortlist = round(GRAPH_SHORTLIST * snapshot.shortlist)
+    shortlist = graph_shortlist(snapshot, snapshot.alive)
     neighbours[broken], distances[broken] = nearest_others(
         snapshot, broken, NEIGHBOURS, shortlist=shortlist, jobs=jobs, progress=progress
     )
