@@ -91,9 +91,9 @@ class Build:
         upgrade(self.folder, jobs=self.jobs, progress=self.progress)
         with self.folder.read() as catalogue:
             settings, stored = catalogue.settings, catalogue.options
-            other = None if self.rebuild else other_weights(settings, self.settings)
             if not self.rebuild:
                 settings.refuse_changes(self.settings)
+            other = None if self.rebuild else other_weights(settings, self.settings)
             places = self.folder.source_places(stored)
             stored = with_moved_label_file(stored, self.source, self.folder.path)
             options = self._options(stored)

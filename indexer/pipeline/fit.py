@@ -4,6 +4,7 @@ The learning holds no lock, so labels may be edited meanwhile. Nothing is writte
 weights have passed their check, and then the Shapes are remade in a copy of the catalogue.
 """
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -83,7 +84,7 @@ def undo(folder: Folder, *, jobs: int | None, progress: Progress) -> FitReport:
                 earlier = earlier.with_latest_recipe().suited_to(sampled_inks(catalogue))
         with remade(folder, earlier, jobs, progress) as draft, draft.write() as catalogue:
             catalogue.set_blob(UNFITTED, b"")
-        refresh(folder, jobs=jobs, progress=progress)
+        _publish(folder, jobs, progress)
     return FitReport(changed=True, reason="the index has the weights that it had before any fit")
 
 
@@ -145,4 +146,15 @@ def _adopt(
             if not old.is_fitted:
                 catalogue.set_blob(UNFITTED, old.weights)
                 catalogue.set(UNFITTED, old.recipe_version)
+        _publish(folder, jobs, progress)
+
+
+def _publish(folder: Folder, jobs: int | None, progress: Progress) -> None:
+    """The catalogue has been replaced by now, so an interruption comes too late to prevent that."""
+    try:
         refresh(folder, jobs=jobs, progress=progress)
+    except KeyboardInterrupt:
+        logging.getLogger("shapemover").warning(
+            "the weights were replaced already, and the next command will finish the work"
+        )
+        raise

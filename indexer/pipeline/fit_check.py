@@ -1,18 +1,22 @@
 """Whether new weights should replace the old, judged by the items that were held back.
 
-Each of those is a query among all the sample but its own copies, under the exact EMD.
+Each of those is a query among all the sample but its own copies. As in a search, the exact EMD
+ranks a shortlist of the nearest sketches.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from indexer.embeddings.protocol import embedding_of
+from indexer.embeddings.sketcher import FIT_SAMPLE, Sketcher
 from indexer.fitting.precision import average_precision_at
 from indexer.pipeline.fit_sample import FitSample
 from indexer.runtime.progress import Progress
 from indexer.runtime.threads import map_threads, spans
 from indexer.shapes.settings import Settings
 from indexer.shapes.stack import Stack
+from indexer.store.vectors import l1_distances
 
 K = 10
 BEYOND_CHANCE = 2.5  # standard errors
@@ -51,14 +55,21 @@ def _by_labels(sample: FitSample, before: list[np.ndarray], after: list[np.ndarr
     if not scores:
         return Verdict(False, "the items held back have no classmates but their own copies")
     old, new = np.mean(scores, axis=0).tolist()
-    if np.mean(excess) <= BEYOND_CHANCE * np.std(excess) / np.sqrt(len(excess)):
+    if not _beyond_chance(np.array(excess)):
         return Verdict(False, "the labels go with the shapes no more than by chance", old, new)
     if old == 1:
         return Verdict(False, "they make no error on the items held back", old, new)
     if new <= old:
         return Verdict(False, "the new ones are no better on the items held back", old, new)
     fewer = f"{(new - old) / (1 - old):.0%} fewer errors on the items held back"
-    return Verdict(True, f"they make {fewer}", old, new)
+    doubt = "" if _beyond_chance(np.diff(scores)) else ", which are too few to rule out chance"
+    return Verdict(True, f"they make {fewer}{doubt}", old, new)
+
+
+def _beyond_chance(gains: np.ndarray) -> bool:
+    """Whether the mean of the queries' gains is surely above 0. One query shows nothing."""
+    count = len(gains)
+    return count > 1 and bool(gains.mean() > BEYOND_CHANCE * gains.std(ddof=1) / np.sqrt(count))
 
 
 def _without_labels(
@@ -85,11 +96,16 @@ def _rankings(
         parts.append(Stack.of(recipe, shapes).packed)
         progress(stage, span.stop, total)
     stack = Stack(recipe, settings.points, np.concatenate(parts))
+    some = np.arange(0, len(stack), len(stack) // FIT_SAMPLE + 1)
+    sketcher = Sketcher.fit(settings, stack.take(some))
+    sketches = sketcher.sketch_stack(stack, jobs)
+    shortlist = embedding_of(settings).shortlist(stack.points, recipe.dimensions)
 
     def nearest(query: int) -> np.ndarray:
-        probe, rows = stack.probe(stack.shape(query)), _others(sample, query)
-        rows = rows[np.argsort(stack.floors(probe)[rows], kind="stable")]
-        return rows[np.argsort(stack.distances(probe, rows, K), kind="stable")[:K]]
+        shape, rows = stack.shape(query), _others(sample, query)
+        rough = l1_distances(sketcher.sketch(sketcher.embed(shape)), sketches).min(0)
+        rows = rows[np.argsort(rough[rows], kind="stable")[:shortlist]]
+        return rows[np.argsort(stack.distances(stack.probe(shape), rows, K), kind="stable")[:K]]
 
     rankings: list[np.ndarray] = []
     for span in spans(len(queries), BATCH // 8):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 INK_BYTES = 200 << 20  # that a sample may take
 FEWEST_A_CLASS = 8  # classes are left out of a sample before any is cut shorter than this
 HELD_SHARE, FEWEST_HELD, MOST_HELD = 1 / 6, 10, 500
+FEWEST_CHECKED = 6  # copies and pairs may leave fewer than FEWEST_HELD, but never fewer than this
 BATCH = 256
 
 
@@ -142,10 +143,11 @@ def _held_back(
 ) -> np.ndarray:
     """An even share of every class. Copies go together, and so does a class of two."""
     fresh = np.flatnonzero(~seen & ~_alone(classes))
-    if not len(fresh):
+    if len(fresh) < FEWEST_CHECKED:
         raise UnlabelledError(
-            "the weights were fitted on all these items already, so none is left to check new ones "
-            "by: add or label some more, or go back by `fit --undo` or `index --weights`"
+            f"fit checks new weights by at least {FEWEST_CHECKED} items that the old ones were not "
+            f"fitted on, and there are {len(fresh)}: add or label {FEWEST_CHECKED - len(fresh)} "
+            "more, or go back by `fit --undo` or `index --weights`"
         )
     fresh = fresh[np.argsort(classes[fresh], kind="stable")]
     _, class_of, sizes = np.unique(classes, return_inverse=True, return_counts=True)
@@ -163,9 +165,9 @@ def _held_back(
             count, kinds = int((~more).sum()), learner.fewest_classes
         if count >= learner.fewest_labels and kinds >= learner.fewest_classes:
             held = more
-    if not held.any():
+    if held.sum() < FEWEST_CHECKED:
         raise UnlabelledError(
-            "too many of the items are copies of each other for fit to hold any back: it needs "
+            "too many of the items are copies of each other for fit to hold enough back: it needs "
             f"{learner.fewest_labels + FEWEST_HELD} that differ"
         )
     return held

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 WAIT_SECONDS = 3600  # for another program, which is most likely doing the same upgrade
 BATCH, BATCHES_A_COMMIT = 128, 32
-SET_ASIDE = "earlier-weights.npz"
+SET_ASIDE = "earlier-weights"
 UNSCALED_SIDE = 256  # smaller ink was never reduced, unless the recipe's own detail is less
 
 
@@ -179,9 +179,19 @@ def _resettled(
     complete(draft, workers, progress)
     same_file = not old.is_fitted and old.weights_from == settings.weights_from
     if old.has_own_weights and old.weights and not (settings.is_fitted or same_file):
-        old.weights_file.write(file := draft.catalogue.with_name(SET_ASIDE))
+        file = _set_aside(old, draft.catalogue.parent)
         why = ", which do not suit this release's recipe," if old.is_outdated else ""
         _say(f"the index's own weights{why} give way to others, and are kept as {file}")
+
+
+def _set_aside(settings: Settings, place: Path) -> Path:
+    """Keep the weights in a file, and never in place of others that were kept before."""
+    weights, file, number = settings.weights_file, place / f"{SET_ASIDE}.npz", 1
+    while file.exists() and file.read_bytes() != weights.to_bytes():
+        number += 1
+        file = place / f"{SET_ASIDE}-{number}.npz"
+    weights.write(file)
+    return file
 
 
 def _stored(catalogue: "Catalogue") -> Settings:

@@ -63,8 +63,7 @@ def other_weights(settings: Settings, given: dict[str, Any]) -> Settings | None:
             )
         return None
     other = replace(settings, weights=content, weights_from=name, is_fitted=False)
-    if other.has_own_weights:
-        other.recipe_source.check(other.weights_file)
+    other.check_own_weights()
     return other.with_latest_recipe()
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 FEWEST_POINTS, MOST_POINTS = 8, 512
 DEFAULT, OPEN = SHIPPED = ("default", "open")  # the names of the weights that a release holds
 WEIGHTS_FIELDS = ("weights", "weights_from", "is_fitted")
+RESEARCH_ONLY = "research use only"  # the origin of any weights that saw such data says this
 
 
 class RecipeSource(NamedTuple):
@@ -201,8 +202,7 @@ class Settings:
             weights_from=settings.weights_from,
             weights=settings.weights,
         )
-        if checked.has_own_weights:
-            checked.recipe_source.check(checked.weights_file)
+        checked.check_own_weights()
         return checked.with_latest_recipe()
 
     @property
@@ -250,6 +250,27 @@ class Settings:
         """Whether the weights are a user's, which no release can make again."""
         return self.is_fitted or self.weights_from not in SHIPPED
 
+    @property
+    def fallback_weights(self) -> str:
+        """Which shipped weights take over if these must give way. Weights from a file that saw no
+        research-only data are never followed by some that did."""
+        if self.weights_from in SHIPPED:
+            return self.weights_from
+        return DEFAULT if RESEARCH_ONLY in " ".join(self.weights_file.origin) else OPEN
+
+    def check_own_weights(self) -> None:
+        """Raise SettingsError if the weights are a user's, and do not suit the recipe."""
+        if not self.has_own_weights:
+            return
+        source, file, preset = self.recipe_source, self.weights_file, PRESETS[self.preset]
+        for other, invariance in (preset.recipe, "none"), (preset.turning_recipe, "rotation"):
+            if other and other.name == file.recipe != source.name:
+                raise SettingsError(
+                    f"the weights are for the {file.recipe} recipe, not {source.name}: they need "
+                    f"--invariance {invariance}, and an index that exists needs --rebuild too"
+                )
+        source.check(file)
+
     def with_arrays(self, arrays: "Arrays", **about: Any) -> "Settings":
         """These settings with some of the weights' arrays, or other fields of theirs, replaced."""
         old = self.weights_file
@@ -258,9 +279,8 @@ class Settings:
         )
 
     def with_shipped_weights(self) -> "Settings":
-        """These settings with this release's open weights if they began with those, or else with
-        its default ones."""
-        which = OPEN if self.weights_from == OPEN else DEFAULT
+        """These settings with this release's `fallback_weights`."""
+        which = self.fallback_weights
         weights = self.recipe_source.shipped_weights(which)
         return replace(self, weights=weights, weights_from=which, is_fitted=False)
 
@@ -310,8 +330,8 @@ class Settings:
         )
         if preset == self.preset:
             kept += ["preset", "invariance", "points"]
-        stays_open = {"weights_from": OPEN} if self.weights_from == OPEN else {}
-        new = Settings.asked(**{name: getattr(self, name) for name in kept} | stays_open | given)
+        fallback = {"weights_from": self.fallback_weights}
+        new = Settings.asked(**{name: getattr(self, name) for name in kept} | fallback | given)
         same = (new.recipe_source, new.recipe_version) == (self.recipe_source, self.recipe_version)
         if same and "weights_from" not in given:
             return replace(new, **{name: getattr(self, name) for name in WEIGHTS_FIELDS})

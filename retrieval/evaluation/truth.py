@@ -137,9 +137,8 @@ def true_boxes(
             "the index holds no boxes on those pages: build it with --split words or --split glyphs"
         )
 
-    known = (
-        snapshot.settings.weights_file.fitted_on
-    )  # a box must be read to be known as one of these
+    # Only reading a box tells whether it was fitted on, so the sample may have to wait for that.
+    known = snapshot.settings.weights_file.fitted_on
     chosen = np.random.default_rng(seed).permutation(repeated)[: None if len(known) else sample]
     boxes = [truth[n]._replace(region=truth[n].region._replace(polygon=None)) for n in chosen]
     batch = with_nearer_readings(snapshot, index.reader(cluster).regions(source, boxes))

@@ -1,6 +1,7 @@
 """The job round the learning. That is quick here: it goes from spoiled weights to the shipped."""
 
 import json
+import logging
 import shutil
 import signal
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
+from indexer.embeddings import projections
 from indexer.errors import IndexBusyError, InvalidInputError, SettingsError, UnlabelledError
 from indexer.fitting.learners import LEARNERS, Learner
 from indexer.pipeline import fit, fit_check
@@ -107,6 +109,37 @@ def test_weights_that_are_no_better_or_labels_that_mean_nothing_change_nothing(i
     assert (report.changed, report.after, state(index)) == (False, report.before, before)
 
 
+def test_a_gain_that_may_be_chance_is_called_so(index):
+    sample = sampled(index)
+    mates = [sample.classes == own for own in sample.classes[sample.held]]
+    right = [np.flatnonzero(same & ~sample.held)[:10] for same in mates]
+    wrong = [np.flatnonzero(~same)[:10] for same in mates]
+    slight = fit_check._by_labels(sample, wrong[:1] + right[1:], right)
+    plain = fit_check._by_labels(sample, wrong, right)
+    assert slight.accepted and "chance" in slight.reason
+    assert plain.accepted and "chance" not in plain.reason
+
+
+def test_a_few_unseen_items_cannot_pass_new_weights(index):
+    seen = sampled(index).fingerprints[2:]
+    replace(index.snapshot.settings.weights_file, fitted_on=seen).write(index.source / "most.npz")
+    Index.build("images", "index", weights=index.source / "most.npz", jobs=1)
+    with pytest.raises(UnlabelledError, match="there are 2: add or label 4 more"):
+        index.fit()
+
+
+def test_the_check_finds_turned_copies_within_a_short_shortlist(index, monkeypatch):
+    monkeypatch.setattr(projections, "shortlist", lambda *_: 12)
+    monkeypatch.setattr(fit_check, "FIT_SAMPLE", 20)
+    inks = sampled(index).inks[:30]
+    inks += [np.rot90(ink, 2).copy() for ink in inks[:5]]
+    rows = np.arange(len(inks))
+    sample = replace(sampled(index), inks=inks, copies=rows, held=rows >= 30)
+    settings = Settings.asked(invariance="rotation", points=32)
+    rankings = fit_check._rankings(sample, settings, 1, lambda *_: None, "")
+    assert all(row in ranking[:3] for row, ranking in enumerate(rankings))
+
+
 def test_what_was_fitted_on_is_known_after_renames_rebuilds_and_a_second_fit(index, monkeypatch):
     with monkeypatch.context() as patched:
         patched.setattr(fit, "learn", lambda *_, **__: spoiled(0))
@@ -177,6 +210,10 @@ def test_other_weights_replace_a_fit_which_is_set_aside(index):
     assert (info.weights_from, info.is_fitted, scored(index)) == ("open", False, (120, 0))
     assert index.stored_shape(1) == recipe.shape_of(index.stored_ink(1), 24)
     assert WeightsFile.read(index.directory / "earlier-weights.npz").to_bytes() == fitted
+    Index.build("images", "index", weights="spoiled.npz", jobs=1)
+    Index.build("images", "index", weights="open", jobs=1)
+    kept = [WeightsFile.read(index.directory / f"earlier-weights{end}.npz") for end in ("", "-2")]
+    assert (kept[0].to_bytes(), kept[1].origin) == (fitted, ("Noise.",))
 
 
 @pytest.mark.parametrize("suits", [True, False])
@@ -204,8 +241,39 @@ def test_labels_edited_meanwhile_are_kept_and_other_settings_stop_the_fit(index,
     learning(lambda: Index.build("images", "index", points=16, rebuild=True, jobs=1))
     with pytest.raises(IndexBusyError, match="meanwhile"):
         index.fit()
-    learning(lambda: Index.open("index").relabel(7, "new"))
+    learning(lambda: (index.relabel(7, "new"), index.add([np.eye(20, dtype=bool)])))
     assert index.fit().changed and (index.member(7).label, index.info().points) == ("new", 16)
+    added = max(member.id for member in index.members())
+    assert index.stored_shape(added) == SHIPPED.recipe.shape_of(index.stored_ink(added), 16)
+    assert len(index) == 121
+
+
+def test_an_interruption_changes_nothing_or_says_that_the_fit_stands(index, monkeypatch):
+    before, stages, said = state(index), set(), []
+    monkeypatch.setattr(logging.getLogger("shapemover"), "warning", said.append)
+
+    def interrupting(stage, *_):
+        if stage not in stages:
+            stages.add(stage)
+            raise KeyboardInterrupt
+
+    while not said:
+        assert state(index) == before, stages
+        with pytest.raises(KeyboardInterrupt):
+            Index.open("index", jobs=1, progress=interrupting).fit()
+    assert "replaced already" in said[0] and scored(index) == (20, 100)
+    assert index.stored_shape(1) == SHIPPED.recipe.shape_of(index.stored_ink(1), 24)
+    assert {"Scoring the new weights", "Remaking Shapes", "Building prototypes"} <= stages
+
+
+def test_a_file_for_another_recipe_says_what_it_needs(index):
+    for given, remedy in [
+        ({"preset": "words"}, "preset handwriting, not words: add --rebuild"),
+        ({"invariance": "both"}, "need --invariance rotation"),
+    ]:
+        Settings.asked(**given).weights_file.write(file := index.directory.with_name("other.npz"))
+        with pytest.raises(SettingsError, match=remedy):
+            Index.build("images", "index", weights=file, jobs=1)
 
 
 def test_a_kill_just_before_the_end_changes_nothing(index, pytestconfig):

@@ -8,7 +8,7 @@ import pytest
 from indexer.errors import InvalidInputError, SettingsError
 from indexer.pipeline.weights import with_weights
 from indexer.shapes import weights_file
-from indexer.shapes.settings import PRESETS, SHIPPED, Settings
+from indexer.shapes.settings import PRESETS, RESEARCH_ONLY, SHIPPED, Settings
 
 SOURCES = [s for p in PRESETS.values() for s in (p.recipe, p.turning_recipe) if s and s.weights]
 GOOD = dict(np.load(io.BytesIO(Settings.asked().weights)))
@@ -22,6 +22,8 @@ def test_shipped_weights_state_their_origin_and_choose_their_recipe(source, whic
     settings = Settings.asked(**with_weights({}, file))
     assert (settings.recipe_source, settings.has_own_weights) == (source, True)
     assert settings.weights_file.origin and not len(settings.weights_file.fitted_on)
+    is_open = settings.weights == source.shipped_weights("open")
+    assert (RESEARCH_ONLY in " ".join(settings.weights_file.origin)) != is_open
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,7 @@ def test_a_missing_cut_or_mismatched_file_is_named(tmp_path):
     file.write_bytes(Settings.asked().weights)
     with pytest.raises(SettingsError, match="for the preset handwriting, not words"):
         with_weights({"preset": "words"}, file)
-    with pytest.raises(SettingsError, match="handwriting recipe, not lettering"):
+    with pytest.raises(SettingsError, match="not lettering: they need --invariance none"):
         Settings.asked(**with_weights({"invariance": "rotation"}, file))
 
 
@@ -81,3 +83,14 @@ def test_open_weights_stay_open_under_another_preset_and_after_a_fit():
     assert (other.weights_from, other.is_fitted) == ("open", False)
     assert other.weights == other.recipe_source.shipped_weights("open")
     assert fitted.changed({"points": 32}).is_fitted
+
+
+@pytest.mark.parametrize("which", SHIPPED)
+def test_a_file_gives_way_to_shipped_weights_of_no_stricter_terms(which, tmp_path):
+    start = Settings.asked(weights_from=which).weights_file
+    replace(start, origin=(*start.origin, "Then fitted on mine.")).write(tmp_path / "mine.npz")
+    own = Settings.asked(**with_weights({"points": 32}, tmp_path / "mine.npz"))
+    upgraded = own.with_arrays({}, recipe_version=0).with_latest_recipe()
+    for other in own.changed({"preset": "words"}), own.changed({"invariance": "both"}), upgraded:
+        assert other.weights_from == which
+        assert other.weights == other.recipe_source.shipped_weights(which)
