@@ -26,6 +26,7 @@ CUT = "..."
 BLOCK = re.compile(r"(?<=```console\n).*?(?=```)", re.S)
 STEP = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.M)
 PASSING = re.compile(r"Compiling for this processor.*|[A-Z][\w ,'-]+: [\d,]+ of [\d,]+")
+DURATION = re.compile(r" \([\d.]+ s\)$", re.M)
 ADDRESS = re.compile(r"http://127\.0\.0\.1:\d+/")
 USUAL_ADDRESS = "http://127.0.0.1:8000/"
 
@@ -44,8 +45,9 @@ class Step(NamedTuple):
         return arguments
 
     def excerpt(self, output):
-        """As much of a command's output as the page shows, without lines of progress."""
-        lines = [line.rstrip() for line in output.splitlines() if not PASSING.fullmatch(line)]
+        """As much of a command's output as the page shows, without progress and durations."""
+        printed = DURATION.sub("", output).splitlines()
+        lines = [line.rstrip() for line in printed if not PASSING.fullmatch(line)]
         if self.shown[-1:] == [CUT]:
             return [*lines[: len(self.shown) - 1], CUT]
         return lines if self.shown else []

@@ -54,7 +54,7 @@ def outline(lines):
     """What any collection gives alike: how each message begins, and each table's headings."""
     starts, in_table = [], False
     for line in lines:
-        is_row = "  " in line or line.startswith('"')
+        is_row = "  " in line or ("," in line and " " not in line)
         if not (is_row and in_table):
             starts.append(line if is_row else " ".join(line.split()[:2]))
         in_table = is_row
