@@ -22,9 +22,10 @@ COLOURS = 64
 # A picture's report, the window's width, and the last element to show of the panel that holds it.
 SHOTS = {
     "icons": ("icons/hits.html", 900, "ol.matches > li >> nth=1"),
-    "evaluation": ("evaluating/report.html", 1000, "details[open] ol.ranking >> nth=1"),
+    "evaluation": ("evaluating/report.html", 800, "details[open] ol.ranking >> nth=0"),
 }
 MARGIN = 8
+SHEET = (136, 412, 1936, 1808)  # its place in the picture that `inspect` draws
 
 
 def screenshot(browser, report, width, selector):
@@ -39,7 +40,7 @@ def screenshot(browser, report, width, selector):
 def specimens(work):
     draw_sheet(np.random.default_rng(1)).save(sheet := work / "synthetic-sheet.png")
     inspect(sheet, preset="silhouette").save(found := work / "synthetic-found.png")
-    return Image.open(found)
+    return Image.open(found).crop(SHEET).reduce(2)
 
 
 def save(image, name):

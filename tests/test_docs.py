@@ -30,10 +30,15 @@ class InProcess(Program):
 
     def finish(self, arguments, folder):
         output, thresholds = io.StringIO(), gc.get_threshold()
-        with chdir(folder), redirect_stdout(output), redirect_stderr(output):
-            status = app(arguments, standalone_mode=False)
+        with (
+            chdir(folder),
+            redirect_stdout(output),
+            redirect_stderr(output),
+            pytest.raises(SystemExit) as ended,
+        ):
+            app(arguments)
         gc.set_threshold(*thresholds)
-        assert not status, output.getvalue()
+        assert not ended.value.code, output.getvalue()
         return output.getvalue()
 
 
