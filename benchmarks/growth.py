@@ -18,7 +18,8 @@ from pathlib import Path
 import warps
 from harness import SHAPEMOVER, arguments, fresh, print_table, run, timed
 
-BASE, ADDED, POINTS, REPEATS = 20_000, 100, 64, 3
+BASE, ADDED, POINTS = 20_000, 100, 64
+UNUSED = ".unused"  # marks an index to which nothing has been added yet
 HERE = Path(__file__).parents[1]
 
 
@@ -63,28 +64,38 @@ def in_python(directory, files):
     print(json.dumps(min(seconds)))
 
 
-def times(given, release, size):
-    """The least seconds of `index` with new images and of `Index.add`, over a few rounds."""
+def grown(given, release, size):
+    """The source, and a release's index of it with the command that updates that."""
     base = warps.make(given.data, given.work, BASE)
     source = linked(base, given.work / f"linked-{size}", size // BASE)
-    directory, env = fresh(given.work / "growing"), {"PYTHONPATH": str(release)}
+    directory, env = given.work / f"growing-{release.name}-{size}", {"PYTHONPATH": str(release)}
     python = (sys.executable, "-P", *SHAPEMOVER[1:])
     index = (*python, "index", source, "--index", directory, "--preset", "handwriting")
-    others = [word for copy in range(1, size // BASE) for word in ("--exclude", f"/{copy}/")]
     fresh(source / "new")
-    run(*index, "--points", POINTS, *others, env=env)
-    multiply(directory, size // BASE)
-    run(*index, "--exclude", "nothing", env=env)
+    if not (directory / UNUSED).exists():
+        others = [word for copy in range(1, size // BASE) for word in ("--exclude", f"/{copy}/")]
+        fresh(directory)
+        run(*index, "--points", POINTS, *others, env=env)
+        multiply(directory, size // BASE)
+        run(*index, "--exclude", "nothing", env=env)
+        (directory / UNUSED).touch()
+    return source, directory, index
 
+
+def times(given, release, size):
+    """The least seconds of `index` with new images and of `Index.add`, over some rounds."""
+    (source, directory, index), env = grown(given, release, size), {"PYTHONPATH": str(release)}
+    (directory / UNUSED).unlink()
+    count = given.repeats * ADDED
     held = sorted((given.work / "queries").glob("*/*"))
     random.Random(0).shuffle(held)
     commands = []
-    for start in range(0, REPEATS * ADDED, ADDED):
+    for start in range(0, count, ADDED):
         for file in held[start : start + ADDED]:
             (folder := source / "new" / file.parent.name).mkdir(parents=True, exist_ok=True)
             shutil.copy(file, folder)
         commands.append(run(*index, env=env).seconds)
-    files = held[REPEATS * ADDED : 2 * REPEATS * ADDED]
+    files = held[count : 2 * count]
     adding = run(sys.executable, __file__, "--add", directory, *files, env=env)
     return min(commands), json.loads(adding.stdout)
 
@@ -99,5 +110,5 @@ def rows(given):
 if __name__ == "__main__" and sys.argv[1:2] == ["--add"]:
     in_python(sys.argv[2], sys.argv[3:])
 elif __name__ == "__main__":
-    options = arguments(__doc__, earlier=HERE, sizes=(BASE, 1_000_000))
+    options = arguments(__doc__, earlier=HERE, sizes=(BASE, 1_000_000), repeats=2)
     print_table(["images", "100 more by", "now", "the earlier release", "ratio"], rows(options))
