@@ -1,6 +1,6 @@
 """The two experiments of Ding and Xu's section 6: how well a prototype recovers a known truth.
 
-    python benchmarks/median_noise.py DATA [--only random|characters] [--plots docs]
+    python benchmarks/median_noise.py DATA [--only random|characters] [--plots DIR]
         [--levels 5 30] [--share 0.2] [--seed 0]
 
 DATA holds `chinese/<class>/<image>`. At noise level t, every point is displaced by a Gaussian
