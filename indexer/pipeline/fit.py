@@ -67,6 +67,8 @@ def fit(
         report = FitReport(changed=False, reason=reason)
     else:
         report = _fit(folder, seed, use_labels, jobs, progress)
+        if not report.changed and export.exists():  # it may hold a better fit than no fit at all
+            return replace(report, reason=f"{report.reason}, so {export} is left as it is")
     export_weights(folder, export)
     return replace(report, exported=str(export))
 

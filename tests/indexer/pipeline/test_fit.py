@@ -105,8 +105,10 @@ def test_weights_that_are_no_better_or_labels_that_mean_nothing_change_nothing(i
     index.reset_labels(ids.tolist())
     before = state(index)
     monkeypatch.setattr(fit, "learn", lambda *_, **__: spoiled(0))
-    report = index.fit()
+    SHIPPED.weights_file.write(earlier := index.source / "earlier.npz")
+    report = index.fit(export=earlier)
     assert (report.changed, report.after, state(index)) == (False, report.before, before)
+    assert report.exported is None and earlier.read_bytes() == SHIPPED.weights_file.to_bytes()
 
 
 def test_a_gain_that_may_be_chance_is_called_so(index):
