@@ -13,7 +13,7 @@ from indexer.runtime.threads import spans
 from indexer.store.rows import NONE
 
 RANK_OFFSET = 3.0  # a link's weight falls as 1 / (this + its rank, from 0)
-STEPS = 3
+STEPS = 2
 LEAST_MASS = 0.002  # less of a walk is dropped, which bounds the work for each node
 SHARPNESS = 12  # the power of two walks' overlap that is their affinity
 LEAST_AFFINITY = 1e-30  # neighbours stay linked
