@@ -134,18 +134,6 @@ high_half = _operation(INTS, INTS, lambda b, x: b.ashr(x, x.type(16)))
 least = _operation(
     types.int32, INTS, lambda b, x: _llvm(b, f"vector.reduce.smin.v{WIDTH}i32", _INT, x)
 )
-total = _operation(
-    types.float32,
-    FLOATS,
-    lambda b, x: _llvm(
-        b,
-        f"vector.reduce.fadd.v{WIDTH}f32",
-        ir.FloatType(),
-        ir.FloatType()(0),
-        x,
-        fastmath=("reassoc",),
-    ),
-)
 
 
 def smaller(a: Any, b: Any) -> Any:

@@ -3,23 +3,16 @@
 import io
 import json
 import secrets
-import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict, replace
-from functools import lru_cache, partial
 from itertools import count, dropwhile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sqlalchemy import (
     Connection,
-    Engine,
-    NullPool,
     Table,
     bindparam,
-    create_engine,
     delete,
     func,
     insert,
@@ -27,7 +20,6 @@ from sqlalchemy import (
     select,
     update,
 )
-from sqlalchemy.exc import DBAPIError
 from zlib_ng import zlib_ng
 
 from indexer.embeddings.protocol import embedding_of
@@ -37,7 +29,6 @@ from indexer.runtime.threads import spans
 from indexer.shapes.settings import Settings
 from indexer.sources.options import Options
 from indexer.store import tables
-from indexer.store.database import connect, explained, patiently
 from indexer.store.records import Item, Origin, Retired, Skipped, Skips, StoredShape
 from indexer.store.tables import items, path_text, polygon_text, shapes
 
@@ -48,29 +39,8 @@ IS_DISTINCT = (items.c.origin != int(Origin.ALTERNATIVE)) | items.c.label.is_not
 ITEM_COLUMNS = ("path", *Region._fields, *Item._fields[2:])
 
 
-@contextmanager
-def transaction(file: Path, *, write: bool = False, create: bool = False) -> Iterator["Catalogue"]:
-    """One whole state of the catalogue. With `write`, changes are kept only if the block ends."""
-    try:
-        with _engine(file.absolute(), create).connect() as connection:
-            plain: Any = connection.connection.driver_connection
-            patiently(plain, "BEGIN IMMEDIATE" if write or create else "BEGIN")
-            patiently(plain, "PRAGMA schema_version")  # the first read takes the readers' lock
-            catalogue = Catalogue(connection)
-            if create:
-                for statement in tables.statements():
-                    connection.exec_driver_sql(statement)
-                catalogue.start_afresh()
-            yield catalogue
-            if write or create:
-                catalogue.revise()
-                patiently(plain, "COMMIT")
-    except (DBAPIError, sqlite3.Error) as error:
-        raise explained(getattr(error, "orig", error), file) from error
-
-
 class Catalogue:
-    """Reads and writes within one `transaction`."""
+    """Reads and writes within one `transactions.transaction`."""
 
     def __init__(self, connection: Connection) -> None:
         self._run = connection.execute
@@ -397,10 +367,3 @@ class Catalogue:
 
 def _columns_of(item: Item) -> dict[str, Any]:
     return dict(zip(ITEM_COLUMNS, (item.path, *item.region, *item[2:]), strict=True))
-
-
-@lru_cache(maxsize=16)
-def _engine(file: Path, create: bool) -> Engine:
-    """An engine holds no connection between transactions; it is kept for its compiled SQL."""
-    creator = partial(connect, file, create=create)
-    return create_engine("sqlite://", creator=creator, poolclass=NullPool)

@@ -40,10 +40,10 @@ def real_path(path: str | os.PathLike[str]) -> Path:
 def transaction(
     file: Path, *, write: bool = False, create: bool = False
 ) -> "AbstractContextManager[Catalogue]":
-    """`catalogue.transaction`, imported when first needed: SQLAlchemy is slow to load."""
-    from indexer.store import catalogue
+    """`transactions.transaction`, imported when first needed: SQLAlchemy is slow to load."""
+    from indexer.store import transactions
 
-    return catalogue.transaction(file, write=write, create=create)
+    return transactions.transaction(file, write=write, create=create)
 
 
 class FileVersions(NamedTuple):
