@@ -70,10 +70,7 @@ if TYPE_CHECKING:
 @heading("How images are read")
 @shared.preset
 @shared.split
-@shared.invariance
-@shared.points
-@shared.polarity
-@shared.threshold
+@shared.shape_settings
 @option(
     "--frames",
     type=click.Choice((AUTO, *FRAMES)),

@@ -156,3 +156,8 @@ align = option(
 diffuse = option(
     "--diffuse", is_flag=True, help="Rank again, favouring hits that are near other good hits."
 )
+
+
+def shape_settings(command: Function) -> Function:
+    """Add the options that decide how an image becomes a Shape under any preset."""
+    return invariance(points(polarity(threshold(command))))

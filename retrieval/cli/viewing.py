@@ -36,10 +36,7 @@ if TYPE_CHECKING:
 @shared.settings_index
 @shared.preset
 @shared.split
-@shared.invariance
-@shared.points
-@shared.polarity
-@shared.threshold
+@shared.shape_settings
 @shared.max_pixels
 @heading("Output")
 @option(
@@ -112,10 +109,7 @@ def inspect(
 @heading("How images are read")
 @shared.settings_index
 @shared.preset
-@shared.invariance
-@shared.points
-@shared.polarity
-@shared.threshold
+@shared.shape_settings
 @shared.max_pixels
 @heading("Output")
 @option(
