@@ -3,17 +3,12 @@
 python benchmarks/first_run.py DATA --earlier CHECKOUT
 """
 
-import sys
-from pathlib import Path
-
-from harness import SHAPEMOVER, arguments, fresh, print_table, run
-
-HERE = Path(__file__).parents[1]
+from harness import HERE, RELEASE, arguments, fresh, print_table, run
 
 
 def row(name, release, work):
     env = {"PYTHONPATH": str(release), "NUMBA_CACHE_DIR": str(fresh(work / "kernels"))}
-    demo = (sys.executable, "-P", *SHAPEMOVER[1:], "demo")
+    demo = (*RELEASE, "demo")
     first, second = (run(*demo, fresh(work / "demo"), env=env).seconds for _ in range(2))
     return name, f"{first:.1f} s", f"{second:.1f} s", f"{first - second:.1f} s"
 

@@ -16,11 +16,10 @@ from contextlib import closing
 from pathlib import Path
 
 import warps
-from harness import SHAPEMOVER, arguments, fresh, print_table, run, timed
+from harness import HERE, RELEASE, arguments, fresh, print_table, run, timed
 
 BASE, ADDED, POINTS = 20_000, 100, 64
 UNUSED = ".unused"  # marks an index to which nothing has been added yet
-HERE = Path(__file__).parents[1]
 
 
 def linked(base, source, copies):
@@ -69,8 +68,7 @@ def grown(given, release, size):
     base = warps.make(given.data, given.work, BASE)
     source = linked(base, given.work / f"linked-{size}", size // BASE)
     directory, env = given.work / f"growing-{release.name}-{size}", {"PYTHONPATH": str(release)}
-    python = (sys.executable, "-P", *SHAPEMOVER[1:])
-    index = (*python, "index", source, "--index", directory, "--preset", "handwriting")
+    index = (*RELEASE, "index", source, "--index", directory, "--preset", "handwriting")
     fresh(source / "new")
     if not (directory / UNUSED).exists():
         others = [word for copy in range(1, size // BASE) for word in ("--exclude", f"/{copy}/")]

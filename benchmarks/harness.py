@@ -19,6 +19,8 @@ from typing import NamedTuple
 import psutil
 
 SHAPEMOVER = (sys.executable, "-m", "retrieval.cli")
+RELEASE = (sys.executable, "-P", *SHAPEMOVER[1:])  # that of PYTHONPATH, whatever the working folder
+HERE = Path(__file__).resolve().parents[1]  # this checkout
 
 
 class Run(NamedTuple):

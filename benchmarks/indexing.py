@@ -9,12 +9,21 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import SHAPEMOVER, arguments, cached, fresh, median_runs, print_table, run
+from harness import (
+    HERE,
+    RELEASE,
+    SHAPEMOVER,
+    arguments,
+    cached,
+    fresh,
+    median_runs,
+    print_table,
+    run,
+)
 from PIL import Image
 
 from retrieval.demo.glyphs import GLYPHS, draw_glyph
 
-HERE = Path(__file__).resolve().parents[1]
 HOG = Path(__file__).with_name("hog.py")
 DECODE = """
 import os, sys
@@ -76,7 +85,7 @@ def index(given, source, *options, release=HERE):
     env = {"PYTHONPATH": str(release)}
     if release != HERE:
         env["NUMBA_CACHE_DIR"] = str(given.work / "earlier-kernels")
-    command = (sys.executable, "-P", *SHAPEMOVER[1:], "index", source, *options)
+    command = (*RELEASE, "index", source, *options)
     return run(*command, "--index", fresh(given.work / "timed"), env=env)
 
 
